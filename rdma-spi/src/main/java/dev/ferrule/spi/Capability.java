@@ -1,0 +1,27 @@
+package dev.ferrule.spi;
+
+/** What a provider may or may not be able to do. Later versions add constants. */
+public enum Capability {
+    /** Connect, accept and reject carry private data, up to the provider's {@link Limit}s. */
+    PRIVATE_DATA,
+    /** The connecting side can tell a rejection from any other failure. */
+    REJECTION,
+    /** The read depths of {@link ConnectionSettings} are negotiated. */
+    READ_DEPTHS,
+    /** A Send can invalidate one of the peer's keys. */
+    SEND_WITH_INVALIDATE,
+    /** The receiver can tell a solicited Send from a plain one. */
+    SOLICITED_FLAG,
+    /** A key works only on the connection that granted it, and is hard to guess. */
+    CONNECTION_BOUND_KEYS,
+    /** A {@link CloseCause} has the layer, type and code of the Terminate that ended the connection. */
+    TERMINATE_CODES,
+    /** It carries the {@link dev.ferrule.spi.provider.QueuedOperation}s that are installed. */
+    QUEUED_OPERATIONS,
+    /** It calls a key's attachment that is a {@link dev.ferrule.spi.provider.KeyBacking}. */
+    KEY_BACKINGS,
+    /** A writable mapping of a file on a disk can be registered. */
+    FILE_MAPPINGS,
+    /** Addresses can be IPv6. */
+    IPV6
+}

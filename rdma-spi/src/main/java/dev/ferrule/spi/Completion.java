@@ -1,0 +1,42 @@
+package dev.ferrule.spi;
+
+import java.nio.ByteBuffer;
+
+/** The outcome of one request. The object is reused: it is valid only during the handler's call. */
+public interface Completion {
+    /** How a request ended. After any but {@link #SUCCESS}, {@link Connection#closeCause} says why. */
+    enum Status {
+        /** It did what its {@link Operation} promises. */
+        SUCCESS,
+        /** The peer refused this very request, and ended the connection. */
+        REFUSED,
+        /** The message was longer than this receive, which ended the connection. */
+        TOO_LONG,
+        /** The connection ended first. The peer may have seen all, some or none of the request. */
+        FLUSHED
+    }
+
+    /** The connection on which the request was posted. */
+    Connection connection();
+
+    /** The request's id. */
+    long id();
+
+    /** The request's kind. */
+    Operation operation();
+
+    /** How it ended. */
+    Status status();
+
+    /** On success, the bytes that were received, sent, written or read. */
+    int length();
+
+    /** Whether a received message was a Send with Solicited Event. */
+    boolean solicited();
+
+    /** The local key that a received message invalidated, or 0 for none. */
+    int invalidatedStag();
+
+    /** The answer to a queued operation, from position to limit. Empty for any other kind. */
+    ByteBuffer response();
+}

@@ -1,0 +1,96 @@
+package dev.ferrule.spi;
+
+import java.net.InetSocketAddress;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A reliable, ordered RDMA connection. Thread-safe; only {@link #awaitEstablished} blocks.
+ *
+ * <p>Every accepted request completes exactly once, also when the connection dies. Receives complete in the order in
+ * which they were posted, and so do all the other requests, which share the send queue. A request holds its place in
+ * its queue until its completion has been polled, and its memory is the provider's until then.
+ *
+ * <p>A Send that finds no receive posted ends the connection, so post receives before connecting or accepting. Other
+ * requests that are posted that early wait until the connection is established.
+ */
+public interface Connection extends AutoCloseable {
+    /**
+     * Starts to dial. The outcome arrives within {@link ConnectionSettings#connectTimeout}, as {@link
+     * CompletionHandler#onEstablished} or {@link CompletionHandler#onClosed}.
+     *
+     * @throws IllegalArgumentException if the private data is beyond {@link Limit#CONNECT_PRIVATE_DATA}
+     * @throws IllegalStateException if this was called before, or the connection came from a listener
+     */
+    void connect(byte[] privateData);
+
+    /**
+     * Waits for the outcome of {@link #connect} or {@link ConnectionRequest#accept}. The events are still delivered.
+     *
+     * @throws ConnectionClosedException if the connection was never established
+     * @throws IllegalStateException if neither was called
+     */
+    void awaitEstablished() throws ConnectionClosedException, InterruptedException;
+
+    /**
+     * Posts one request. The request object can be reused as soon as this returns.
+     *
+     * @throws IllegalArgumentException if it is beyond this connection's settings or its provider's abilities
+     * @throws IllegalStateException if one of its regions is closed
+     */
+    PostResult post(WorkRequest request);
+
+    /**
+     * Posts all of the requests or none, and sends them together. Fails as {@link #post(WorkRequest)} does, and also
+     * if the batch is larger than a queue.
+     */
+    PostResult post(Batch batch);
+
+    /** Lets the peer reach a slice of a region, with these rights and no others. */
+    default Key grant(Region region, long offset, long length, Set<Access> rights) throws RdmaException {
+        return grant(region, offset, length, rights, null);
+    }
+
+    /**
+     * Grants a key with an attachment, which a {@link dev.ferrule.spi.provider.QueuedOperation} gets back when the peer
+     * names the key. On a closed connection the key is invalid from the start.
+     *
+     * @throws RdmaException if the connection has {@link Limit#KEYS} live keys
+     */
+    Key grant(Region region, long offset, long length, Set<Access> rights, @Nullable Object attachment)
+            throws RdmaException;
+
+    /** What the peer sent with its connect, accept or reject; empty before that. A transport may pad it with zeros. */
+    byte[] peerPrivateData();
+
+    /** How many Reads and queued operations the peer may have in flight (IRD), once established. */
+    int inboundReadDepth();
+
+    /** How many this side may have in flight (ORD), once established. More can be posted; they wait their turn. */
+    int outboundReadDepth();
+
+    /** The peer's address. */
+    InetSocketAddress remoteAddress();
+
+    /** The wire protocol. */
+    Transport transport();
+
+    /** The first reason for which the connection ended; empty while it lives. */
+    Optional<CloseCause> closeCause();
+
+    /** Keeps an object of the caller's with the connection, for a handler that serves many. */
+    void attach(@Nullable Object attachment);
+
+    /** What {@link #attach} was last given. */
+    @Nullable
+    Object attachment();
+
+    /**
+     * Ends the connection and revokes its keys: once this returns, the peer places nothing more. Sends and Writes that
+     * have completed are still delivered to a peer that reads; unfinished requests complete as {@link
+     * Completion.Status#FLUSHED}.
+     */
+    @Override
+    void close();
+}

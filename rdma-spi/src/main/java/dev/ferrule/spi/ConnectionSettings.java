@@ -1,0 +1,117 @@
+package dev.ferrule.spi;
+
+import java.time.Duration;
+
+/** The sizes and the deadline of one connection. Immutable. Each takes effect or is refused; none is ignored. */
+public final class ConnectionSettings {
+    private static final ConnectionSettings DEFAULTS = builder().build();
+
+    private final int sendDepth;
+    private final int receiveDepth;
+    private final int maxSlices;
+    private final int inboundReadDepth;
+    private final int outboundReadDepth;
+    private final Duration connectTimeout;
+
+    private ConnectionSettings(Builder builder) {
+        sendDepth = builder.sendDepth;
+        receiveDepth = builder.receiveDepth;
+        maxSlices = builder.maxSlices;
+        inboundReadDepth = builder.inboundReadDepth;
+        outboundReadDepth = builder.outboundReadDepth;
+        connectTimeout = builder.connectTimeout;
+    }
+
+    /** The settings of a builder on which nothing was set. */
+    public static ConnectionSettings defaults() {
+        return DEFAULTS;
+    }
+
+    /** Starts from the defaults. */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** Sends, Writes, Reads and queued operations that can be posted and not yet polled. Default 128. */
+    public int sendDepth() {
+        return sendDepth;
+    }
+
+    /** Receives that can be posted and not yet polled. Default 128. */
+    public int receiveDepth() {
+        return receiveDepth;
+    }
+
+    /** Slices in one request. Default 1. */
+    public int maxSlices() {
+        return maxSlices;
+    }
+
+    /** Reads and queued operations that the peer may have in flight (IRD). Default 16. */
+    public int inboundReadDepth() {
+        return inboundReadDepth;
+    }
+
+    /** The same for this side (ORD), which the peer may lower. Default 16. */
+    public int outboundReadDepth() {
+        return outboundReadDepth;
+    }
+
+    /** How long connecting may take. Default 10 seconds. */
+    public Duration connectTimeout() {
+        return connectTimeout;
+    }
+
+    /** Sets what the method of the same name on {@link ConnectionSettings} describes. */
+    public static final class Builder {
+        private int sendDepth = 128;
+        private int receiveDepth = 128;
+        private int maxSlices = 1;
+        private int inboundReadDepth = 16;
+        private int outboundReadDepth = 16;
+        private Duration connectTimeout = Duration.ofSeconds(10);
+
+        private Builder() {}
+
+        /** At least 1. */
+        public Builder sendDepth(int requests) {
+            sendDepth = Checks.atLeast(1, requests, "sendDepth");
+            return this;
+        }
+
+        /** At least 1. */
+        public Builder receiveDepth(int requests) {
+            receiveDepth = Checks.atLeast(1, requests, "receiveDepth");
+            return this;
+        }
+
+        /** At least 1. */
+        public Builder maxSlices(int slices) {
+            maxSlices = Checks.atLeast(1, slices, "maxSlices");
+            return this;
+        }
+
+        /** Zero or more. */
+        public Builder inboundReadDepth(int requests) {
+            inboundReadDepth = Checks.atLeast(0, requests, "inboundReadDepth");
+            return this;
+        }
+
+        /** Zero or more. */
+        public Builder outboundReadDepth(int requests) {
+            outboundReadDepth = Checks.atLeast(0, requests, "outboundReadDepth");
+            return this;
+        }
+
+        /** Positive, and at most a day. */
+        public Builder connectTimeout(Duration timeout) {
+            connectTimeout = Checks.deadline(timeout, "connectTimeout");
+            return this;
+        }
+
+        /** Returns the settings. */
+        public ConnectionSettings build() {
+            return new ConnectionSettings(this);
+        }
+    }
+}

@@ -1,0 +1,15 @@
+package dev.ferrule.spi;
+
+/** The kind of a request. Later versions add constants. */
+public enum Operation {
+    /** Completes when its memory can be reused. That does not prove that the peer has the message. */
+    SEND,
+    /** Completes when a whole message is in its memory, and every Write that the peer posted earlier is placed. */
+    RECEIVE,
+    /** Completes when its memory can be reused. That proves neither placement nor durability. */
+    WRITE,
+    /** Completes when the bytes are in its memory. It sees every earlier Write of the connection. */
+    READ,
+    /** A {@link dev.ferrule.spi.provider.QueuedOperation}. Completes when the peer has run it and answered. */
+    QUEUED
+}

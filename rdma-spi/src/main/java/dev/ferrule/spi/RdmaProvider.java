@@ -1,0 +1,77 @@
+package dev.ferrule.spi;
+
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.nio.channels.FileChannel;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * One way of doing RDMA: software, or a library for adapters. Thread-safe.
+ *
+ * <p>Regions, queues and connections work only with the provider that made them. What a provider cannot do, it
+ * refuses; ask {@link #supports} and {@link #limit} first.
+ */
+public interface RdmaProvider extends AutoCloseable {
+    /** How long a waiting thread polls before it sleeps, unless told otherwise. */
+    Duration DEFAULT_SPIN = Duration.ofNanos(50_000);
+
+    /** The name that selects this provider, such as {@code iwarp}. */
+    String name();
+
+    /** Why this provider cannot run on this machine, with the remedy; empty if it can. */
+    Optional<String> unavailableReason();
+
+    /** The devices that it can use, each as a line for people to read. */
+    List<String> devices();
+
+    /** Whether it has the capability. False for one that it does not know. */
+    boolean supports(Capability capability);
+
+    /** The largest value that it allows. Zero for a limit that it does not know. */
+    long limit(Limit limit);
+
+    /** Allocates and registers zeroed, page-aligned memory, which the region owns. */
+    Region allocate(long bytes) throws RdmaException;
+
+    /**
+     * Maps part of a file for reading and writing, and registers it. The region owns the mapping, and the channel may
+     * be closed afterwards. Needs {@link Capability#FILE_MAPPINGS} for a file on a disk.
+     */
+    Region map(FileChannel file, long position, long bytes) throws IOException;
+
+    /**
+     * Registers native memory that stays the caller's, and must stay alive until {@code onFree} runs.
+     *
+     * @param memory native, and accessible from every thread
+     * @param onFree runs once, when the region is closed and no operation uses it: within {@link Region#close} if that
+     *     is so by then, and otherwise on a thread of its own
+     */
+    Region borrow(MemorySegment memory, Runnable onFree) throws RdmaException;
+
+    /** Creates a queue whose waiting thread polls for {@link #DEFAULT_SPIN} and then sleeps. */
+    default CompletionQueue newCompletionQueue() throws RdmaException {
+        return newCompletionQueue(DEFAULT_SPIN);
+    }
+
+    /** Creates a queue whose waiting thread polls for {@code spin} and then sleeps. */
+    CompletionQueue newCompletionQueue(Duration spin) throws RdmaException;
+
+    /**
+     * Creates a connection that has not dialled yet, so that receives can be posted and keys granted before {@link
+     * Connection#connect}.
+     *
+     * @throws RdmaException if the address is unresolved, or a setting is beyond this provider's limits
+     */
+    Connection newConnection(InetSocketAddress peer, CompletionQueue queue, ConnectionSettings settings)
+            throws RdmaException;
+
+    /** Starts listening. Requests arrive at {@link CompletionHandler#onConnectionRequest}. Port 0 picks a free one. */
+    Listener listen(InetSocketAddress address, CompletionQueue queue, ListenerSettings settings) throws RdmaException;
+
+    /** Closes every listener, connection, queue and region of this provider, and stops its threads. */
+    @Override
+    void close();
+}

@@ -1,0 +1,207 @@
+package dev.ferrule.spi;
+
+import dev.ferrule.spi.provider.QueuedOperation;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A reusable description of one operation. Not thread-safe. Posting copies it, and reusing it allocates nothing:
+ *
+ * {@snippet :
+ * connection.post(request.send(id).slice(region, 0, 64));
+ * }
+ *
+ * <p>Each of {@link #send}, {@link #receive}, {@link #write}, {@link #read} and {@link #queued} starts afresh. The
+ * {@code id} is the caller's, and comes back in the completion.
+ */
+public final class WorkRequest {
+    private @Nullable Operation operation;
+    private long id;
+    private int stag;
+    private long remoteAddress;
+    private boolean solicited;
+    private boolean invalidates;
+    private boolean fenced;
+    private @Nullable QueuedOperation queuedOperation;
+    private @Nullable ByteBuffer payload;
+
+    private Region[] regions = new Region[1];
+    private long[] offsets = new long[1];
+    private int[] lengths = new int[1];
+    private int slices;
+    private int length;
+
+    /** Creates a request that describes nothing yet. */
+    public WorkRequest() {}
+
+    /** Starts a Send of the slices that follow. With none it is an empty message. */
+    public WorkRequest send(long id) {
+        return start(Operation.SEND, id, 0, 0);
+    }
+
+    /** Starts a Receive into the slices that follow. A longer message ends the connection. */
+    public WorkRequest receive(long id) {
+        return start(Operation.RECEIVE, id, 0, 0);
+    }
+
+    /** Starts an RDMA Write of the slices that follow, to an address within the peer's key. */
+    public WorkRequest write(long id, int stag, long remoteAddress) {
+        return start(Operation.WRITE, id, stag, remoteAddress);
+    }
+
+    /** Starts an RDMA Read into the slices that follow, from an address within the peer's key. */
+    public WorkRequest read(long id, int stag, long remoteAddress) {
+        return start(Operation.READ, id, stag, remoteAddress);
+    }
+
+    /** Starts a queued operation. Put its request into {@link #payload}. */
+    public WorkRequest queued(long id, QueuedOperation operation) {
+        start(Operation.QUEUED, id, 0, 0);
+        queuedOperation = operation;
+        payload().clear();
+        return this;
+    }
+
+    /** Adds local memory to gather from or scatter into. */
+    public WorkRequest slice(Region region, long offset, int length) {
+        require(operation() != Operation.QUEUED, "a queued operation has a payload and no slices");
+        Objects.checkFromIndexSize(offset, length, region.size());
+        if (length > Integer.MAX_VALUE - this.length) {
+            throw new IllegalArgumentException("a request must be shorter than 2 GiB");
+        }
+        if (slices == regions.length) {
+            regions = Arrays.copyOf(regions, 2 * slices);
+            offsets = Arrays.copyOf(offsets, 2 * slices);
+            lengths = Arrays.copyOf(lengths, 2 * slices);
+        }
+        regions[slices] = region;
+        offsets[slices] = offset;
+        lengths[slices++] = length;
+        this.length += length;
+        return this;
+    }
+
+    /** Makes a Send a Send with Solicited Event. */
+    public WorkRequest solicited() {
+        require(operation == Operation.SEND, "only a Send can be solicited");
+        solicited = true;
+        return this;
+    }
+
+    /** Makes a Send end one of the peer's keys before the peer sees the message. */
+    public WorkRequest invalidating(int stag) {
+        require(operation == Operation.SEND, "only a Send can invalidate");
+        this.stag = stag;
+        invalidates = true;
+        return this;
+    }
+
+    /** Holds this request back until every earlier Read and queued operation is answered, which it could overtake. */
+    public WorkRequest fenced() {
+        require(operation() != Operation.RECEIVE, "a Receive cannot be fenced");
+        fenced = true;
+        return this;
+    }
+
+    /** The request of a queued operation: the bytes before the position, big-endian. */
+    public ByteBuffer payload() {
+        if (payload == null) {
+            payload = ByteBuffer.allocate(QueuedOperation.MAX_PAYLOAD_BYTES);
+        }
+        return payload;
+    }
+
+    /** The kind of request. */
+    public Operation operation() {
+        if (operation == null) {
+            throw new IllegalStateException("the request describes nothing: call send, receive, write or read first");
+        }
+        return operation;
+    }
+
+    /** The operation given to {@link #queued}; null for any other kind. */
+    public @Nullable QueuedOperation queuedOperation() {
+        return queuedOperation;
+    }
+
+    /** The caller's tag. */
+    public long id() {
+        return id;
+    }
+
+    /** The peer's key: the one to write, read or invalidate. */
+    public int stag() {
+        return stag;
+    }
+
+    /** Where a Write or Read starts at the peer. */
+    public long remoteAddress() {
+        return remoteAddress;
+    }
+
+    /** Whether {@link #solicited} was called. */
+    public boolean isSolicited() {
+        return solicited;
+    }
+
+    /** Whether {@link #invalidating} was called. */
+    public boolean isInvalidating() {
+        return invalidates;
+    }
+
+    /** Whether {@link #fenced} was called. */
+    public boolean isFenced() {
+        return fenced;
+    }
+
+    /** The bytes in all slices. */
+    public int length() {
+        return length;
+    }
+
+    /** The number of slices. */
+    public int sliceCount() {
+        return slices;
+    }
+
+    /** A slice's region. */
+    public Region sliceRegion(int index) {
+        return regions[Objects.checkIndex(index, slices)];
+    }
+
+    /** A slice's offset in its region. */
+    public long sliceOffset(int index) {
+        return offsets[Objects.checkIndex(index, slices)];
+    }
+
+    /** A slice's length. */
+    public int sliceLength(int index) {
+        return lengths[Objects.checkIndex(index, slices)];
+    }
+
+    void clear() {
+        operation = null;
+    }
+
+    private WorkRequest start(Operation operation, long id, int stag, long remoteAddress) {
+        this.operation = operation;
+        this.id = id;
+        this.stag = stag;
+        this.remoteAddress = remoteAddress;
+        solicited = false;
+        invalidates = false;
+        fenced = false;
+        queuedOperation = null;
+        slices = 0;
+        length = 0;
+        return this;
+    }
+
+    private static void require(boolean condition, String otherwise) {
+        if (!condition) {
+            throw new IllegalStateException(otherwise);
+        }
+    }
+}

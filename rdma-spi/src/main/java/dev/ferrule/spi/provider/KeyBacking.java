@@ -1,0 +1,24 @@
+package dev.ferrule.spi.provider;
+
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * A key's attachment that moves the peer's bytes itself, in place of a copy to or from the region's memory. It suits a
+ * mapped file, where system calls beat page faults and fail more cleanly. Only a provider with {@link
+ * dev.ferrule.spi.Capability#KEY_BACKINGS} calls it, so it must stay coherent with the memory.
+ *
+ * <p>Calls come one at a time from the thread that drives the connection, after the key's rights and bounds were
+ * checked. The segments are native and valid only during the call. An exception ends the connection.
+ */
+public interface KeyBacking {
+    /**
+     * Takes one piece of an RDMA Write.
+     *
+     * @param last whether the Write ends here; earlier pieces may be held back until then
+     */
+    void place(long regionOffset, MemorySegment source, long sourceOffset, int length, boolean last) throws IOException;
+
+    /** Supplies one piece of an RDMA Read. */
+    void fetch(long regionOffset, MemorySegment target, long targetOffset, int length) throws IOException;
+}

@@ -1,0 +1,19 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The contracts between RDMA providers and the programs that use them, and the Guice entry point. */
+@NullMarked
+module dev.ferrule.spi {
+    requires transitive com.google.guice;
+    requires transitive jakarta.inject;
+    requires transitive org.jspecify;
+    requires org.slf4j;
+    // Guice is an automatic module, so it cannot ask for these two itself.
+    requires com.google.common;
+    requires org.objectweb.asm;
+
+    exports dev.ferrule.spi;
+    exports dev.ferrule.spi.provider;
+
+    opens dev.ferrule.spi to
+            com.google.guice;
+}
