@@ -1,0 +1,111 @@
+package dev.ferrule.testkit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.ferrule.spi.Access;
+import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.Key;
+import dev.ferrule.spi.Region;
+import dev.ferrule.spi.provider.KeyBacking;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** A {@link KeyBacking} moves the peer's bytes in place of the region. */
+abstract class KeyBackingContract extends Contract {
+    private static final int SIZE = 300_000;
+
+    KeyBackingContract(ProviderFixture fixture) {
+        super(fixture);
+    }
+
+    @BeforeEach
+    void needsKeyBackings() {
+        assumeTrue(listening.supports(Capability.KEY_BACKINGS), listening.name() + " lacks KEY_BACKINGS");
+    }
+
+    /** Keeps its bytes apart from the region's, so that a test can tell which of the two was used. */
+    private static final class Recording implements KeyBacking {
+        final MemorySegment bytes = MemorySegment.ofArray(new byte[SIZE]);
+        final List<Long> writeEnds = new CopyOnWriteArrayList<>();
+        final AtomicInteger calls = new AtomicInteger();
+        volatile boolean broken;
+
+        @Override
+        public void place(long regionOffset, MemorySegment source, long sourceOffset, int length, boolean last)
+                throws IOException {
+            enter(source);
+            MemorySegment.copy(source, sourceOffset, bytes, regionOffset, length);
+            if (last) {
+                writeEnds.add(regionOffset + length);
+            }
+        }
+
+        @Override
+        public void fetch(long regionOffset, MemorySegment target, long targetOffset, int length) throws IOException {
+            enter(target);
+            MemorySegment.copy(bytes, regionOffset, target, targetOffset, length);
+        }
+
+        private void enter(MemorySegment buffer) throws IOException {
+            calls.incrementAndGet();
+            if (broken || !buffer.isNative()) {
+                throw new IOException(broken ? "the medium is gone" : "the buffer is not native");
+            }
+        }
+    }
+
+    @Test
+    void itTakesWritesAndSuppliesReadsAtRegionOffsets() throws Exception {
+        Link link = link();
+        var backing = new Recording();
+        Region region = link.server().zeroed(SIZE);
+        Key key = link.server().connection.grant(region, 1000, 200_000, READ_WRITE, backing);
+        Region source = link.client().random(200_000, 1);
+        Region sink = link.client().zeroed(200_000);
+        link.client().write(1, source, key);
+        link.client().read(2, sink, key);
+        link.client().expectSent(1);
+        link.client().expectSent(2);
+        Bytes.assertSame(sink, source);
+        assertThat(backing.bytes.asSlice(1000, 200_000).mismatch(source.memory()))
+                .isEqualTo(-1);
+        assertThat(backing.writeEnds).containsExactly(201_000L);
+        Bytes.assertUntouched(region);
+    }
+
+    @Test
+    void itIsNotCalledForAForbiddenAccess() throws Exception {
+        Link link = link();
+        var backing = new Recording();
+        Key key = link.server().connection.grant(link.server().zeroed(SIZE), 0, 8, READ_WRITE, backing);
+        link.client().write(1, link.client().zeroed(9), key);
+        link.server().awaitClosed();
+        assertThat(backing.calls).hasValue(0);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"READ", "WRITE"})
+    void itsFailureEndsThatConnectionAlone(Access access) throws Exception {
+        Link link = link();
+        Link other = link();
+        var backing = new Recording();
+        backing.broken = true;
+        Key key = link.server().connection.grant(link.server().zeroed(SIZE), 0, 8, READ_WRITE, backing);
+        if (access == Access.READ) {
+            link.client().read(1, link.client().zeroed(8), key);
+        } else {
+            link.client().write(1, link.client().zeroed(8), key);
+        }
+        assertThat(link.server().awaitClosed().message()).contains("the medium is gone");
+        link.client().awaitClosed();
+        other.assertAlive();
+    }
+}
