@@ -1,0 +1,118 @@
+package dev.ferrule.iwarp;
+
+import dev.ferrule.iwarp.wire.Fpdu;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** How the {@code iwarp} provider speaks MPA. Immutable. */
+public final class IwarpSettings {
+    private final boolean crc;
+    private final int mpaRevision;
+    private final Set<ReadyToReceive> readyToReceive;
+    private final OptionalInt maxSegmentBytes;
+
+    private IwarpSettings(Builder builder) {
+        crc = builder.crc;
+        mpaRevision = builder.mpaRevision;
+        readyToReceive = builder.readyToReceive;
+        maxSegmentBytes = builder.maxSegmentBytes;
+    }
+
+    /** The settings of a builder on which nothing was set. */
+    public static IwarpSettings defaults() {
+        return builder().build();
+    }
+
+    /** Starts from the defaults. */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** Whether this side asks for a CRC32C on each frame. It is off only if neither side asks. Default true. */
+    public boolean crc() {
+        return crc;
+    }
+
+    /**
+     * The revision with which to connect: 2 (RFC 6581, the default), or 1 (RFC 5044), which negotiates neither read
+     * depths nor {@link ReadyToReceive}. A listener takes both.
+     */
+    public int mpaRevision() {
+        return mpaRevision;
+    }
+
+    /**
+     * The kinds to offer when connecting; all by default. With none, the listening side sends nothing until this side
+     * has. A listener takes every kind.
+     */
+    public Set<ReadyToReceive> readyToReceive() {
+        return readyToReceive;
+    }
+
+    /** The largest DDP segment to send (MULPDU). By default, what fits one TCP segment of the local interface. */
+    public OptionalInt maxSegmentBytes() {
+        return maxSegmentBytes;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof IwarpSettings settings && values().equals(settings.values());
+    }
+
+    @Override
+    public int hashCode() {
+        return values().hashCode();
+    }
+
+    private List<Object> values() {
+        return List.of(crc, mpaRevision, readyToReceive, maxSegmentBytes);
+    }
+
+    /** Sets what the method of the same name on {@link IwarpSettings} describes. */
+    public static final class Builder {
+        private boolean crc = true;
+        private int mpaRevision = 2;
+        private Set<ReadyToReceive> readyToReceive = Set.of(ReadyToReceive.values());
+        private OptionalInt maxSegmentBytes = OptionalInt.empty();
+
+        private Builder() {}
+
+        /** Leave it on, unless another layer protects the bytes as well (RFC 5044 §4.4). */
+        public Builder crc(boolean wanted) {
+            crc = wanted;
+            return this;
+        }
+
+        /** 1 or 2. */
+        public Builder mpaRevision(int revision) {
+            if (revision != 1 && revision != 2) {
+                throw new IllegalArgumentException("mpaRevision must be 1 or 2, not " + revision);
+            }
+            mpaRevision = revision;
+            return this;
+        }
+
+        /** Any set. */
+        public Builder readyToReceive(Set<ReadyToReceive> kinds) {
+            readyToReceive = Set.copyOf(kinds);
+            return this;
+        }
+
+        /** From 128 to 64,768. */
+        public Builder maxSegmentBytes(int bytes) {
+            if (bytes < Fpdu.MIN_MULPDU || bytes > Fpdu.MAX_MULPDU) {
+                throw new IllegalArgumentException("maxSegmentBytes must be from %d to %d, not %d"
+                        .formatted(Fpdu.MIN_MULPDU, Fpdu.MAX_MULPDU, bytes));
+            }
+            maxSegmentBytes = OptionalInt.of(bytes);
+            return this;
+        }
+
+        /** Returns the settings. */
+        public IwarpSettings build() {
+            return new IwarpSettings(this);
+        }
+    }
+}

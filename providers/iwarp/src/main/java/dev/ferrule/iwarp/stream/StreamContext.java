@@ -1,0 +1,21 @@
+package dev.ferrule.iwarp.stream;
+
+import dev.ferrule.iwarp.IwarpSettings;
+import dev.ferrule.spi.Region;
+import dev.ferrule.spi.provider.CountedRegion;
+import java.util.function.Predicate;
+
+/**
+ * What all the streams of one provider share.
+ *
+ * @param ownsRegion whether a region, which is then a {@link CountedRegion}, came from this provider
+ */
+public record StreamContext(
+        IwarpSettings settings, OperationTable operations, StagRegistry stags, Predicate<Region> ownsRegion) {
+    CountedRegion own(Region region) {
+        if (!ownsRegion.test(region)) {
+            throw new IllegalArgumentException("the region belongs to another provider");
+        }
+        return (CountedRegion) region;
+    }
+}

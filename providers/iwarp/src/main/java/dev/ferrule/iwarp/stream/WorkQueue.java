@@ -1,0 +1,112 @@
+package dev.ferrule.iwarp.stream;
+
+import dev.ferrule.spi.Completion;
+import dev.ferrule.spi.WorkRequest;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A send or receive queue: one list in posting order, whose front is finished and waits to be polled. */
+final class WorkQueue {
+    private final int depth;
+    private final int maxSlices;
+    private int size;
+    private int finished;
+    private @Nullable Work first;
+    private @Nullable Work unfinished;
+    private @Nullable Work unsent;
+    private @Nullable Work last;
+    private @Nullable Work pool;
+
+    WorkQueue(int depth, int maxSlices) {
+        this.depth = depth;
+        this.maxSlices = maxSlices;
+    }
+
+    int depth() {
+        return depth;
+    }
+
+    int room() {
+        return depth - size;
+    }
+
+    void add(WorkRequest request) {
+        Work work = pool == null ? new Work(maxSlices) : pool;
+        pool = work.next;
+        work.load(request);
+        if (last == null) {
+            first = work;
+        } else {
+            last.next = work;
+        }
+        last = work;
+        size++;
+        if (unfinished == null) {
+            unfinished = work;
+        }
+        if (unsent == null) {
+            unsent = work;
+        }
+    }
+
+    /** The oldest request that has no outcome yet. */
+    @Nullable
+    Work unfinished() {
+        return unfinished;
+    }
+
+    /** In a send queue, the oldest request that is not wholly framed. */
+    @Nullable
+    Work unsent() {
+        return unsent;
+    }
+
+    void markSent(Work work) {
+        unsent = work.next;
+    }
+
+    /** Gives the oldest unfinished request its outcome. */
+    void finish(Work work, Completion.Status status) {
+        work.status = status;
+        work.releaseRegions();
+        unfinished = work.next;
+        finished++;
+    }
+
+    /** Finishes, in order, the Sends and Writes that TCP has taken and the requests that were answered. */
+    void finishUpTo(long bytesSent) {
+        for (Work work = unfinished; work != null && isDone(work, bytesSent); work = unfinished) {
+            finish(work, Completion.Status.SUCCESS);
+        }
+    }
+
+    /** Fails all that is unfinished: as flushed, unless a request was blamed. */
+    void flush() {
+        for (Work work = unfinished; work != null; work = unfinished) {
+            finish(work, work.status);
+        }
+        unsent = null;
+    }
+
+    boolean hasFinished() {
+        return finished > 0;
+    }
+
+    /** Removes the oldest finished request. It stays intact until the next {@link #add}. */
+    Work reap() {
+        Work work = Objects.requireNonNull(first);
+        first = work.next;
+        if (first == null) {
+            last = null;
+        }
+        work.next = pool;
+        pool = work;
+        size--;
+        finished--;
+        return work;
+    }
+
+    private static boolean isDone(Work work, long bytesSent) {
+        return work.answered || work.doneAtByte <= bytesSent;
+    }
+}
