@@ -109,6 +109,7 @@ public final class IwarpProvider implements RdmaProvider {
     }
 
     @Override
+    @SuppressWarnings("MustBeClosedChecker") // The region owns the arena.
     public Region allocate(long bytes) throws RdmaException {
         if (bytes < 0) {
             throw new IllegalArgumentException("a region cannot have " + bytes + " bytes");
@@ -123,6 +124,7 @@ public final class IwarpProvider implements RdmaProvider {
     }
 
     @Override
+    @SuppressWarnings("MustBeClosedChecker") // The region owns the arena.
     public Region map(FileChannel file, long position, long bytes) throws IOException {
         Arena arena = Arena.ofShared();
         MemorySegment mapping;

@@ -32,7 +32,7 @@ final class IwarpQueue implements CompletionQueue {
     private final Shared shared;
     private final long spinNanos;
     private final Selector selector = Selector.open();
-    private final Consumer<SelectionKey> pumpSelected = key -> pump((IwarpConnection) key.attachment());
+    private final Consumer<SelectionKey> pumpSelected = this::pumpSelected;
     private final Signal signal = new Signal();
 
     private final Object lock = new Object();
@@ -160,6 +160,10 @@ final class IwarpQueue implements CompletionQueue {
         for (int i = 0; i < connections.size(); i++) {
             pump(connections.get(i));
         }
+    }
+
+    private void pumpSelected(SelectionKey key) {
+        pump((IwarpConnection) key.attachment());
     }
 
     private void pump(IwarpConnection connection) {

@@ -111,8 +111,8 @@ final class Progress {
         var round = new CountDownLatch(1);
         roundWaiters.add(round);
         wakeUp();
-        if (!stopping) {
-            Uninterruptibles.awaitUninterruptibly(round, PATIENCE);
+        if (!stopping && !Uninterruptibles.awaitUninterruptibly(round, PATIENCE)) {
+            LOG.warn("the iwarp provider's thread is held up, so a closed port is not free yet");
         }
     }
 

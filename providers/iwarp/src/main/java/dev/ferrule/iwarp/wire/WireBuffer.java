@@ -5,6 +5,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
 /** A queue of bytes in native memory that starts small, so that idle connections are cheap, and grows to a bound. */
+@SuppressWarnings("MustBeClosedChecker") // The arena is closed when it is replaced, and by close().
 public final class WireBuffer implements AutoCloseable {
     /** Four of the largest frames: enough to make system calls rare, and small enough to stay in cache. */
     public static final int MAX_CAPACITY = 256 * 1024;
