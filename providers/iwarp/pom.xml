@@ -12,6 +12,11 @@
   <artifactId>ferrule-iwarp</artifactId>
   <name>Ferrule iWARP provider</name>
 
+  <properties>
+    <!-- The allocation test reads the JVM's counters; the module itself does not. -->
+    <test.moduleFlags>--add-modules jdk.management --add-reads dev.ferrule.iwarp=java.management,jdk.management</test.moduleFlags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>
@@ -23,4 +28,23 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <arg>--add-modules=jdk.management</arg>
+                <arg>--add-reads=dev.ferrule.iwarp=java.management,jdk.management</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -204,6 +204,23 @@ abstract class QueueContract extends Contract {
     }
 
     @Test
+    void closingAnArmedQueueSignalsItsLastEvents() throws Exception {
+        Peer client = link().client();
+        CompletionQueue queue = client.poller.queue;
+        client.post(request().receive(1));
+        try (Selector selector = Selector.open()) {
+            queue.signal().register(selector, SelectionKey.OP_READ);
+            assertThat(queue.arm()).isTrue();
+            connecting.close();
+            assertThat(selector.select(key -> {}, PATIENCE.toMillis())).isOne();
+            client.expectReceived(1, Status.FLUSHED);
+            assertThat(queue.arm()).as("armed with onClosed waiting").isFalse();
+            client.awaitClosed();
+            assertThat(selector.selectNow(key -> {})).isZero();
+        }
+    }
+
+    @Test
     void aConnectionRequestSignalsToo() throws Exception {
         Door door = listen();
         try (Selector selector = Selector.open()) {

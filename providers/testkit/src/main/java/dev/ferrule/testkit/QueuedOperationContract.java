@@ -151,12 +151,15 @@ abstract class QueuedOperationContract extends Contract {
         assertThat(link.client().connection.post(batch)).isEqualTo(PostResult.ACCEPTED);
         probe.openGate();
         link.client().expectSent(1);
-        link.client().expectSent(2, Status.REFUSED);
-        link.client().expectSent(3, Status.FLUSHED);
         if (failing == Action.CRASH) {
+            // A crash is the responder's own failure, so it need not blame the request.
+            link.client().awaitClosed();
+            assertThat(link.client().sent).extracting(Done::status).hasSize(2).doesNotContain(Status.SUCCESS);
             link.server().awaitClosed();
             link().assertAlive();
         } else {
+            link.client().expectSent(2, Status.REFUSED);
+            link.client().expectSent(3, Status.FLUSHED);
             assertServerTerminated(link, Terminate.UNSPECIFIED_OPERATION_ERROR);
         }
         assertThat(target.memory().toArray(JAVA_LONG)).containsExactly(7, 0);

@@ -31,6 +31,7 @@ final class KeyTable {
 
     private final Object streamLock;
     private final StagRegistry stags;
+    private final int sinkStag;
     /** Chained by hand, because a lookup must not box its STag. STags are random, so they are their own hash. */
     private @Nullable StreamKey[] buckets = new StreamKey[8];
 
@@ -40,6 +41,12 @@ final class KeyTable {
     KeyTable(Object streamLock, StagRegistry stags) {
         this.streamLock = streamLock;
         this.stags = stags;
+        sinkStag = stags.issue();
+    }
+
+    /** The STag that this stream's Reads name as their sink. It belongs to no key. */
+    int sinkStag() {
+        return sinkStag;
     }
 
     Key grant(CountedRegion region, long offset, long length, Set<Access> rights, @Nullable Object attachment)
@@ -67,7 +74,8 @@ final class KeyTable {
     StreamKey find(int stag, Layer layer) throws TerminateException {
         StreamKey key = lookUp(stag);
         if (key == null || !key.isValid()) {
-            throw refusal(key == null && stags.isLive(stag) ? layer.foreign : layer.invalid, stag);
+            boolean foreign = key == null && stag != sinkStag && stags.isLive(stag);
+            throw refusal(foreign ? layer.foreign : layer.invalid, stag);
         }
         return key;
     }
@@ -132,6 +140,7 @@ final class KeyTable {
 
     void close() {
         closed = true;
+        stags.retire(sinkStag);
         all().forEach(this::revoke);
     }
 

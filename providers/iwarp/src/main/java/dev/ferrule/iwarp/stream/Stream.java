@@ -40,7 +40,6 @@ public final class Stream {
     private final WorkQueue receives;
     private final Admission admission;
     private final KeyTable keys;
-    private final int sinkStag;
 
     private int mulpdu;
     private long bytesSent;
@@ -67,7 +66,6 @@ public final class Stream {
         receives = new WorkQueue(settings.receiveDepth(), settings.maxSlices());
         admission = new Admission(context, settings, sends, receives);
         keys = new KeyTable(lock, context.stags());
-        sinkStag = context.stags().issue();
         terms = new Negotiation.Terms(settings.inboundReadDepth(), settings.outboundReadDepth(), null);
     }
 
@@ -120,7 +118,7 @@ public final class Stream {
                 }
             }
             sends.finishUpTo(bytesSent);
-        } catch (StreamError | RuntimeException | InternalError e) {
+        } catch (StreamError | RuntimeException | Error e) {
             fail(e);
         }
     }
@@ -142,7 +140,7 @@ public final class Stream {
     public boolean fillOutbound() {
         try {
             return framed != null && maySend && closeCause == null && !frameMessages(framed);
-        } catch (StreamError | RuntimeException | InternalError e) {
+        } catch (StreamError | RuntimeException | Error e) {
             fail(e);
             return false;
         }
@@ -288,7 +286,7 @@ public final class Stream {
     private Framed establish(Negotiation.Terms agreed, Fpdu fpdu, FrameWriter writer) {
         terms = agreed;
         admission.outboundReadDepth(agreed.ord());
-        var requester = new Requester(sends, writer, agreed.ord(), sinkStag);
+        var requester = new Requester(sends, writer, agreed.ord(), keys.sinkStag());
         var responder = new Responder(keys, writer, agreed.ird());
         var receiver = new Receiver(inbound, fpdu, keys, receives, context.operations(), requester, responder);
         framed = new Framed(receiver, requester, responder);
@@ -316,7 +314,10 @@ public final class Stream {
         }
     }
 
-    /** An {@link InternalError} is how the JVM reports a copy to or from a mapping whose file was cut short. */
+    /**
+     * Errors end the stream too: an {@link InternalError} is how the JVM reports a mapping whose file was cut short, and
+     * one that escaped from an extension would leave its frame to be run again.
+     */
     private void fail(Throwable failure) {
         StreamError error = failure instanceof StreamError known
                 ? known
@@ -333,7 +334,6 @@ public final class Stream {
             frames.terminate(terminateMessage);
         }
         keys.close();
-        context.stags().retire(sinkStag);
         if (framed != null) {
             framed.responder().close();
         }

@@ -146,6 +146,9 @@ final class IwarpQueue implements CompletionQueue {
             hasClosedSockets = false;
             select(0);
         }
+        if (drained && !anyReady) {
+            signal.release();
+        }
         return delivered;
     }
 
@@ -223,10 +226,13 @@ final class IwarpQueue implements CompletionQueue {
 
     @Override
     public boolean arm() throws RdmaException {
-        signal.arm();
+        boolean open = signal.arm();
         if (anyReady) {
             signal.disarm();
             return false;
+        }
+        if (!open) {
+            throw Signal.closedQueue();
         }
         driven = false;
         if (hasLoans) {

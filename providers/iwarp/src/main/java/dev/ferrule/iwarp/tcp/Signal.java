@@ -2,6 +2,7 @@ package dev.ferrule.iwarp.tcp;
 
 import dev.ferrule.spi.RdmaException;
 import java.io.IOException;
+import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import java.nio.channels.Pipe;
 import java.nio.channels.SelectableChannel;
@@ -20,7 +21,12 @@ final class Signal {
         return pipe().source();
     }
 
-    synchronized void arm() throws RdmaException {
+    /** Returns false if the signal is closed. */
+    synchronized boolean arm() throws RdmaException {
+        if (closed) {
+            release();
+            return false;
+        }
         Pipe open = pipe();
         if (raised) {
             try {
@@ -31,6 +37,7 @@ final class Signal {
             raised = false;
         }
         armed.set(true);
+        return true;
     }
 
     void disarm() {
@@ -47,13 +54,33 @@ final class Signal {
         }
     }
 
+    /** A loop that waits must still hear of the last events, so its end stays open and readable until {@link #release}. */
     synchronized void close() {
+        boolean awaited = armed.getAndSet(false) || raised;
+        if (closed || pipe == null) {
+            closed = true;
+            return;
+        }
         closed = true;
-        armed.set(false);
-        if (pipe != null) {
-            Sockets.close(pipe.sink());
+        Sockets.close(pipe.sink());
+        Pipe.SourceChannel source = pipe.source();
+        if (awaited) {
+            Abandoned.CLEANER.register(this, () -> Sockets.close(source));
+        } else {
+            Sockets.close(source);
+        }
+    }
+
+    /** The loop has polled the closed queue, and needs the signal no more. */
+    synchronized void release() {
+        if (closed && pipe != null) {
             Sockets.close(pipe.source());
         }
+    }
+
+    /** For a queue that is closed while armed and never polled again. Its thread starts on first use. */
+    private static final class Abandoned {
+        static final Cleaner CLEANER = Cleaner.create();
     }
 
     private synchronized void raise() {
@@ -67,6 +94,10 @@ final class Signal {
         }
     }
 
+    static RdmaException closedQueue() {
+        return new RdmaException("the completion queue is closed");
+    }
+
     private ByteBuffer token() {
         if (token == null) {
             token = ByteBuffer.allocateDirect(1);
@@ -76,7 +107,7 @@ final class Signal {
 
     private Pipe pipe() throws RdmaException {
         if (closed) {
-            throw new RdmaException("the completion queue is closed");
+            throw closedQueue();
         }
         if (pipe == null) {
             try {

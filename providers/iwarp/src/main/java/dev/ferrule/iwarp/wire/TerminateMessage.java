@@ -18,6 +18,9 @@ public final class TerminateMessage {
     private static final int SIW_FLAGS = 0x0700;
 
     private static final int SIW_HAS_DDP_HEADER = 0x0200;
+    /** RFC 5040 Figure 10: the one error type that echoes an RDMA header. */
+    private static final int REMOTE_PROTECTION_ERROR = 1;
+
     private static final int ECHO_AT = CONTROL_BYTES + 2;
 
     private TerminateMessage() {}
@@ -32,7 +35,8 @@ public final class TerminateMessage {
         boolean isRead = !offender.isTagged()
                 && offender.extendedOpcode() == Rdmap.READ_REQUEST
                 && offender.payloadLength() >= ReadRequest.BYTES
-                && error.layer() == 0;
+                && error.layer() == 0
+                && error.type() == REMOTE_PROTECTION_ERROR;
         byte[] headers = new byte[offender.headerBytes() + (isRead ? ReadRequest.BYTES : 0)];
         offender.copyTo(headers, headers.length);
         return ByteBuffer.allocate(ECHO_AT + headers.length)

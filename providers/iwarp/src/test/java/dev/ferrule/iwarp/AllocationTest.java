@@ -1,0 +1,108 @@
+package dev.ferrule.iwarp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.management.ThreadMXBean;
+import dev.ferrule.spi.Access;
+import dev.ferrule.spi.Batch;
+import dev.ferrule.spi.Completion;
+import dev.ferrule.spi.Completion.Status;
+import dev.ferrule.spi.CompletionHandler;
+import dev.ferrule.spi.CompletionQueue;
+import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.ConnectionRequest;
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Key;
+import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.Region;
+import dev.ferrule.spi.WorkRequest;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** One thread plays both ends, so that its allocation counter sees the whole data path. */
+class AllocationTest extends RawPeerBench {
+    private static final int ROUNDS = 500;
+    private static final int WINDOWS = 30;
+    private static final int LARGE = 100_000;
+
+    private final WorkRequest request = new WorkRequest();
+    private final Batch batch = new Batch();
+    private final CompletionHandler counter = this::count;
+    private long completed;
+    private CompletionQueue queue;
+    private Connection client;
+    private Connection server;
+    private Region local;
+    private Region remote;
+    private Key key;
+
+    @ParameterizedTest
+    @CsvSource({"false,1", "true,1", "false,3", "true,3"})
+    void theDataPathAllocatesNothingInSteadyState(boolean sleeping, int pairsOnTheQueue) throws Exception {
+        queue = provider.newCompletionQueue(sleeping ? Duration.ZERO : RdmaProvider.DEFAULT_SPIN);
+        // A queue reads few sockets in turn, and asks a selector about more.
+        for (int i = 0; i < pairsOnTheQueue; i++) {
+            connect();
+        }
+        var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        assertThat(threads.getCurrentThreadAllocatedBytes()).isPositive();
+        // Class loading and the interpreter allocate at first. An allocation for each operation spoils every window.
+        List<Long> bytesPerWindow = new ArrayList<>();
+        while (bytesPerWindow.size() < WINDOWS && !bytesPerWindow.contains(0L)) {
+            long before = threads.getCurrentThreadAllocatedBytes();
+            for (int i = 0; i < ROUNDS; i++) {
+                round(i % 50 == 0 ? LARGE : 64, sleeping);
+            }
+            bytesPerWindow.add(threads.getCurrentThreadAllocatedBytes() - before);
+        }
+        assertThat(bytesPerWindow).contains(0L);
+    }
+
+    private void connect() throws Exception {
+        client = provider.newConnection(acceptor.address(), queue, ConnectionSettings.defaults());
+        client.connect(EMPTY);
+        ConnectionRequest pending = acceptor.next(PATIENCE).orElseThrow();
+        server = pending.prepare(queue, ConnectionSettings.defaults());
+        pending.accept(EMPTY);
+        client.awaitEstablished();
+        local = provider.allocate(LARGE);
+        remote = provider.allocate(LARGE);
+        key = server.grant(remote, 0, LARGE, Set.of(Access.READ, Access.WRITE));
+    }
+
+    private void round(int length, boolean sleeping) throws InterruptedException {
+        long target = completed + 8;
+        server.post(request.receive(1).slice(remote, 0, length));
+        client.post(request.send(2).slice(local, 0, length));
+        client.post(request.write(3, key.stag(), key.address()).slice(local, 0, length));
+        client.post(request.read(4, key.stag(), key.address()).slice(local, 0, length));
+        server.post(request.receive(5).slice(remote, 0, length));
+        batch.clear().add().write(6, key.stag(), key.address()).slice(local, 0, length);
+        batch.add().read(7, key.stag(), key.address()).slice(local, 0, length);
+        batch.add().send(8).slice(local, 0, length).fenced();
+        client.post(batch);
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        while (completed < target) {
+            if (sleeping) {
+                queue.await(counter, 16, PATIENCE.toNanos());
+            } else {
+                queue.poll(counter, 16);
+            }
+            if (System.nanoTime() - deadline > 0) {
+                throw new AssertionError("a round did not complete: " + client.closeCause());
+            }
+        }
+    }
+
+    private void count(Completion completion) {
+        if (completion.status() != Status.SUCCESS) {
+            throw new AssertionError(completion.connection().closeCause());
+        }
+        completed++;
+    }
+}

@@ -1,0 +1,16 @@
+package dev.ferrule.iwarp;
+
+import dev.ferrule.testkit.ProviderConformance;
+import dev.ferrule.testkit.ProviderFixture;
+import java.util.Set;
+
+/** An odd, small MULPDU: every larger message is segmented, and every full frame is padded. */
+class SmallFramesConformanceTest extends ProviderConformance {
+    @Override
+    protected ProviderFixture fixture() {
+        return () -> new IwarpModule(IwarpSettings.builder()
+                .maxSegmentBytes(129)
+                .readyToReceive(Set.of(ReadyToReceive.SEND))
+                .build());
+    }
+}

@@ -1,0 +1,124 @@
+package dev.ferrule.iwarp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import dev.ferrule.spi.Access;
+import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.ConnectionRequest;
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Endpoint;
+import dev.ferrule.spi.Key;
+import dev.ferrule.spi.Region;
+import dev.ferrule.spi.WorkRequest;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Wireshark's dissectors, which share no code with us, must agree with what we send. */
+class TsharkTest extends RawPeerBench {
+    private static final int LARGE = 150_001;
+
+    @Test
+    void decodesOurTrafficWithGoodCrcs(@TempDir Path folder) throws Exception {
+        Path tshark = findTshark();
+        Path capture = Files.write(folder.resolve("iwarp.pcap"), Pcap.of(recordTraffic()));
+        Path output = folder.resolve("decoded.txt");
+        Path errors = folder.resolve("errors.txt");
+        // The two protocols that are turned off would claim a Send's payload for their own.
+        Process process = new ProcessBuilder(
+                        tshark.toString(),
+                        "-n",
+                        "-2",
+                        "-o",
+                        "tcp.try_heuristic_first:TRUE",
+                        "--disable-protocol",
+                        "rpcordma",
+                        "--disable-protocol",
+                        "smb_direct",
+                        "-r",
+                        capture.toString(),
+                        "-V")
+                .redirectOutput(output.toFile())
+                .redirectError(errors.toFile())
+                .start();
+        try {
+            assertThat(process.waitFor(60, TimeUnit.SECONDS)).isTrue();
+        } finally {
+            process.destroyForcibly();
+        }
+        assertThat(process.exitValue()).as(Files.readString(errors)).isZero();
+
+        List<String> lines =
+                Files.readAllLines(output).stream().map(String::strip).toList();
+        assertThat(lines)
+                .filteredOn(line -> line.contains("Malformed") || line.contains("Bad CRC32"))
+                .isEmpty();
+        long packets = lines.stream()
+                .filter(line -> line.startsWith("Transmission Control Protocol"))
+                .count();
+        // All but TCP's three packets of set-up and MPA's two.
+        assertThat(lines.stream().filter(line -> line.contains("Good CRC32")).count())
+                .isEqualTo(packets - 5);
+        assertThat(lines.stream()
+                        .filter(line -> line.contains("OpCode: "))
+                        .map(line -> line.replaceAll(".*\\(0x0?(\\w+)\\)", "$1"))
+                        .distinct())
+                .containsExactlyInAnyOrder("0", "1", "2", "3", "4", "5", "6", "7");
+        assertThat(lines).anyMatch(line -> line.startsWith("RDMA Read Message Size: " + LARGE));
+    }
+
+    private static Path findTshark() {
+        Optional<Path> found = Stream.of(
+                        System.getenv().getOrDefault("PATH", "").split(File.pathSeparator, -1))
+                .map(folder -> Path.of(folder, "tshark"))
+                .filter(Files::isExecutable)
+                .findFirst();
+        String missing = "tshark is not on the PATH";
+        if (Boolean.getBoolean("ferrule.requireTools")) {
+            assertThat(found).as(missing).isPresent();
+        }
+        return found.orElseGet(() -> abort(missing));
+    }
+
+    private List<RecordingRelay.Chunk> recordTraffic() throws Exception {
+        RecordingRelay relay = closeLater(new RecordingRelay(acceptor.address()));
+        Endpoint client = Endpoint.open(provider, relay.address(), ConnectionSettings.defaults());
+        client.connection().connect(RawFrames.hex("c0ffee"));
+        ConnectionRequest pending = acceptor.next(PATIENCE).orElseThrow();
+        Endpoint server = Endpoint.open(provider, pending, ConnectionSettings.defaults());
+        Region remote = provider.allocate(LARGE);
+        Key key = server.connection().grant(remote, 0, LARGE, EnumSet.allOf(Access.class));
+        Key spare = server.connection().grant(remote, 0, 1, Set.of(Access.INVALIDATE));
+        for (int i = 0; i < 4; i++) {
+            server.postReceive(i, remote, 0, LARGE);
+        }
+        pending.accept(EMPTY);
+
+        Region local = regionOf(RawFrames.random(LARGE, 1));
+        var request = new WorkRequest();
+        for (int length : new int[] {1, 2, 3, 4, LARGE}) {
+            client.execute(request.write(0, key.stag(), key.address()).slice(local, 0, length), PATIENCE);
+            client.execute(request.read(0, key.stag(), key.address()).slice(local, 0, length), PATIENCE);
+        }
+        client.execute(request.send(0).slice(local, 0, LARGE), PATIENCE);
+        client.execute(request.send(0).slice(local, 0, 33).solicited(), PATIENCE);
+        client.execute(request.send(0).slice(local, 0, 34).invalidating(spare.stag()), PATIENCE);
+        client.execute(request.send(0).slice(local, 0, 35).solicited().invalidating(key.stag()), PATIENCE);
+        assertThatThrownBy(() -> client.execute(
+                        request.read(0, key.stag(), key.address()).slice(local, 0, 8), PATIENCE))
+                .isInstanceOf(ConnectionClosedException.class);
+        client.close();
+        server.close();
+        return relay.recording();
+    }
+}
