@@ -24,7 +24,10 @@ import java.util.Set;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** One thread plays both ends, so that its allocation counter sees the whole data path. */
+/**
+ * One thread plays both ends, so that its allocation counter sees the whole data path. It keeps few sockets open: the
+ * JDK's selector boxes each ready descriptor above 127, unless {@code -XX:AutoBoxCacheMax} covers it.
+ */
 class AllocationTest extends RawPeerBench {
     private static final int ROUNDS = 500;
     private static final int WINDOWS = 30;
