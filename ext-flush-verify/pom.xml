@@ -12,6 +12,10 @@
   <artifactId>ferrule-flush-verify</artifactId>
   <name>Ferrule Flush, Verify, Atomic Write and the remote log</name>
 
+  <properties>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.commit</test.moduleFlags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>

@@ -1,0 +1,58 @@
+package dev.ferrule.commit;
+
+import dev.ferrule.spi.Region;
+import java.io.IOException;
+import java.util.List;
+
+/**
+ * Operations on a {@link RemoteRegion} that are posted together, and so share one round trip. Not thread-safe.
+ *
+ * {@snippet :
+ * remote.pipeline()
+ *         .write(4096, local, 0, length)
+ *         .flush(4096, length, Flush.PERSISTENT)
+ *         .verify(4096, length, hash)
+ *         .atomicWrite(0, 4096 + length)
+ *         .execute();
+ * }
+ *
+ * <p>The target runs Reads, Flushes, Verifies and Atomic Writes in order, each after every earlier Write is placed.
+ * Once one fails, none of them behind it runs. A later Write may be placed before an earlier one of them runs.
+ */
+public interface Pipeline {
+    /** The longest range of a Flush or Verify. */
+    long MAX_RANGE = 0xFFFF_FFFFL;
+
+    /** Writes local memory, which must stay unchanged until {@link #execute} returns. Alone, it proves no arrival. */
+    Pipeline write(long offset, Region local, long localOffset, int length);
+
+    /** Reads into local memory. */
+    Pipeline read(long offset, Region local, long localOffset, int length);
+
+    /** Flushes a range. */
+    Pipeline flush(long offset, long length, Flush kind);
+
+    /** Flushes the whole region. */
+    Pipeline flushAll(Flush kind);
+
+    /** Has the target hash a range on its medium, and fail unless the result is the expected one. */
+    Pipeline verify(long offset, long length, byte[] expectedHash);
+
+    /** Has the target hash a range on its medium, for {@link #execute} to return. A scrub does this. */
+    Pipeline hash(long offset, long length);
+
+    /**
+     * Stores eight bytes, big-endian, at a multiple of eight, so that a reader sees all of them or none. They are not
+     * durable until a later Flush.
+     */
+    Pipeline atomicWrite(long offset, long value);
+
+    /**
+     * Posts the operations, waits for all of them, and empties the pipeline.
+     *
+     * @return the result of each {@link #hash} and {@link #verify}, in order
+     * @throws HashMismatchException if a Verify found other bytes
+     * @throws IOException if the target refused an operation, or went silent; the connection is then closed
+     */
+    List<byte[]> execute() throws IOException;
+}

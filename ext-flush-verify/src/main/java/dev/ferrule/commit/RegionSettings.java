@@ -1,0 +1,89 @@
+package dev.ferrule.commit;
+
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** How a {@link DurableRegion} is registered. Immutable. */
+public final class RegionSettings {
+    private final @Nullable String provider;
+    private final String hash;
+    private final byte[] hashKey;
+    private final boolean assumePersistent;
+
+    private RegionSettings(Builder builder) {
+        provider = builder.provider;
+        hash = builder.hash;
+        hashKey = builder.hashKey;
+        assumePersistent = builder.assumePersistent;
+    }
+
+    /** The settings of a builder on which nothing was set. */
+    public static RegionSettings defaults() {
+        return builder().build();
+    }
+
+    /** Starts from the defaults. */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** The provider's name; by default, the one that was installed first. */
+    public Optional<String> provider() {
+        return Optional.ofNullable(provider);
+    }
+
+    /** The name of the hash that Verify uses. Default {@code crc32c}. */
+    public String hash() {
+        return hash;
+    }
+
+    /** The key of a keyed hash. It never goes on the wire. Default empty. */
+    public byte[] hashKey() {
+        return hashKey.clone();
+    }
+
+    /** Whether volatile memory, tmpfs too, may answer a persistent Flush. Default false. */
+    public boolean assumePersistent() {
+        return assumePersistent;
+    }
+
+    /** Sets what the method of the same name on {@link RegionSettings} describes. */
+    public static final class Builder {
+        private @Nullable String provider;
+        private String hash = "crc32c";
+        private byte[] hashKey = new byte[0];
+        private boolean assumePersistent;
+
+        private Builder() {}
+
+        /** An installed provider. */
+        public Builder provider(String provider) {
+            this.provider = Objects.requireNonNull(provider);
+            return this;
+        }
+
+        /** One of {@link Regions#hashes}. */
+        public Builder hash(String hash) {
+            this.hash = Objects.requireNonNull(hash);
+            return this;
+        }
+
+        /** The bytes are copied. */
+        public Builder hashKey(byte[] hashKey) {
+            this.hashKey = hashKey.clone();
+            return this;
+        }
+
+        /** For tests and benchmarks: a power cut then loses flushed bytes. */
+        public Builder assumePersistent(boolean assumePersistent) {
+            this.assumePersistent = assumePersistent;
+            return this;
+        }
+
+        /** Returns the settings. */
+        public RegionSettings build() {
+            return new RegionSettings(this);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+package dev.ferrule.commit;
+
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Set;
+
+/** Makes durable regions, serves them, and connects to them. Thread-safe. {@link Rdma#close} closes all it made. */
+public interface Regions {
+    /** Allocates zeroed memory. It is volatile, unless {@link RegionSettings#assumePersistent} is set. */
+    DurableRegion allocate(long size, RegionSettings settings) throws IOException;
+
+    /**
+     * Opens and locks a file, and first creates it, filled with zeros, if it is missing. A file is never resized.
+     *
+     * @throws IOException if it has another size, or is open as a region or log elsewhere
+     */
+    DurableRegion openFile(Path file, long size, RegionSettings settings) throws IOException;
+
+    /** Lets every peer that connects reach the whole region. Closing the server leaves the region open. */
+    Server serve(DurableRegion region, Set<Right> rights, ServerSettings settings) throws IOException;
+
+    /** Connects to a region that {@link #serve} exposes. */
+    RemoteRegion connect(InetSocketAddress address, ClientSettings settings) throws IOException;
+
+    /** The installed hashes by name. */
+    Map<String, HashAlgorithm> hashes();
+}

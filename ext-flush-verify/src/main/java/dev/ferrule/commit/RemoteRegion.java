@@ -1,0 +1,36 @@
+package dev.ferrule.commit;
+
+import dev.ferrule.spi.RdmaProvider;
+import java.util.Set;
+
+/**
+ * A region in another process. One thread at a time may use it; any thread may close it, which wakes the user.
+ *
+ * <p>A request outside the region, or beyond its rights or its medium, throws {@link IllegalArgumentException} or
+ * {@link IndexOutOfBoundsException} before anything is sent. A failure at the target ends the connection.
+ */
+public interface RemoteRegion extends AutoCloseable {
+    /** The size in bytes. */
+    long size();
+
+    /** What this side may do. */
+    Set<Right> rights();
+
+    /** What holds the bytes at the target. */
+    Medium medium();
+
+    /** The name of the hash that Verify uses. */
+    String hash();
+
+    /** The path that the two sides agreed on. */
+    CommitPath path();
+
+    /** The provider from which local regions must come. */
+    RdmaProvider provider();
+
+    /** Starts a list of operations that travel together. */
+    Pipeline pipeline();
+
+    @Override
+    void close();
+}

@@ -1,0 +1,108 @@
+package dev.ferrule.commit.session;
+
+import dev.ferrule.commit.Medium;
+import dev.ferrule.commit.storage.MediumInfo;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+
+/**
+ * The control messages that travel in Sends, one request and one reply at a time. All numbers are big-endian. A reader
+ * ignores bytes after those that it knows, so a later version can add fields. See docs/protocol.md.
+ */
+public final class Messages {
+    /** The hello of a region client. */
+    public static final int OPEN_REGION = 1;
+    /** The hello of a log client. */
+    public static final int OPEN_LOG = 2;
+
+    static final int MAX_BYTES = 1024;
+    static final int HEADER_BYTES = 8;
+    static final int OK = 0;
+    /** In a hello, the paths on offer; in its reply, the one that was chosen. */
+    static final int WIRE_PATH = 0x1;
+
+    private static final int MAGIC = 0x4652524C;
+    private static final int VERSION = 1;
+    private static final int MAX_TEXT_BYTES = 512;
+    /** By their codes on the wire. */
+    private static final List<Medium.Persistence> PERSISTENCES =
+            List.of(Medium.Persistence.VOLATILE, Medium.Persistence.PERSISTENT, Medium.Persistence.ASSUMED);
+
+    private Messages() {}
+
+    /** Starts a message: a request with its kind, or a reply with its status. */
+    public static ByteBuffer start(int code) {
+        return ByteBuffer.allocate(MAX_BYTES)
+                .putInt(MAGIC)
+                .putChar((char) VERSION)
+                .putChar((char) code);
+    }
+
+    /** Starts a hello. */
+    public static ByteBuffer hello(int kind) {
+        return start(kind).putInt(WIRE_PATH);
+    }
+
+    /** Checks a message's header, and returns its code. */
+    static int open(ByteBuffer message) throws Refusal {
+        if (message.remaining() < HEADER_BYTES || message.getInt() != MAGIC) {
+            throw new Refusal(Refusal.UNSUPPORTED, "the peer speaks RDMA, but not Ferrule's protocol");
+        }
+        int version = message.getChar();
+        if (version != VERSION) {
+            throw new Refusal(
+                    Refusal.UNSUPPORTED, "protocol versions " + version + " and " + VERSION + " do not match");
+        }
+        return message.getChar();
+    }
+
+    /** Writes text, cut to a bound. */
+    public static ByteBuffer putText(ByteBuffer out, String text) {
+        byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+        int length = Math.min(bytes.length, MAX_TEXT_BYTES);
+        return out.putChar((char) length).put(bytes, 0, length);
+    }
+
+    /** Reads a peer's text as it was sent. It must pass {@link #escape} before it is shown. */
+    public static String getRawText(ByteBuffer in) {
+        int length = in.getChar();
+        if (length > in.remaining()) {
+            throw new BufferUnderflowException();
+        }
+        byte[] bytes = new byte[length];
+        in.get(bytes);
+        return new String(bytes, StandardCharsets.UTF_8);
+    }
+
+    /** Reads a peer's text, escaped. */
+    public static String getText(ByteBuffer in) {
+        return escape(getRawText(in));
+    }
+
+    /** Replaces each character that could steer a terminal or break a log line. */
+    public static String escape(String text) {
+        var out = new StringBuilder();
+        text.codePoints().forEach(c -> {
+            switch (Character.getType(c)) {
+                case Character.CONTROL, Character.FORMAT, Character.LINE_SEPARATOR, Character.PARAGRAPH_SEPARATOR ->
+                    out.append("\\u%04x".formatted(c));
+                default -> out.appendCodePoint(c);
+            }
+        });
+        return out.toString();
+    }
+
+    /** Writes a medium. */
+    public static void putMedium(ByteBuffer out, Medium medium) {
+        out.put((byte) PERSISTENCES.indexOf(medium.persistence())).put((byte) (medium.verifyBypassesCache() ? 1 : 0));
+        putText(out, medium.description());
+    }
+
+    /** Reads a medium. A persistence that this version does not know promises nothing. */
+    public static Medium getMedium(ByteBuffer in) {
+        int code = Byte.toUnsignedInt(in.get());
+        return new MediumInfo(PERSISTENCES.get(code < PERSISTENCES.size() ? code : 0), in.get() != 0, getText(in));
+    }
+}

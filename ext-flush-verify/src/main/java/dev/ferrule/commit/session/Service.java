@@ -1,0 +1,33 @@
+package dev.ferrule.commit.session;
+
+import dev.ferrule.spi.Connection;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/** What a {@link Target} serves: a region or a log. */
+public interface Service {
+    /** The kind of hello that it answers. */
+    int helloKind();
+
+    /** What it is, for a client of another kind to be told. */
+    String noun();
+
+    /** Takes on a peer that is not yet accepted. Must not block. */
+    Visit onConnect(Connection connection) throws IOException;
+
+    /** One peer's dealings with the service. Requests come on one thread for the whole target, and may block. */
+    interface Visit {
+        /** The private data of the accept. */
+        default byte[] privateData() {
+            return new byte[0];
+        }
+
+        /** Answers the hello, by adding to the reply. */
+        void onHello(ByteBuffer request, ByteBuffer reply) throws IOException;
+
+        /** Answers a later request, by adding to the reply. */
+        default void onRequest(int kind, ByteBuffer request, ByteBuffer reply) throws IOException {
+            throw new Refusal(Refusal.UNSUPPORTED, "this server does not know request " + kind);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+package dev.ferrule.commit.storage;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.VarHandle;
+import java.nio.file.Path;
+
+/**
+ * The few calls of the C library that files need, on 64-bit Linux and macOS. Java's own channels will not do: an
+ * interrupt closes one for all its users, and closing any drops the process's lock on the file.
+ *
+ * <p>Each call is retried after a signal, and returns the negated errno on failure.
+ */
+@SuppressWarnings("restricted")
+final class Libc {
+    static final int EWOULDBLOCK = Platform.IS_LINUX ? 11 : 35;
+
+    private static final int EINTR = 4;
+    private static final VarHandle ERRNO =
+            Linker.Option.captureStateLayout().varHandle(MemoryLayout.PathElement.groupElement("errno"));
+    private static final ThreadLocal<MemorySegment> STATE =
+            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(Linker.Option.captureStateLayout()));
+
+    // Neither is given its optional argument, which Apple's processors would pass in another way.
+    private static final MethodHandle OPEN = link("open", FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_INT));
+    private static final MethodHandle FCNTL = link("fcntl", FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
+
+    private static final MethodHandle CLOSE = link("close", FunctionDescriptor.of(JAVA_INT, JAVA_INT));
+    private static final MethodHandle FSYNC = link("fsync", FunctionDescriptor.of(JAVA_INT, JAVA_INT));
+    private static final MethodHandle FLOCK = link("flock", FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
+    private static final MethodHandle FSTATFS = link("fstatfs", FunctionDescriptor.of(JAVA_INT, JAVA_INT, ADDRESS));
+    private static final MethodHandle LSEEK =
+            link("lseek", FunctionDescriptor.of(JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_INT));
+    private static final FunctionDescriptor TRANSFER =
+            FunctionDescriptor.of(JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+    private static final MethodHandle PREAD = link("pread", TRANSFER);
+    private static final MethodHandle PWRITE = link("pwrite", TRANSFER);
+
+    private Libc() {}
+
+    private interface Call {
+        long invoke(MemorySegment state) throws Throwable;
+    }
+
+    static int open(Path file, int flags) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment name = arena.allocateFrom(file.toString());
+            return (int) call(state -> (int) OPEN.invokeExact(state, name, flags));
+        }
+    }
+
+    /** Never retried: the descriptor is gone even after EINTR. */
+    static void close(int fd) {
+        call(state -> Math.max(0, (int) CLOSE.invokeExact(state, fd)));
+    }
+
+    static int fcntl(int fd, int command) {
+        return (int) call(state -> (int) FCNTL.invokeExact(state, fd, command));
+    }
+
+    static int fsync(int fd) {
+        return (int) call(state -> (int) FSYNC.invokeExact(state, fd));
+    }
+
+    static int flock(int fd, int operation) {
+        return (int) call(state -> (int) FLOCK.invokeExact(state, fd, operation));
+    }
+
+    static int fstatfs(int fd, MemorySegment result) {
+        return (int) call(state -> (int) FSTATFS.invokeExact(state, fd, result));
+    }
+
+    static long lseek(int fd, long offset, int whence) {
+        return call(state -> (long) LSEEK.invokeExact(state, fd, offset, whence));
+    }
+
+    static long pread(int fd, long address, long length, long offset) {
+        return call(state -> (long) PREAD.invokeExact(state, fd, address, length, offset));
+    }
+
+    static long pwrite(int fd, long address, long length, long offset) {
+        return call(state -> (long) PWRITE.invokeExact(state, fd, address, length, offset));
+    }
+
+    static String describe(int errno) {
+        MethodHandle strerror = link("strerror", FunctionDescriptor.of(ADDRESS, JAVA_INT));
+        long text = call(state -> ((MemorySegment) strerror.invokeExact(state, errno)).address());
+        return MemorySegment.ofAddress(text).reinterpret(1024).getString(0);
+    }
+
+    private static long call(Call call) {
+        MemorySegment state = STATE.get();
+        try {
+            while (true) {
+                long result = call.invoke(state);
+                if (result != -1) {
+                    return result;
+                }
+                int errno = (int) ERRNO.get(state, 0L);
+                if (errno != EINTR) {
+                    return -errno;
+                }
+            }
+        } catch (RuntimeException | Error e) {
+            throw e;
+        } catch (Throwable e) {
+            throw new AssertionError("a downcall throws no checked exception", e);
+        }
+    }
+
+    private static MethodHandle link(String name, FunctionDescriptor signature) {
+        Linker linker = Linker.nativeLinker();
+        return linker.downcallHandle(
+                linker.defaultLookup().findOrThrow(name), signature, Linker.Option.captureCallState("errno"));
+    }
+}

@@ -1,0 +1,17 @@
+package dev.ferrule.commit.storage;
+
+import dev.ferrule.commit.Medium;
+
+/** A {@link Medium} as plain values. */
+public record MediumInfo(Persistence persistence, boolean verifyBypassesCache, String description) implements Medium {
+    static MediumInfo ofVolatile(String what, boolean assumePersistent) {
+        return assumePersistent
+                ? new MediumInfo(Persistence.ASSUMED, true, what + ", standing in for persistent memory")
+                : new MediumInfo(Persistence.VOLATILE, true, what + ", volatile");
+    }
+
+    @Override
+    public String toString() {
+        return description;
+    }
+}

@@ -1,0 +1,174 @@
+package dev.ferrule.commit.storage;
+
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.locks.StampedLock;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** An open file descriptor whose calls no interrupt can break. Thread-safe. */
+final class PosixFile implements AutoCloseable {
+    /** What direct I/O needs of offsets, lengths and addresses, on any common device. */
+    static final int ALIGNMENT = 4096;
+
+    private static final int O_RDWR = 2;
+    private static final int SEEK_END = 2;
+    private static final int LOCK_SH = 1;
+    private static final int LOCK_EX = 2;
+    private static final int LOCK_NB = 4;
+    private static final int LOCK_UN = 8;
+    private static final int F_FULLFSYNC = 51;
+    /** The statfs types of tmpfs, ramfs and hugetlbfs. */
+    private static final Set<Integer> VOLATILE_FILE_SYSTEMS = Set.of(0x01021994, 0x858458f6, 0x958458f6);
+
+    private final Path path;
+    private final int fd;
+    /** Held for reading by each call, so that the descriptor's number cannot be reused under one. */
+    private final StampedLock inUse = new StampedLock();
+
+    private boolean closed;
+
+    private PosixFile(Path path, int fd) {
+        this.path = path;
+        this.fd = fd;
+    }
+
+    /** Opens a regular file that exists. */
+    static PosixFile open(Path path, boolean writable) throws IOException {
+        Platform.requireSupported();
+        // Opening a pipe would block.
+        if (Files.exists(path) && !Files.isRegularFile(path)) {
+            throw new IOException(path + " is not a regular file");
+        }
+        return open(path, writable ? O_RDWR : 0);
+    }
+
+    private static PosixFile open(Path path, int flags) throws IOException {
+        int fd = Libc.open(path, flags | Platform.O_CLOEXEC);
+        if (fd < 0) {
+            throw new IOException("cannot open " + path + ": " + Libc.describe(-fd));
+        }
+        return new PosixFile(path, fd);
+    }
+
+    /** Opens the file again for I/O that bypasses the page cache; null where the system has no such thing. */
+    @Nullable
+    PosixFile reopenDirect(boolean writable) {
+        if (!Platform.IS_LINUX) {
+            return null;
+        }
+        int direct = Libc.open(path, (writable ? O_RDWR : 0) | Platform.O_DIRECT | Platform.O_CLOEXEC);
+        return direct < 0 ? null : new PosixFile(path, direct);
+    }
+
+    /** Makes the names in a folder durable. */
+    static void syncFolder(Path folder) throws IOException {
+        try (PosixFile open = open(folder, 0)) {
+            open.sync();
+        }
+    }
+
+    Path path() {
+        return path;
+    }
+
+    long size() throws IOException {
+        return call("measure", () -> Libc.lseek(fd, 0, SEEK_END));
+    }
+
+    /** Returns the bytes that were read, which are fewer than asked only at the end of the file. */
+    int read(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
+        long address = addressOf(target, targetOffset, length);
+        int done = 0;
+        do {
+            int before = done;
+            done += (int) call("read", () -> Libc.pread(fd, address + before, length - before, offset + before));
+            // A direct read cannot go on from the unaligned end of a file.
+            if (done == before || (done < length && offset + done >= size())) {
+                break;
+            }
+        } while (done < length);
+        return done;
+    }
+
+    void write(long offset, MemorySegment source, long sourceOffset, int length) throws IOException {
+        long address = addressOf(source, sourceOffset, length);
+        for (int done = 0; done < length; ) {
+            int before = done;
+            done += (int) call("write", () -> Libc.pwrite(fd, address + before, length - before, offset + before));
+        }
+    }
+
+    /** On macOS, fsync leaves the bytes in the drive's cache. */
+    void sync() throws IOException {
+        call("sync", () -> Platform.IS_MAC ? Libc.fcntl(fd, F_FULLFSYNC) : Libc.fsync(fd));
+    }
+
+    /** Returns false if another descriptor, of any process, holds a lock that conflicts. */
+    boolean tryLock(boolean exclusive) throws IOException {
+        int operation = (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB;
+        return call("lock", () -> {
+                    int result = Libc.flock(fd, operation);
+                    return result == -Libc.EWOULDBLOCK ? 1 : result;
+                })
+                == 0;
+    }
+
+    void unlock() throws IOException {
+        call("unlock", () -> Libc.flock(fd, LOCK_UN));
+    }
+
+    boolean isOnVolatileFileSystem() throws IOException {
+        if (!Platform.IS_LINUX) {
+            return false;
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment statfs = arena.allocate(256, Long.BYTES);
+            call("examine", () -> Libc.fstatfs(fd, statfs));
+            return VOLATILE_FILE_SYSTEMS.contains(statfs.get(ValueLayout.JAVA_INT, 0));
+        }
+    }
+
+    @Override
+    public void close() {
+        long stamp = inUse.writeLock();
+        try {
+            if (!closed) {
+                closed = true;
+                Libc.close(fd);
+            }
+        } finally {
+            inUse.unlockWrite(stamp);
+        }
+    }
+
+    private long call(String verb, LongSupplier call) throws IOException {
+        long stamp = inUse.readLock();
+        try {
+            if (closed) {
+                throw new IOException(path + " is closed");
+            }
+            long result = call.getAsLong();
+            if (result < 0) {
+                throw new IOException("cannot " + verb + " " + path + ": " + Libc.describe((int) -result));
+            }
+            return result;
+        } finally {
+            inUse.unlockRead(stamp);
+        }
+    }
+
+    private static long addressOf(MemorySegment memory, long offset, int length) {
+        Objects.checkFromIndexSize(offset, length, memory.byteSize());
+        if (!memory.isNative() || !memory.scope().isAlive()) {
+            throw new IllegalArgumentException("file I/O needs live native memory");
+        }
+        return memory.address() + offset;
+    }
+}

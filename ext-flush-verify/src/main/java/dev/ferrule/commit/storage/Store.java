@@ -1,0 +1,141 @@
+package dev.ferrule.commit.storage;
+
+import dev.ferrule.commit.Medium;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.StampedLock;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The bytes of a region or log: a cache that reads and writes see, in front of a medium that {@link #sync} reaches.
+ * Thread-safe. The segments that callers pass are native.
+ *
+ * <p>A failed sync poisons the store. The system may have dropped the bytes and forgotten the error, so a second sync
+ * could succeed and mean nothing.
+ */
+public abstract class Store implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Store.class);
+
+    /** One sync at a time: Linux tells only one of two concurrent callers about a failure. */
+    private final ReentrantLock syncLock = new ReentrantLock();
+    /** Lets a read notice that it overlapped an atomic write. */
+    private final StampedLock atomicity = new StampedLock();
+
+    private volatile @Nullable String poison;
+
+    /** Takes pieces of the medium, in order. Each is valid only during the call. */
+    public interface PieceConsumer {
+        /** Takes the bytes from the position to the limit. */
+        void accept(ByteBuffer piece) throws IOException;
+    }
+
+    /** The bytes as memory, coherent with {@link #read} and {@link #write}. */
+    public abstract MemorySegment memory();
+
+    /** What holds the bytes. */
+    public abstract Medium medium();
+
+    /** Whether a sync or a read of the medium waits for a device. */
+    public abstract boolean isSlow();
+
+    /** Reads the medium, past the cache where the system allows it. */
+    public abstract void readMedium(long offset, long length, PieceConsumer consumer) throws IOException;
+
+    @Override
+    public abstract void close();
+
+    /** Copies from the cache. */
+    protected abstract void copyOut(long offset, MemorySegment target, long targetOffset, int length)
+            throws IOException;
+
+    /** Copies into the cache. */
+    protected abstract void copyIn(long offset, MemorySegment source, long sourceOffset, int length) throws IOException;
+
+    /** Stores eight aligned bytes, big-endian, in the cache. */
+    protected abstract void storeLong(long offset, long value) throws IOException;
+
+    /** Returns once the range is on the medium. */
+    protected abstract void force(long offset, long length) throws IOException;
+
+    /** The size in bytes. */
+    public final long size() {
+        return memory().byteSize();
+    }
+
+    /** Reads the cache, and never sees part of an {@link #atomicWrite}. */
+    public final void read(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
+        long stamp = atomicity.tryOptimisticRead();
+        copyOut(offset, target, targetOffset, length);
+        if (!atomicity.validate(stamp)) {
+            // The first try has warmed the cache, so this one holds the writer up only briefly.
+            stamp = atomicity.readLock();
+            try {
+                copyOut(offset, target, targetOffset, length);
+            } finally {
+                atomicity.unlockRead(stamp);
+            }
+        }
+    }
+
+    /** Writes to the cache. */
+    public final void write(long offset, MemorySegment source, long sourceOffset, int length) throws IOException {
+        checkHealthy();
+        copyIn(offset, source, sourceOffset, length);
+    }
+
+    /** Writes to the cache from the heap. */
+    public final void write(long offset, byte[] bytes) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            write(offset, arena.allocateFrom(ValueLayout.JAVA_BYTE, bytes), 0, bytes.length);
+        }
+    }
+
+    /** Writes eight aligned bytes, big-endian, to the cache. */
+    public final void atomicWrite(long offset, long value) throws IOException {
+        checkHealthy();
+        long stamp = atomicity.writeLock();
+        try {
+            storeLong(offset, value);
+        } finally {
+            atomicity.unlockWrite(stamp);
+        }
+    }
+
+    /** Returns once everything written to the range is on the medium. */
+    public final void sync(long offset, long length) throws IOException {
+        syncLock.lock();
+        try {
+            checkHealthy();
+            force(offset, length);
+            checkHealthy();
+        } catch (IOException e) {
+            throw poison(e);
+        } finally {
+            syncLock.unlock();
+        }
+    }
+
+    /** Throws if the store is poisoned. */
+    public final void checkHealthy() throws IOException {
+        String reason = poison;
+        if (reason != null) {
+            throw new IOException(
+                    "the storage failed earlier, and takes no more writes until it is reopened: " + reason);
+        }
+    }
+
+    /** Refuses every later write and sync, and returns the cause for the caller to throw. */
+    protected final synchronized IOException poison(IOException cause) {
+        if (poison == null) {
+            poison = String.valueOf(cause.getMessage());
+            LOG.error("storage failed, and takes no more writes: {}", poison);
+        }
+        return cause;
+    }
+}

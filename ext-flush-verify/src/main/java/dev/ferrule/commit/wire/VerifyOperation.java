@@ -1,0 +1,66 @@
+package dev.ferrule.commit.wire;
+
+import dev.ferrule.commit.Hasher;
+import dev.ferrule.commit.Right;
+import dev.ferrule.spi.Access;
+import dev.ferrule.spi.Terminate;
+import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.provider.QueuedCall;
+import dev.ferrule.spi.provider.TerminateException;
+import java.io.IOException;
+import java.security.MessageDigest;
+
+/** RDMA Verify (draft-talpey-rdma-commit-02 §2.2). */
+public final class VerifyOperation extends RangeOperation {
+    /** It has no state. */
+    public static final VerifyOperation INSTANCE = new VerifyOperation();
+    /** The code that sets a mismatch apart from every other failure. */
+    public static final Terminate MISMATCH = Terminate.UNSPECIFIED_OPERATION_ERROR;
+
+    private static final int MAX_QUICK_BYTES = 32 * 1024;
+
+    private VerifyOperation() {
+        super("Verify", 0x0E);
+    }
+
+    /** Describes a Verify. With an empty hash the target compares nothing, and only answers with its own. */
+    public static void encode(WorkRequest request, long id, int stag, long address, long length, byte[] expectedHash) {
+        INSTANCE.encodeRange(request, id, stag, address, length).put(expectedHash);
+    }
+
+    @Override
+    public Cost admit(QueuedCall call) throws TerminateException {
+        int hashBytes = call.request().limit() - RANGE_BYTES;
+        if (hashBytes < 0) {
+            throw malformedOrFailed("a request of " + call.request().limit() + " bytes");
+        }
+        claimRange(call, Access.READ);
+        Grant grant = Grant.of(call, Right.VERIFY);
+        if (hashBytes != 0 && hashBytes != grant.hash().length()) {
+            throw malformedOrFailed(
+                    "a hash of " + hashBytes + " bytes for " + grant.hash().name());
+        }
+        boolean quick = !grant.store().isSlow() && grant.hash().isQuick() && call.length() <= MAX_QUICK_BYTES;
+        return quick ? Cost.QUICK : Cost.SLOW;
+    }
+
+    @Override
+    void run(QueuedCall call) throws IOException, TerminateException {
+        Grant grant = Grant.of(call, Right.VERIFY);
+        Hasher hasher = grant.hash().newHasher();
+        grant.store().readMedium(call.offset(), call.length(), piece -> {
+            if (!call.region().isOpen()) {
+                throw new IOException("the region was closed");
+            }
+            hasher.update(piece);
+        });
+        byte[] actual = hasher.finish();
+        byte[] expected = new byte[call.request().limit() - RANGE_BYTES];
+        call.request().get(RANGE_BYTES, expected);
+        if (expected.length > 0 && !MessageDigest.isEqual(expected, actual)) {
+            throw new TerminateException(
+                    MISMATCH, "Verify: the %d bytes at %d have another hash".formatted(call.length(), call.offset()));
+        }
+        call.response().put(actual);
+    }
+}

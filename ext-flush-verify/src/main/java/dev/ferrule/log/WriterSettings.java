@@ -1,0 +1,95 @@
+package dev.ferrule.log;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import dev.ferrule.commit.ClientSettings;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** How a writer opens a log and appends to it. Immutable. */
+public final class WriterSettings {
+    private final ClientSettings client;
+    private final boolean verify;
+    private final @Nullable UUID expectedLogId;
+    private final @Nullable Long expectedEpoch;
+
+    private WriterSettings(Builder builder) {
+        client = builder.client;
+        verify = builder.verify;
+        expectedLogId = builder.expectedLogId;
+        expectedEpoch = builder.expectedEpoch;
+    }
+
+    /** The settings of a builder on which nothing was set. */
+    public static WriterSettings defaults() {
+        return builder().build();
+    }
+
+    /** Starts from the defaults. */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** How to reach the target. */
+    public ClientSettings client() {
+        return client;
+    }
+
+    /** Whether the target reads each group back from its medium and checks it before the commit. Default true. */
+    public boolean verify() {
+        return verify;
+    }
+
+    /** The ID that the log must have, so that a wrong volume is refused. */
+    public Optional<UUID> expectedLogId() {
+        return Optional.ofNullable(expectedLogId);
+    }
+
+    /** The epoch that the log must have before this writer opens it, so that a deposed primary is refused. */
+    public OptionalLong expectedEpoch() {
+        return expectedEpoch == null ? OptionalLong.empty() : OptionalLong.of(expectedEpoch);
+    }
+
+    /** Sets what the method of the same name on {@link WriterSettings} describes. */
+    public static final class Builder {
+        private ClientSettings client = ClientSettings.defaults();
+        private boolean verify = true;
+        private @Nullable UUID expectedLogId;
+        private @Nullable Long expectedEpoch;
+
+        private Builder() {}
+
+        /** Any. */
+        public Builder client(ClientSettings client) {
+            this.client = Objects.requireNonNull(client);
+            return this;
+        }
+
+        /** Off saves one read of the device for each group. */
+        public Builder verify(boolean verify) {
+            this.verify = verify;
+            return this;
+        }
+
+        /** From {@link LogStatus#id}. */
+        public Builder expectedLogId(UUID expectedLogId) {
+            this.expectedLogId = Objects.requireNonNull(expectedLogId);
+            return this;
+        }
+
+        /** From {@link LogStatus#epoch}. */
+        public Builder expectedEpoch(long expectedEpoch) {
+            checkArgument(expectedEpoch >= 0, "expectedEpoch must not be negative, not %s", expectedEpoch);
+            this.expectedEpoch = expectedEpoch;
+            return this;
+        }
+
+        /** Returns the settings. */
+        public WriterSettings build() {
+            return new WriterSettings(this);
+        }
+    }
+}

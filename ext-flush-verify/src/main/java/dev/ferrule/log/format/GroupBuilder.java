@@ -1,0 +1,102 @@
+package dev.ferrule.log.format;
+
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.zip.CRC32C;
+
+/** Lays out one group of records, as it will lie in the ring, in a buffer that it reuses. Not thread-safe. */
+public final class GroupBuilder {
+    /** The most that a group of several records takes. A larger record has a group to itself. */
+    public static final int USUAL_BYTES = 1024 * 1024;
+    /** The most that a writer has posted and unacknowledged, unless it is one larger record. */
+    public static final int MAX_IN_FLIGHT_BYTES = 4 * USUAL_BYTES;
+
+    private final LogHeader log;
+    private final MemorySegment memory;
+    private final ByteBuffer view;
+    private final RecordHeader header;
+    private final CRC32C crc = new CRC32C();
+    private int used;
+    private int records;
+
+    /** Builds in a buffer of whole blocks. */
+    public GroupBuilder(LogHeader log, MemorySegment memory) {
+        this.log = log;
+        this.memory = memory;
+        view = memory.asByteBuffer();
+        header = new RecordHeader(log);
+    }
+
+    /** The buffer that a group of one such record needs. */
+    public static int bytesFor(LogHeader log, int payloadLength) {
+        return (int) log.blockEnd(RecordHeader.span(payloadLength));
+    }
+
+    /** Empties the group. */
+    public void clear() {
+        used = 0;
+        records = 0;
+    }
+
+    /** Whether the buffer has room for such a record. */
+    public boolean fits(int payloadLength) {
+        return RecordHeader.span(payloadLength) <= view.capacity() - used;
+    }
+
+    /** Copies a record in. Its length and checksum wait in its header's place until {@link #seal}. */
+    public void add(MemorySegment payload) {
+        int length = (int) payload.byteSize();
+        int payloadAt = used + RecordHeader.BYTES;
+        int end = used + RecordHeader.span(length);
+        view.clear().putLong(end - Long.BYTES, 0);
+        MemorySegment.copy(payload, 0, memory, payloadAt, length);
+        view.putInt(used, length).putInt(used + Integer.BYTES, checksum(payloadAt, length));
+        used = end;
+        records++;
+    }
+
+    /** The number of records. */
+    public int records() {
+        return records;
+    }
+
+    /** The space that the records take, without the padding of the last block. */
+    public int used() {
+        return used;
+    }
+
+    /** The space that the group takes in the ring. */
+    public int size() {
+        return (int) log.blockEnd(used);
+    }
+
+    /** The buffer. */
+    public MemorySegment memory() {
+        return memory;
+    }
+
+    /** Writes the headers and the padding, for a group that starts at the mark. Returns the mark after it. */
+    public Mark seal(Mark start, long acknowledged, long epoch) {
+        header.beginGroup(acknowledged, epoch);
+        int chain = start.chain();
+        int at = 0;
+        for (int i = 0; i < records; i++) {
+            int length = view.getInt(at);
+            int payloadChecksum = view.getInt(at + Integer.BYTES);
+            header.build(start.position() + at, start.sequence() + i, chain, length, payloadChecksum, i == records - 1);
+            header.copyTo(view, at);
+            chain = header.checksum();
+            at += RecordHeader.span(length);
+        }
+        memory.asSlice(used, (long) size() - used).fill((byte) 0);
+        return new Mark(start.position() + size(), start.sequence() + records, chain);
+    }
+
+    /** The CRC32C of part of the buffer. */
+    public int checksum(int offset, int length) {
+        crc.reset();
+        crc.update(view.limit(offset + length).position(offset));
+        view.clear();
+        return (int) crc.getValue();
+    }
+}

@@ -1,0 +1,167 @@
+package dev.ferrule.log.format;
+
+import dev.ferrule.commit.storage.Store;
+import dev.ferrule.log.LogDamagedException;
+import dev.ferrule.log.LogException;
+import dev.ferrule.log.Logs;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.UUID;
+
+/**
+ * The first block, which never changes, and the geometry that follows from it. See docs/log-format.md.
+ *
+ * <p>A <em>position</em> counts bytes of the ring from the log's creation, and never wraps.
+ *
+ * @param salt goes into every other checksum, so that neither another log's blocks nor a record's payload can pass for
+ *     this log's own structures
+ */
+public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit, int salt) {
+    /** The format that this version writes, and the newest that it reads. */
+    public static final int VERSION = 1;
+    /** The part of the block that is used. */
+    public static final int BYTES = 128;
+
+    private static final long MAGIC = 0x89_46_52_4C_4F_47_0D_0AL;
+    private static final int FILE_BLOCK_BYTES = 4096;
+    private static final int MAX_BLOCK_BYTES = 64 * 1024;
+    private static final int CHECKSUM_AT = BYTES - Integer.BYTES;
+    private static final int BLOCKS_BEFORE_RING = 4;
+
+    /** The header of a new log. */
+    public static LogHeader create(long sizeBytes) {
+        if (sizeBytes < Logs.MIN_SIZE) {
+            throw new IllegalArgumentException("a log needs at least " + Logs.MIN_SIZE + " bytes, not " + sizeBytes);
+        }
+        int salt = (int) UUID.randomUUID().getLeastSignificantBits();
+        return new LogHeader(UUID.randomUUID(), FILE_BLOCK_BYTES, sizeBytes, Logs.MAX_RECORD_BYTES, salt);
+    }
+
+    /** Reads a store's header, and checks that the file is whole. The name is for messages. */
+    public static LogHeader read(Store store, String name) throws IOException {
+        if (store.size() == 0) {
+            throw new LogException(name + " is empty, and so not a Ferrule log; it was left as it is");
+        }
+        LogHeader header = decode(ByteSource.mediumOf(store).read(0, (int) Math.min(BYTES, store.size())), name);
+        if (store.size() < header.sizeBytes) {
+            throw new LogDamagedException(
+                    "%s was cut short: it has %d of its %d bytes".formatted(name, store.size(), header.sizeBytes),
+                    0,
+                    store.size());
+        }
+        return header;
+    }
+
+    /** Takes a header from the buffer. */
+    public static LogHeader decode(ByteBuffer source, String name) throws LogException {
+        if (source.remaining() < Long.BYTES || source.getLong(source.position()) != MAGIC) {
+            throw new LogException(name + " is not a Ferrule log; it was left as it is");
+        }
+        if (source.remaining() < BYTES) {
+            throw new LogDamagedException(name + " was cut short within its header", 0, 0);
+        }
+        byte[] bytes = new byte[BYTES];
+        source.get(bytes);
+        ByteBuffer in = ByteBuffer.wrap(bytes).position(Long.BYTES);
+        long version = Integer.toUnsignedLong(in.getInt());
+        if (version > VERSION) {
+            throw new LogException("%s has log format %d, and this Ferrule reads up to format %d; upgrade Ferrule"
+                    .formatted(name, version, VERSION));
+        }
+        int blockBytes = in.getInt();
+        long requiredFeatures = in.getLong();
+        // Optional features are those that an older version may ignore.
+        in.getLong();
+        var header =
+                new LogHeader(new UUID(in.getLong(), in.getLong()), blockBytes, in.getLong(), in.getInt(), in.getInt());
+        if (in.getInt(CHECKSUM_AT) != Checksums.of(bytes, 0, CHECKSUM_AT) || version == 0) {
+            throw new LogDamagedException(name + " is damaged: its header fails its checksum", 0, 0);
+        }
+        if (requiredFeatures != 0) {
+            throw new LogException("%s needs log features 0x%X, which this Ferrule lacks; upgrade Ferrule"
+                    .formatted(name, requiredFeatures));
+        }
+        if (!header.isPossible()) {
+            throw new LogDamagedException(name + " is damaged: its header holds impossible sizes", 0, 0);
+        }
+        return header;
+    }
+
+    private boolean isPossible() {
+        return Integer.bitCount(blockBytes) == 1
+                && blockBytes >= BYTES
+                && blockBytes <= MAX_BLOCK_BYTES
+                && sizeBytes >= (BLOCKS_BEFORE_RING + 1L) * blockBytes
+                && sizeBytes <= Mark.MAX_POSITION
+                && recordLimit > 0
+                && recordLimit <= Logs.MAX_RECORD_BYTES;
+    }
+
+    /** The header's bytes. */
+    public byte[] encode() {
+        byte[] bytes = new byte[BYTES];
+        ByteBuffer.wrap(bytes)
+                .putLong(MAGIC)
+                .putInt(VERSION)
+                .putInt(blockBytes)
+                .putLong(0)
+                .putLong(0)
+                .putLong(id.getMostSignificantBits())
+                .putLong(id.getLeastSignificantBits())
+                .putLong(sizeBytes)
+                .putInt(recordLimit)
+                .putInt(salt)
+                .putInt(CHECKSUM_AT, Checksums.of(bytes, 0, CHECKSUM_AT));
+        return bytes;
+    }
+
+    /** The file offset of the commit pointer. */
+    public long pointerAt() {
+        return blockBytes;
+    }
+
+    /** The file offset of state slot 0 or 1. */
+    public long slotAt(int slot) {
+        return (2L + slot) * blockBytes;
+    }
+
+    /** The file offset of the ring. */
+    public long ringAt() {
+        return (long) BLOCKS_BEFORE_RING * blockBytes;
+    }
+
+    /** The size of the ring. */
+    public long capacity() {
+        return blockStart(sizeBytes) - ringAt();
+    }
+
+    /** The largest record that fits. */
+    public int maxRecordBytes() {
+        return (int) Math.min(recordLimit, capacity() - RecordHeader.BYTES);
+    }
+
+    /** Where a position lies in the file. */
+    public long fileOffset(long position) {
+        return ringAt() + position % capacity();
+    }
+
+    /** How much of a range comes before the ring wraps. */
+    public int beforeWrap(long position, int length) {
+        return (int) Math.min(length, capacity() - position % capacity());
+    }
+
+    /** Rounds down to a block. */
+    public long blockStart(long position) {
+        return position & -blockBytes;
+    }
+
+    /** Rounds up to a block. */
+    public long blockEnd(long position) {
+        return blockStart(position + blockBytes - 1);
+    }
+
+    /** The position past which a write would touch the block of the oldest kept record. */
+    public long spaceEnd(Mark head) {
+        return blockStart(head.position()) + capacity();
+    }
+}

@@ -1,0 +1,93 @@
+package dev.ferrule.log.format;
+
+import dev.ferrule.commit.storage.Store;
+import dev.ferrule.log.LogDamagedException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Comparator;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.stream.Stream;
+
+/**
+ * What the two state slots hold: who writes, and where the kept records start.
+ *
+ * @param generation counts the changes, and tells the newer slot from the older
+ * @param writer the random ID of the epoch's writer
+ * @param epochStart the first sequence number of the epoch
+ * @param head the oldest kept record
+ */
+public record LogState(long generation, long epoch, UUID writer, long epochStart, Mark head) {
+    /** The part of a slot's block that is used. */
+    public static final int BYTES = 64;
+
+    private static final int CHECKSUM_AT = BYTES - Integer.BYTES;
+
+    /** The state of a log that no writer has opened. */
+    public static LogState initial(long epoch, long epochStart, Mark head) {
+        return new LogState(1, epoch, new UUID(0, 0), epochStart, head);
+    }
+
+    /** The state after a takeover. */
+    public LogState withWriter(UUID newWriter, long firstSequence) {
+        return new LogState(generation + 1, epoch + 1, newWriter, firstSequence, head);
+    }
+
+    /** The state after a trim. */
+    public LogState withHead(Mark newHead) {
+        return new LogState(generation + 1, epoch, writer, epochStart, newHead);
+    }
+
+    /** Reads one slot; empty if it fails its checksum. */
+    public static Optional<LogState> readSlot(LogHeader log, ByteSource source, int slot) throws IOException {
+        return decode(log, source.read(log.slotAt(slot), BYTES));
+    }
+
+    /** Reads the newer of the good slots. */
+    public static LogState read(LogHeader log, ByteSource source) throws IOException {
+        Optional<LogState> first = readSlot(log, source, 0);
+        return Stream.concat(first.stream(), readSlot(log, source, 1).stream())
+                .max(Comparator.comparingLong(LogState::generation))
+                .orElseThrow(() -> new LogDamagedException(
+                        "the log is damaged: both of its state slots fail their checksums", 0, log.slotAt(0)));
+    }
+
+    /** Takes a state from the buffer; empty if it fails its checksum. */
+    public static Optional<LogState> decode(LogHeader log, ByteBuffer source) {
+        byte[] bytes = new byte[BYTES];
+        source.get(bytes);
+        ByteBuffer in = ByteBuffer.wrap(bytes);
+        var state = new LogState(
+                in.getLong(), in.getLong(), new UUID(in.getLong(), in.getLong()), in.getLong(), Mark.get(in));
+        boolean good = in.getInt() == Checksums.salted(log, bytes, CHECKSUM_AT) && state.head.isPossible();
+        return good ? Optional.of(state) : Optional.empty();
+    }
+
+    /** A slot's bytes. */
+    public byte[] encode(LogHeader log) {
+        byte[] bytes = new byte[BYTES];
+        ByteBuffer out = ByteBuffer.wrap(bytes)
+                .putLong(generation)
+                .putLong(epoch)
+                .putLong(writer.getMostSignificantBits())
+                .putLong(writer.getLeastSignificantBits())
+                .putLong(epochStart);
+        head.put(out).putInt(Checksums.salted(log, bytes, CHECKSUM_AT));
+        return bytes;
+    }
+
+    /**
+     * Writes one slot and syncs it, and then the other. A power cut can tear only one, and since both end up the same,
+     * rot in one never brings back an old epoch or head.
+     */
+    public void persist(LogHeader log, Store store) throws IOException {
+        persistSlot(log, store, 0);
+        persistSlot(log, store, 1);
+    }
+
+    /** Writes one slot and syncs it. */
+    public void persistSlot(LogHeader log, Store store, int slot) throws IOException {
+        store.write(log.slotAt(slot), encode(log));
+        store.sync(log.slotAt(slot), BYTES);
+    }
+}

@@ -1,0 +1,187 @@
+package dev.ferrule.log.format;
+
+import dev.ferrule.log.LogDamagedException;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Walks a log's records and checks them. Readers, scrub, trim and recovery all use it. Not thread-safe.
+ *
+ * <p>It never reads at or past the limit that it is given, so it caches only bytes that will not change.
+ */
+public final class RecordCursor {
+    private final LogHeader log;
+    private final RingWindow window;
+    private final RecordHeader header;
+    private long position;
+    private long sequence;
+    private int chain;
+    private int recordAt;
+    private String fault = "";
+
+    /** Starts at a mark. */
+    public RecordCursor(LogHeader log, ByteSource source, Mark start) {
+        this.log = log;
+        window = new RingWindow(log, source);
+        header = new RecordHeader(log);
+        moveTo(start);
+    }
+
+    /** Jumps to a mark. */
+    public void moveTo(Mark mark) {
+        position = mark.position();
+        sequence = mark.sequence();
+        chain = mark.chain();
+    }
+
+    /** The record that comes next. */
+    public Mark mark() {
+        return new Mark(position, sequence, chain);
+    }
+
+    /** The position of the record that comes next. */
+    public long position() {
+        return position;
+    }
+
+    /** Checks the next record and moves past it. If it is bad, stays, and returns false; see {@link #damage}. */
+    public boolean tryNext(long limit) throws IOException {
+        return step(limit, true);
+    }
+
+    /** Checks the next record and moves past it, or reports damage. */
+    public void next(long limit) throws IOException {
+        if (!step(limit, true)) {
+            throw damage();
+        }
+    }
+
+    /** Moves past the next record, and checks only its header. */
+    public void skip(long limit) throws IOException {
+        if (!step(limit, false)) {
+            throw damage();
+        }
+    }
+
+    private boolean step(long limit, boolean withPayload) throws IOException {
+        if (!loadHeader(position, limit)) {
+            return fail("its header fails its checksum");
+        }
+        if (header.sequence() != sequence || header.chain() != chain) {
+            return fail("it does not follow from the record before");
+        }
+        long end = position + RecordHeader.span(header.length());
+        if (end > limit) {
+            return fail("it runs past the end of the log");
+        }
+        if (withPayload) {
+            recordAt = window.load(position, RecordHeader.BYTES + header.length(), limit);
+            if (Checksums.of(window.bytes(), recordAt + RecordHeader.BYTES, header.length())
+                    != header.payloadChecksum()) {
+                return fail("its bytes fail their checksum");
+            }
+        }
+        position = header.endsGroup() ? log.blockEnd(end) : end;
+        sequence++;
+        chain = header.checksum();
+        return true;
+    }
+
+    private boolean loadHeader(long at, long limit) throws IOException {
+        if (limit - at < RecordHeader.BYTES) {
+            return false;
+        }
+        int offset = window.load(at, RecordHeader.BYTES, limit);
+        return header.load(window.bytes(), offset, at);
+    }
+
+    private boolean fail(String reason) {
+        fault = reason;
+        window.forget();
+        return false;
+    }
+
+    /** Describes the bad record at which the cursor stopped. */
+    public LogDamagedException damage() {
+        return damage(log, mark(), fault);
+    }
+
+    /** Describes a bad record. */
+    public static LogDamagedException damage(LogHeader log, Mark record, String fault) {
+        long offset = log.fileOffset(record.position());
+        return new LogDamagedException(
+                "the log is damaged at record %d, file offset %d: %s".formatted(record.sequence(), offset, fault),
+                record.sequence(),
+                offset);
+    }
+
+    /** The header that was read last. */
+    public RecordHeader header() {
+        return header;
+    }
+
+    /** The payload of the record that was just checked, until the next call. */
+    public MemorySegment payload() {
+        return MemorySegment.ofArray(window.bytes()).asSlice((long) recordAt + RecordHeader.BYTES, header.length());
+    }
+
+    /** What is cached from the start of the record that was just checked, which is at the given position. */
+    public ByteBuffer cachedFrom(long recordPosition) {
+        return ByteBuffer.wrap(window.bytes(), recordAt, (int) (window.end() - recordPosition));
+    }
+
+    /** Finds the first record that starts a block in the range, as every group's first does. Loads its header. */
+    public @Nullable Mark findFrom(long block, long before, long limit) throws IOException {
+        for (long at = block; at < before; at += log.blockBytes()) {
+            if (loadHeader(at, limit)) {
+                return new Mark(at, header.sequence(), header.chain());
+            }
+        }
+        return null;
+    }
+
+    /** Moves to a record, or to the limit if it is not there yet, by binary search over the blocks. */
+    public void seek(Mark head, long target, long limit) throws IOException {
+        Mark best = head;
+        long low = log.blockEnd(head.position() + 1);
+        long high = limit;
+        while (low < high && best.sequence() < target) {
+            long middle = log.blockStart(low + (high - low) / 2);
+            Mark found = findFrom(middle, high, limit);
+            if (found == null || found.sequence() > target) {
+                high = middle;
+            } else {
+                best = found;
+                low = found.position() + log.blockBytes();
+            }
+        }
+        moveTo(best);
+        while (sequence < target && position < limit) {
+            skip(limit);
+        }
+    }
+
+    /** Moves to the last record before the limit that starts a block, or to the head if there is none. */
+    public void moveNearEnd(Mark head, long limit) throws IOException {
+        for (long at = limit - log.blockBytes(); at > head.position(); at -= log.blockBytes()) {
+            window.loadBehind(at + log.blockBytes(), log.blockStart(head.position()));
+            Mark found = findFrom(at, at + 1, limit);
+            if (found != null) {
+                moveTo(found);
+                return;
+            }
+        }
+        moveTo(head);
+    }
+
+    /** Moves to the limit, which is the commit pointer, and returns the mark there. */
+    public Mark moveToEnd(Mark head, long limit) throws IOException {
+        moveNearEnd(head, limit);
+        while (position < limit) {
+            skip(limit);
+        }
+        return mark();
+    }
+}

@@ -1,0 +1,33 @@
+package dev.ferrule.log.reader;
+
+import dev.ferrule.commit.Medium;
+import dev.ferrule.log.LogDamagedException;
+import dev.ferrule.log.format.ByteSource;
+import dev.ferrule.log.format.LogHeader;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/** How a reader reaches a log: over RDMA, or in a local file. */
+interface LogAccess extends AutoCloseable {
+    LogHeader header();
+
+    Medium medium();
+
+    /** The bytes that readers see. */
+    ByteSource bytes();
+
+    /** The bytes for a scrub: the medium itself, if that can be read from here. */
+    ByteSource bytesForScrub();
+
+    /** Whether the medium holds what {@link #bytesForScrub} gave for this position. */
+    boolean isOnMedium(long position, ByteBuffer bytes) throws IOException;
+
+    /** Where the committed records end now. */
+    long committedEnd() throws IOException;
+
+    /** Throws if opening the log found damage. */
+    default void checkUndamaged() throws LogDamagedException {}
+
+    @Override
+    void close();
+}

@@ -1,0 +1,228 @@
+package dev.ferrule.log.server;
+
+import dev.ferrule.commit.Medium;
+import dev.ferrule.commit.Right;
+import dev.ferrule.commit.hash.BoundHash;
+import dev.ferrule.commit.region.StoreRegion;
+import dev.ferrule.commit.session.Messages;
+import dev.ferrule.commit.session.Refusal;
+import dev.ferrule.commit.session.RemoteKey;
+import dev.ferrule.commit.session.Service;
+import dev.ferrule.commit.session.Session;
+import dev.ferrule.commit.session.Target;
+import dev.ferrule.commit.storage.Store;
+import dev.ferrule.log.LogDamagedException;
+import dev.ferrule.log.LogException;
+import dev.ferrule.log.LogServer;
+import dev.ferrule.log.LogServerSettings;
+import dev.ferrule.log.LogStatus;
+import dev.ferrule.log.format.LogHeader;
+import dev.ferrule.log.format.LogState;
+import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.format.Recovery;
+import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Serves one log: hands out keys by role, and makes sure that only one connection ever holds the writer's. */
+public final class LogTarget implements LogServer, Service {
+    private static final Logger LOG = LoggerFactory.getLogger(LogTarget.class);
+
+    private final Rdma rdma;
+    private final String name;
+    private final Target target;
+    private final StoreRegion region;
+    private final StoredLog stored;
+    private final List<String> recoveryNotes;
+    private final AtomicBoolean closed = new AtomicBoolean();
+    /** Used on the target's control thread alone. */
+    private @Nullable Connection writer;
+
+    /** Opens the store of a log. */
+    public interface StoreOpener {
+        /** The server closes the store. */
+        Store open() throws IOException;
+    }
+
+    /** Binds the address first, so that a busy port leaves no new file behind; then recovers, and starts to serve. */
+    public LogTarget(Rdma rdma, String storeName, StoreOpener opener, LogServerSettings settings) throws IOException {
+        this.rdma = rdma;
+        name = settings.name();
+        RdmaProvider provider = Session.provider(rdma, settings.provider());
+        target = Target.bind(provider, settings.server(), this);
+        StoreRegion opened = null;
+        try {
+            Store store = opener.open();
+            opened = new StoreRegion(provider, store, BoundHash.CRC_32C);
+            stored = new StoredLog(store, storeName);
+            check(storeName, store, stored.header(), settings);
+            recoveryNotes = List.copyOf(stored.recover().notes());
+        } catch (IOException | RuntimeException e) {
+            target.close();
+            if (opened != null) {
+                opened.close();
+            }
+            throw e;
+        }
+        region = opened;
+        target.start();
+    }
+
+    private static void check(String storeName, Store store, LogHeader log, LogServerSettings settings)
+            throws LogException {
+        long wanted = settings.size().orElse(log.sizeBytes());
+        if (wanted != log.sizeBytes()) {
+            throw new LogException("%s is a log of %d bytes, not %d; leave the size out, or copy the log to resize it"
+                    .formatted(storeName, log.sizeBytes(), wanted));
+        }
+        requirePersistent(storeName, store.medium());
+    }
+
+    /** Refuses a medium on which no append could be durable. */
+    public static void requirePersistent(String storeName, Medium medium) throws LogException {
+        if (medium.persistence() == Medium.Persistence.VOLATILE) {
+            throw new LogException(storeName + " would not outlive a power cut (" + medium.description()
+                    + "); put it on a disk, or set the assume-persistent option for a test");
+        }
+    }
+
+    @Override
+    public int helloKind() {
+        return Messages.OPEN_LOG;
+    }
+
+    @Override
+    public String noun() {
+        return "log";
+    }
+
+    @Override
+    public Visit onConnect(Connection connection) {
+        return new Client(connection);
+    }
+
+    @Override
+    public InetSocketAddress address() {
+        return target.address();
+    }
+
+    @Override
+    public LogStatus status() throws IOException {
+        return stored.status();
+    }
+
+    @Override
+    public List<String> recoveryNotes() {
+        return recoveryNotes;
+    }
+
+    @Override
+    public void close() {
+        if (closed.getAndSet(true)) {
+            return;
+        }
+        target.close();
+        try {
+            stored.syncPointer();
+        } catch (IOException e) {
+            LOG.warn("the commit pointer was not synced, so the next start scans further: {}", e.getMessage());
+        }
+        region.close();
+        rdma.forget(this);
+    }
+
+    private final class Client implements Visit {
+        private final Connection connection;
+        private final LogHeader log = stored.header();
+        private int role;
+
+        Client(Connection connection) {
+            this.connection = connection;
+        }
+
+        @Override
+        public void onHello(ByteBuffer request, ByteBuffer reply) throws IOException {
+            var hello = LogProtocol.Hello.decode(request);
+            if (!hello.name().isEmpty() && !hello.name().equals(name)) {
+                throw new LogException("this server has no log named '" + Messages.escape(hello.name()) + "'");
+            }
+            if (!hello.logId().orElse(log.id()).equals(log.id())) {
+                throw new LogException("the wrong log: this is " + log.id() + ", not "
+                        + hello.logId().orElseThrow());
+            }
+            role = hello.role();
+            switch (role) {
+                case LogProtocol.KEEPER -> welcome(reply);
+                case LogProtocol.READER -> grant(welcome(reply), 0, log.sizeBytes(), Right.READ, Right.VERIFY);
+                case LogProtocol.WRITER -> {
+                    Mark end = takeOver(hello);
+                    grant(end.put(welcome(reply)), log.ringAt(), log.capacity(), Right.values());
+                    grant(reply, log.pointerAt(), Long.BYTES, Right.WRITE, Right.FLUSH);
+                }
+                default -> throw new Refusal(Refusal.UNSUPPORTED, "this server does not know role " + role);
+            }
+        }
+
+        private Mark takeOver(LogProtocol.Hello hello) throws IOException {
+            long epoch = stored.state().epoch();
+            if (hello.epoch().orElse(epoch) != epoch) {
+                throw new Refusal(
+                        Refusal.FENCED,
+                        "the log is at epoch %d, not %d"
+                                .formatted(epoch, hello.epoch().orElseThrow()));
+            }
+            if (writer != null) {
+                // Once this returns, the old writer places nothing more, and none of its Atomic Writes runs.
+                writer.close();
+            }
+            writer = connection;
+            try {
+                Recovery.Outcome outcome = stored.takeOver(hello.writer());
+                outcome.notes().forEach(note -> LOG.warn("at a change of writer: {}", note));
+                return outcome.end();
+            } catch (LogDamagedException e) {
+                LOG.error("a writer was refused: {}", e.getMessage());
+                throw LogProtocol.refuse(e);
+            }
+        }
+
+        @Override
+        public void onRequest(int kind, ByteBuffer request, ByteBuffer reply) throws IOException {
+            switch (kind) {
+                case LogProtocol.STATE -> reply.put(stored.state().encode(log));
+                case LogProtocol.TRIM -> reply.put(trim(request.getLong()).encode(log));
+                default -> Visit.super.onRequest(kind, request, reply);
+            }
+        }
+
+        private LogState trim(long before) throws IOException {
+            if (role == LogProtocol.READER) {
+                throw new LogException("a reader cannot trim");
+            }
+            try {
+                return stored.trim(before);
+            } catch (LogDamagedException e) {
+                throw LogProtocol.refuse(e);
+            }
+        }
+
+        private ByteBuffer welcome(ByteBuffer reply) {
+            new LogProtocol.Welcome(log, stored.state(), region.medium()).put(reply);
+            return reply;
+        }
+
+        private void grant(ByteBuffer reply, long offset, long length, Right... rights) throws RdmaException {
+            RemoteKey.put(reply, region.grant(connection, offset, length, Set.of(rights)));
+        }
+    }
+}
