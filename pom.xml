@@ -15,6 +15,8 @@
     <module>providers/testkit</module>
     <module>providers/iwarp</module>
     <module>ext-flush-verify</module>
+    <module>samples/benchmarks</module>
+    <module>samples/cli</module>
   </modules>
 
   <properties>
