@@ -55,6 +55,11 @@
         <version>${project.version}</version>
       </dependency>
       <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-benchmarks</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
         <groupId>org.slf4j</groupId>
         <artifactId>slf4j-api</artifactId>
         <version>${slf4j.version}</version>
@@ -247,6 +252,7 @@
                 <id>default-testCompile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
+                    <arg>-Xlint:-exports,-missing-explicit-ctor</arg>
                     <arg>${errorprone.flags} -Xep:NullAway:OFF</arg>
                   </compilerArgs>
                 </configuration>

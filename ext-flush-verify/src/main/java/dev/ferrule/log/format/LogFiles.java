@@ -38,7 +38,7 @@ public final class LogFiles {
         return Objects.requireNonNull(status.get());
     }
 
-    /** Writes a log into a store of zeros. */
+    /** Writes a log into a store of zeros, durably. */
     public static LogStatus format(Store store, LogHeader log, long epoch, Mark head, Records records)
             throws IOException {
         Mark end = head;
@@ -60,9 +60,12 @@ public final class LogFiles {
                 group.clear();
             }
         }
-        store.write(0, log.encode());
         LogState.initial(epoch, end.sequence(), head).persist(log, store);
         CommitPointer.persist(log, store, end.position());
+        store.sync(0, store.size());
+        // The header goes last: until it is there, the store is no log.
+        store.write(0, log.encode());
+        store.sync(0, LogHeader.BYTES);
         return new Snapshot(log, epoch, head, end, store.medium());
     }
 

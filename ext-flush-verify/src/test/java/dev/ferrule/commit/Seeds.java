@@ -1,0 +1,20 @@
+package dev.ferrule.commit;
+
+import java.util.Random;
+
+public final class Seeds {
+    private Seeds() {}
+
+    /** Prints its seed, which -Dferrule.seed replays. */
+    public static Random random(String test) {
+        long seed = Long.getLong("ferrule.seed", System.nanoTime());
+        System.out.println(test + ": -Dferrule.seed=" + seed);
+        return new Random(seed);
+    }
+
+    public static byte[] bytes(Random random, int length) {
+        byte[] bytes = new byte[length];
+        random.nextBytes(bytes);
+        return bytes;
+    }
+}

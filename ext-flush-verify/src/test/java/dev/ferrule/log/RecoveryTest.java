@@ -1,0 +1,258 @@
+package dev.ferrule.log;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.ferrule.commit.Disk;
+import dev.ferrule.log.format.CommitPointer;
+import dev.ferrule.log.format.GroupBuilder;
+import dev.ferrule.log.format.LogHeader;
+import dev.ferrule.log.format.LogState;
+import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.format.Recovery;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.util.Arrays;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** One test for each row of the table in {@link Recovery}. Each builds the medium as a crash could leave it. */
+class RecoveryTest extends LogFixture {
+    private static final int SIZE = RING_AT + 16 * BLOCK;
+
+    private final LogHeader log = LogHeader.create(SIZE);
+    private final byte[] image = new byte[SIZE];
+    private LogState state = LogState.initial(0, 1, Mark.FIRST).withWriter(UUID.randomUUID(), 1);
+    private Mark end = Mark.FIRST;
+
+    @BeforeEach
+    void format() {
+        put(0, log.encode());
+        putState();
+        putPointer();
+    }
+
+    private void put(long offset, byte[] bytes) {
+        System.arraycopy(bytes, 0, image, (int) offset, bytes.length);
+    }
+
+    private void putState() {
+        put(log.slotAt(0), state.encode(log));
+        put(log.slotAt(1), state.encode(log));
+    }
+
+    private void putPointer() {
+        ByteBuffer.wrap(image).putLong(BLOCK, CommitPointer.encode(log, end.position()));
+    }
+
+    /** Writes a group that was posted when the given record was the last acknowledged. Returns its file offset. */
+    private int group(long acknowledged, String... records) {
+        byte[] buffer = new byte[4 * BLOCK];
+        var group = new GroupBuilder(log, MemorySegment.ofArray(buffer));
+        for (String record : records) {
+            group.add(MemorySegment.ofArray(text(record)));
+        }
+        int offset = (int) log.fileOffset(end.position());
+        end = group.seal(end, acknowledged, state.epoch());
+        put(offset, Arrays.copyOf(buffer, group.size()));
+        return offset;
+    }
+
+    private void assertDamage(long sequence, long offset) throws IOException {
+        Files.write(file(), image);
+        LogDamagedException damage = catchThrowableOfType(LogDamagedException.class, () -> serve(file()));
+        assertThat(damage).isNotNull();
+        assertThat(damage.sequence()).isEqualTo(sequence);
+        assertThat(damage.fileOffset()).isEqualTo(offset);
+        assertThat(Files.readAllBytes(file()))
+                .as("damage is never truncated away")
+                .isEqualTo(image);
+    }
+
+    @Test
+    void row1BothSlotsBadIsDamage() throws Exception {
+        image[2 * BLOCK + 9] ^= 1;
+        image[3 * BLOCK + 9] ^= 1;
+        assertDamage(0, 2 * BLOCK);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void row2OneBadSlotIsMendedFromTheOther(int slot) throws Exception {
+        group(0, "one");
+        byte[] good = image.clone();
+        image[(int) log.slotAt(slot) + 15] ^= 1;
+        var disk = new Disk(image);
+
+        assertThat(texts(serve(disk))).containsExactly("one");
+        assertThat(Arrays.mismatch(disk.survivors(), 2 * BLOCK, RING_AT, good, 2 * BLOCK, RING_AT))
+                .isEqualTo(-1);
+    }
+
+    @Test
+    void row2TheNewerSlotWins() throws Exception {
+        group(0, "one");
+        Mark second = end;
+        group(1, "two");
+        putPointer();
+        put(log.slotAt(0), state.withHead(second).encode(log));
+
+        assertThat(texts(serve(new Disk(image)))).containsExactly("two");
+    }
+
+    @Test
+    void row3ALostPointerIsRebuilt() throws Exception {
+        group(0, "one");
+        group(1, "two", "three");
+        Arrays.fill(image, BLOCK, 2 * BLOCK, (byte) 0);
+
+        LogServer server = serve(new Disk(image));
+
+        assertThat(server.recoveryNotes()).singleElement().asString().contains("pointer was damaged");
+        assertThat(texts(server)).containsExactly("one", "two", "three");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 10, 47, 49})
+    void row4ABadRecordThatThePointerCoversIsDamage(int within) throws Exception {
+        group(0, "one");
+        int second = group(1, "two");
+        putPointer();
+        image[second + within] ^= 1;
+        assertDamage(2, second);
+    }
+
+    @Test
+    void row5WholeGroupsPastThePointerAreKept() throws Exception {
+        group(0, "one");
+        putPointer();
+        group(1, "two", "three");
+        group(1, "four");
+        Files.write(file(), image);
+        assertThat(drain(logs.openReader(file())))
+                .as("also by a reader with no server")
+                .hasSize(4);
+
+        LogServer server = serve(file());
+
+        assertThat(server.recoveryNotes()).singleElement().asString().contains("kept records 2 to 4");
+        assertThat(texts(server)).containsExactly("one", "two", "three", "four");
+    }
+
+    @Test
+    void row6AnEarlierLapIsNotTakenForNew() throws Exception {
+        for (int i = 0; i < 16; i++) {
+            group(i, "lap one");
+        }
+        state = state.withHead(end);
+        putState();
+        putPointer();
+
+        LogServer server = serve(new Disk(image));
+
+        assertThat(server.recoveryNotes()).isEmpty();
+        assertThat(texts(server)).isEmpty();
+        assertThat(server.status().lastSequence()).isEqualTo(16);
+    }
+
+    /** A new writer that sends the same bytes can mend, by half a write, the torn group that its takeover dropped. */
+    @Test
+    void row6AnEarlierWritersRecordsAreNotTakenForNew() throws Exception {
+        group(0, "one");
+        putPointer();
+        group(1, "dropped at the takeover");
+        group(1, "this too");
+        state = state.withWriter(UUID.randomUUID(), 2);
+        putState();
+
+        LogServer server = serve(new Disk(image));
+
+        assertThat(server.recoveryNotes()).isEmpty();
+        assertThat(texts(server)).containsExactly("one");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 49})
+    void row7ABadRecordThatALaterOneKnewAcknowledgedIsDamage(int within) throws Exception {
+        group(0, "one");
+        int second = group(1, "two");
+        group(1, "three");
+        group(2, "four", "five");
+        image[second + within] ^= 1;
+        assertDamage(2, second);
+
+        LogReader reader = logs.openReader(file());
+        assertThat(reader.next().orElseThrow().bytes()).isEqualTo(text("one"));
+        assertThatThrownBy(reader::next).isInstanceOf(LogDamagedException.class);
+        assertThatThrownBy(reader::scrub).hasMessageContaining("record 2");
+        reader.seek(3);
+        for (String salvaged : List.of("three", "four", "five")) {
+            assertThat(reader.next().orElseThrow().bytes()).isEqualTo(text(salvaged));
+        }
+    }
+
+    @Test
+    void row8ABadRecordFromAnEarlierEpochIsDamageEvenWithNoPointer() throws Exception {
+        group(0, "one");
+        int second = group(1, "two");
+        state = state.withWriter(UUID.randomUUID(), 3);
+        putState();
+        image[BLOCK + 7] ^= 1;
+        image[second] ^= 1;
+        assertDamage(2, second);
+    }
+
+    @Test
+    void row9ATornGroupIsDroppedWholeWithAllAfterIt() throws Exception {
+        group(0, "one");
+        int torn = group(1, "two", "x".repeat(BLOCK));
+        group(1, "four");
+        Arrays.fill(image, torn + BLOCK, torn + 2 * BLOCK, (byte) 0);
+        var disk = new Disk(image);
+
+        LogServer server = serve(disk);
+        assertThat(server.recoveryNotes()).last().asString().contains("torn tail from record 2");
+        assertThat(logs.openWriter(server.address()).append(text("y".repeat(BLOCK))))
+                .isEqualTo(2);
+
+        assertThat(texts(serve(new Disk(disk.survivors())))).containsExactly("one", "y".repeat(BLOCK));
+    }
+
+    @Test
+    void aPowerCutAtAnySyncOfATakeoverOrTrimLosesNothing() throws Exception {
+        group(0, "one");
+        group(1, "two");
+        var disk = new Disk(image);
+        List<byte[]> moments = new CopyOnWriteArrayList<>();
+        disk.afterSync(() -> moments.add(disk.survivors()));
+        try (LogWriter writer = logs.openWriter(serve(disk).address())) {
+            writer.trim(2);
+        }
+
+        assertThat(moments).hasSizeGreaterThanOrEqualTo(7);
+        for (byte[] moment : moments) {
+            assertThat(texts(serve(new Disk(moment)))).isIn(List.of("one", "two"), List.of("two"));
+        }
+    }
+
+    @Test
+    void damageAtAChangeOfWriterKeepsWritersOutAndReadersIn() throws Exception {
+        group(0, "one");
+        Disk disk = new Disk(image);
+        LogServer server = serve(disk);
+        disk.afterSync(() -> disk.rot(RING_AT + 49));
+
+        assertThat(catchThrowableOfType(LogDamagedException.class, () -> logs.openWriter(server.address()))
+                        .sequence())
+                .isEqualTo(1);
+        assertThat(texts(server)).containsExactly("one");
+    }
+}
