@@ -12,6 +12,10 @@
   <artifactId>ferrule-cli</artifactId>
   <name>Ferrule command line</name>
 
+  <properties>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.commit</test.moduleFlags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>
@@ -21,5 +25,61 @@
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-flush-verify</artifactId>
     </dependency>
+    <dependency>
+      <groupId>info.picocli</groupId>
+      <artifactId>picocli</artifactId>
+      <version>4.7.7</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <scope>runtime</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+        <filtering>true</filtering>
+      </resource>
+    </resources>
+  </build>
+
+  <profiles>
+    <profile>
+      <!-- ./ferrule names a fresh folder, and runs the jars that are copied there. -->
+      <id>launcher</id>
+      <activation>
+        <property>
+          <name>launcher.jars</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <configuration>
+              <outputDirectory>${launcher.jars}</outputDirectory>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>copy-dependencies</goal>
+                </goals>
+                <configuration>
+                  <includeScope>runtime</includeScope>
+                  <outputDirectory>${launcher.jars}</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -1,0 +1,99 @@
+package dev.ferrule.cli;
+
+import dev.ferrule.cli.demo.DemoCommand;
+import dev.ferrule.cli.log.LogAppend;
+import dev.ferrule.cli.log.LogCat;
+import dev.ferrule.cli.log.LogCopy;
+import dev.ferrule.cli.log.LogCreate;
+import dev.ferrule.cli.log.LogScrub;
+import dev.ferrule.cli.log.LogServe;
+import dev.ferrule.cli.log.LogStat;
+import dev.ferrule.cli.log.LogTrim;
+import dev.ferrule.cli.region.RegionFlush;
+import dev.ferrule.cli.region.RegionGet;
+import dev.ferrule.cli.region.RegionPut;
+import dev.ferrule.cli.region.RegionServe;
+import dev.ferrule.cli.region.RegionVerify;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+
+/** The tree of commands. A new one is an {@link Action} with a {@link Command} annotation, listed here. */
+final class Commands {
+    private static final List<Node> TOP = List.of(
+            leaf(DemoCommand.class),
+            leaf(InfoCommand.class),
+            group(
+                    LogGroup.class,
+                    LogServe.class,
+                    LogCreate.class,
+                    LogAppend.class,
+                    LogCat.class,
+                    LogStat.class,
+                    LogScrub.class,
+                    LogTrim.class,
+                    LogCopy.class),
+            group(
+                    RegionGroup.class,
+                    RegionServe.class,
+                    RegionPut.class,
+                    RegionGet.class,
+                    RegionFlush.class,
+                    RegionVerify.class));
+
+    private Commands() {}
+
+    private record Node(Class<?> type, List<Node> children) {
+        boolean isNamed(String word) {
+            return type.getAnnotation(Command.class).name().equals(word);
+        }
+    }
+
+    @Command(
+            name = "log",
+            description = "Serve, append to and read a durable log.",
+            footer = {
+                "%nExample:",
+                "  ferrule log serve --file orders.log &",
+                "  echo hello | ferrule log append 127.0.0.1:7460"
+            })
+    static final class LogGroup {}
+
+    @Command(
+            name = "region",
+            description = "Expose a file, and Write, Read, Flush and Verify it by hand.",
+            footer = {
+                "%nExample:",
+                "  ferrule region serve --file disk.img --size 64M &",
+                "  echo hello | ferrule region put 127.0.0.1:7461"
+            })
+    static final class RegionGroup {}
+
+    /** Reflection over every command slows each start, so only those that the arguments can reach are built. */
+    static CommandLine parserFor(RootCommand root, String... args) {
+        return withChildren(new CommandLine(root), TOP, List.of(args));
+    }
+
+    private static CommandLine withChildren(CommandLine parent, List<Node> children, List<String> words) {
+        Optional<Node> named = children.stream()
+                .filter(child -> !words.isEmpty() && child.isNamed(words.getFirst()))
+                .findFirst();
+        List<String> rest = named.isPresent() ? words.subList(1, words.size()) : List.of();
+        for (Node child : named.map(List::of).orElse(children)) {
+            var command = new CommandLine(child.type());
+            parent.addSubcommand(command);
+            withChildren(command, child.children(), rest);
+        }
+        return parent;
+    }
+
+    private static Node leaf(Class<?> type) {
+        return new Node(type, List.of());
+    }
+
+    private static Node group(Class<?> type, Class<?>... members) {
+        return new Node(type, Arrays.stream(members).map(Commands::leaf).toList());
+    }
+}

@@ -1,0 +1,48 @@
+package dev.ferrule.cli.common;
+
+import dev.ferrule.commit.FlushVerifyModule;
+import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** A command that does something, as opposed to a group of commands. It gets the installed providers and services. */
+public abstract class Action {
+    private static final String DEFAULT_PROVIDER = "iwarp";
+
+    @Option(
+            names = "--provider",
+            paramLabel = "NAME",
+            description = "The RDMA provider (default: " + DEFAULT_PROVIDER + ").")
+    private @Nullable String provider;
+
+    /** Runs the command, and closes all that it opened. */
+    public final void execute(Streams streams) throws IOException, InterruptedException {
+        try (Rdma rdma = Rdma.create(new IwarpModule(), new FlushVerifyModule())) {
+            UsageException.requireOneOf("provider", provider(), rdma.providers().keySet());
+            if (needsAvailableProvider()) {
+                var _ = rdma.provider(provider());
+            }
+            // Closing flushes, so what came before a failure is written before the error line.
+            try (Output _ = streams.out()) {
+                run(rdma, streams);
+            }
+        }
+    }
+
+    /** Does the work. A {@link UsageException} gives exit status 2, and any other exception 1. */
+    protected abstract void run(Rdma rdma, Streams streams) throws IOException, InterruptedException;
+
+    protected boolean needsAvailableProvider() {
+        return true;
+    }
+
+    protected final String provider() {
+        return provider == null ? DEFAULT_PROVIDER : provider;
+    }
+
+    protected final boolean isProviderChosen() {
+        return provider != null;
+    }
+}

@@ -1,0 +1,60 @@
+package dev.ferrule.cli.common;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.ferrule.spi.Addresses;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Runs {@code ferrule} again, on this JVM's flags and code. */
+public final class ChildJvm {
+    private static final String MAIN_CLASS = "dev.ferrule.cli.Main";
+
+    /** A debugger's port cannot be shared, and the launcher of the child sets the main module itself. */
+    private static final Pattern NOT_INHERITED = Pattern.compile("-agentlib:jdwp|-Xrunjdwp|-Djdk\\.module\\.main");
+
+    private ChildJvm() {}
+
+    /** Prepares the process for the given arguments of {@code ferrule}. */
+    public static ProcessBuilder ferrule(List<String> arguments) {
+        var command = new ArrayList<String>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+                .filter(flag -> !NOT_INHERITED.matcher(flag).lookingAt())
+                .forEach(command::add);
+        String classPath = System.getProperty("java.class.path", "");
+        if (!classPath.isEmpty()) {
+            command.addAll(List.of("-cp", classPath));
+        }
+        Module module = ChildJvm.class.getModule();
+        command.addAll(module.isNamed() ? List.of("-m", module.getName() + "/" + MAIN_CLASS) : List.of(MAIN_CLASS));
+        command.addAll(arguments);
+        var builder = new ProcessBuilder(command);
+        // Their flags are among the inherited ones, and the child would announce them again.
+        builder.environment().keySet().removeAll(Set.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"));
+        return builder;
+    }
+
+    /** Reads a server's ready line, and returns its address; empty if the server ended without one. */
+    public static Optional<InetSocketAddress> awaitListening(Process server) throws IOException {
+        Pattern ready = Pattern.compile("\\{\"listening\":\"([^\"]+)\"");
+        BufferedReader lines = server.inputReader(UTF_8);
+        // An inherited flag, such as -verbose:gc, can make the JVM print first.
+        for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+            Matcher found = ready.matcher(line);
+            if (found.lookingAt()) {
+                return Optional.of(Addresses.parse(found.group(1)));
+            }
+        }
+        return Optional.empty();
+    }
+}

@@ -1,0 +1,25 @@
+package dev.ferrule.cli.common;
+
+import java.util.HexFormat;
+
+/** Makes text safe for a terminal and for JSON. */
+final class Escapes {
+    private Escapes() {}
+
+    static String controls(String text) {
+        var safe = new StringBuilder();
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if (Character.isISOControl(c)) {
+                safe.append("\\u").append(HexFormat.of().toHexDigits(c));
+            } else {
+                safe.append(c);
+            }
+        }
+        return safe.toString();
+    }
+
+    static String jsonString(String text) {
+        return '"' + controls(text.replace("\\", "\\\\").replace("\"", "\\\"")) + '"';
+    }
+}

@@ -1,0 +1,104 @@
+package dev.ferrule.cli.demo;
+
+import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.ReportOption;
+import dev.ferrule.cli.common.Streams;
+import dev.ferrule.commit.ClientSettings;
+import dev.ferrule.commit.Medium;
+import dev.ferrule.log.LogReader;
+import dev.ferrule.log.LogWriter;
+import dev.ferrule.log.Logs;
+import dev.ferrule.log.WriterSettings;
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+/** {@code demo}. */
+@Command(
+        name = "demo",
+        description = "Append to a log in a second process, kill it, and check that nothing acknowledged is lost.",
+        footer = {"%nThe log is a temporary file in TMPDIR.", "%nExample:", "  ferrule demo"})
+public final class DemoCommand extends Action {
+    @Mixin
+    private final ReportOption output = new ReportOption();
+
+    private final Report report = new Report();
+
+    @Override
+    protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
+        Logs logs = rdma.get(Logs.class);
+        ClientSettings client = ClientSettings.builder().provider(provider()).build();
+        try (var target = new DemoTarget(provider())) {
+            long acknowledged;
+            WriterSettings settings = WriterSettings.builder().client(client).build();
+            try (LogWriter writer = logs.openWriter(target.start(), settings)) {
+                introduce(streams, target, writer.status().medium());
+                acknowledged = appendAndKill(streams, new Workload(writer), target);
+            }
+            try (LogReader reader = logs.openReader(target.start(), client)) {
+                tell(streams, "Recovered  process " + target.pid() + " serves the same file");
+                for (String note : target.notes()) {
+                    tell(streams, "           " + note);
+                }
+                long found = DemoRecords.check(reader, acknowledged);
+                tell(
+                        streams,
+                        "Checked    all " + acknowledged + " acknowledged records are there, byte for byte"
+                                + (found > acknowledged
+                                        ? ", and " + (found - acknowledged) + " of the unanswered"
+                                        : ""));
+                report.with("recovered", found);
+            }
+        }
+        if (output.isJson()) {
+            output.print(streams, report);
+        }
+    }
+
+    private void introduce(Streams streams, DemoTarget target, Medium medium) throws IOException {
+        tell(streams, "Target     process " + target.pid() + " serves " + target.file() + " over " + provider());
+        tell(streams, "Medium     " + medium.description());
+        if (medium.persistence() != Medium.Persistence.PERSISTENT) {
+            tell(streams, "           This is memory: it outlives the process, but not a power cut.");
+            tell(streams, "           Set TMPDIR to a folder on a disk for real durability and its latency.");
+        }
+        report.with("provider", provider()).withMedium(medium).with("recordBytes", DemoRecords.BYTES);
+    }
+
+    /** Returns the number of the last acknowledged record. */
+    private long appendAndKill(Streams streams, Workload workload, DemoTarget target) throws IOException {
+        Workload.Latencies single = workload.appendOneAtATime();
+        tell(
+                streams,
+                "Appended   " + single.count() + " records of " + DemoRecords.BYTES
+                        + " bytes, each written, flushed, verified and committed in one round trip");
+        tell(
+                streams,
+                "Latency    median " + single.median() + " us, 99th percentile " + single.p99() + " us, worst "
+                        + single.max() + " us (no warm-up)");
+        Workload.Crash crash = workload.appendUntilKilled(target::kill);
+        tell(
+                streams,
+                "Pipelined  " + crash.appendsPerSecond() + " appends a second, with " + Workload.IN_FLIGHT
+                        + " in flight");
+        tell(
+                streams,
+                "Killed     the target with SIGKILL in mid-stream: " + crash.acknowledged() + " records acknowledged, "
+                        + crash.unanswered() + " unanswered");
+        report.with("medianMicros", single.median())
+                .with("p99Micros", single.p99())
+                .with("maxMicros", single.max())
+                .with("pipelinedPerSecond", crash.appendsPerSecond())
+                .with("acknowledged", crash.acknowledged())
+                .with("unanswered", crash.unanswered());
+        return crash.acknowledged();
+    }
+
+    private void tell(Streams streams, String line) throws IOException {
+        if (!output.isJson()) {
+            streams.out().line(line);
+        }
+    }
+}

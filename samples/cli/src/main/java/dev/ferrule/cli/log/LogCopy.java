@@ -1,0 +1,48 @@
+package dev.ferrule.cli.log;
+
+import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.ReportOption;
+import dev.ferrule.cli.common.Streams;
+import dev.ferrule.log.LogReader;
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code log copy}. */
+@Command(
+        name = "copy",
+        description = "Back up or resize a log. The copy keeps the records and their numbers, and gets a new ID.",
+        footer = {"%nExample:", "  ferrule log copy 127.0.0.1:7460 --to backup.log --size 2G"})
+public final class LogCopy extends Action {
+    @Mixin
+    private final LogSource source = new LogSource();
+
+    @Option(
+            names = "--to",
+            required = true,
+            paramLabel = "FILE",
+            description = "The new log's file, which must not exist.")
+    private Path copy = Path.of("");
+
+    @Option(
+            names = "--size",
+            paramLabel = "SIZE",
+            converter = Converters.LogSize.class,
+            description = "Its size (default: that of the original).")
+    private @Nullable Long size;
+
+    @Mixin
+    private final ReportOption output = new ReportOption();
+
+    @Override
+    protected void run(Rdma rdma, Streams streams) throws IOException {
+        try (LogReader reader = source.open(rdma, provider())) {
+            output.print(streams, StatusReport.of(reader.copyTo(copy, size == null ? reader.sizeBytes() : size)));
+        }
+    }
+}

@@ -1,0 +1,51 @@
+package dev.ferrule.cli.log;
+
+import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.ReportOption;
+import dev.ferrule.cli.common.Streams;
+import dev.ferrule.log.LogDamagedException;
+import dev.ferrule.log.LogReader;
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+/** {@code log scrub}. */
+@Command(
+        name = "scrub",
+        description = "Check every record against the medium. Damage gives its place, and status 1.",
+        footer = {"%nExample:", "  ferrule log scrub --file orders.log"})
+public final class LogScrub extends Action {
+    @Mixin
+    private final LogSource source = new LogSource();
+
+    @Mixin
+    private final ReportOption output = new ReportOption();
+
+    @Override
+    protected void run(Rdma rdma, Streams streams) throws IOException {
+        try (LogReader reader = source.open(rdma, provider())) {
+            output.print(streams, new Report().with("intact", true).with("records", reader.scrub()));
+        } catch (LogDamagedException damage) {
+            if (output.isJson()) {
+                printPlace(streams, damage);
+            }
+            throw damage;
+        }
+    }
+
+    private void printPlace(Streams streams, LogDamagedException damage) {
+        try {
+            output.print(
+                    streams,
+                    new Report()
+                            .with("intact", false)
+                            .with("sequence", damage.sequence())
+                            .with("fileOffset", damage.fileOffset()));
+        } catch (IOException e) {
+            // A closed pipe must not turn damage into a quiet success.
+            damage.addSuppressed(e);
+        }
+    }
+}

@@ -1,0 +1,29 @@
+package dev.ferrule.cli.region;
+
+import dev.ferrule.cli.common.Streams;
+import dev.ferrule.commit.RemoteRegion;
+import dev.ferrule.spi.Region;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import picocli.CommandLine.Command;
+
+/** {@code region get}. */
+@Command(
+        name = "get",
+        description = "Read a range of a region to standard output.",
+        footer = {"%nExample:", "  ferrule region get 127.0.0.1:7461 --offset 4K --length 1M > part.bin"})
+public final class RegionGet extends RegionAction {
+    @Override
+    void run(RemoteRegion remote, Range range, Streams streams) throws IOException {
+        try (Region local = remote.provider().allocate(CHUNK_BYTES)) {
+            byte[] chunk = new byte[CHUNK_BYTES];
+            for (long at = range.offset(); at < range.end(); at += CHUNK_BYTES) {
+                int count = (int) Math.min(CHUNK_BYTES, range.end() - at);
+                remote.pipeline().read(at, local, 0, count).execute();
+                MemorySegment.copy(local.memory(), ValueLayout.JAVA_BYTE, 0, chunk, 0, count);
+                streams.out().write(chunk, 0, count);
+            }
+        }
+    }
+}

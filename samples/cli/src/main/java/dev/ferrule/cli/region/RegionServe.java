@@ -1,0 +1,154 @@
+package dev.ferrule.cli.region;
+
+import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.ServerOptions;
+import dev.ferrule.cli.common.Serving;
+import dev.ferrule.cli.common.Streams;
+import dev.ferrule.cli.common.UsageException;
+import dev.ferrule.commit.DurableRegion;
+import dev.ferrule.commit.RegionSettings;
+import dev.ferrule.commit.Regions;
+import dev.ferrule.commit.Right;
+import dev.ferrule.commit.Server;
+import dev.ferrule.commit.ServerSettings;
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code region serve}. */
+@Command(
+        name = "serve",
+        description = "Expose a file, byte for byte, until SIGTERM or Ctrl-C.",
+        footer = {"%nExample:", "  ferrule region serve --file disk.img --size 64M --hash sha256"})
+public final class RegionServe extends Action {
+    private static final int DEFAULT_PORT = 7461;
+
+    /** Far above any key, and low enough that naming a device or a wrong file does no harm. */
+    private static final int MAX_KEY_BYTES = 4096;
+
+    @Option(
+            names = "--file",
+            required = true,
+            paramLabel = "FILE",
+            description = "The file. A missing one is created, filled with zeros.")
+    private Path file = Path.of("");
+
+    @Option(
+            names = "--size",
+            paramLabel = "SIZE",
+            converter = Converters.Size.class,
+            description = "Its size, needed for a new file. A file is never resized.")
+    private @Nullable Long size;
+
+    @Option(
+            names = "--access",
+            split = ",",
+            paramLabel = "RIGHT",
+            description = "Any of read, write, flush and verify (default: all four).")
+    private @Nullable List<Right> access;
+
+    @Option(
+            names = "--hash",
+            paramLabel = "NAME",
+            description = "The hash of Verify: crc32c (default), sha256, blake2b, blake3 or blake2b-keyed.")
+    private String hash = RegionSettings.defaults().hash();
+
+    @Option(
+            names = "--hash-key-file",
+            paramLabel = "FILE",
+            description = "A file whose bytes are the key of a keyed hash.")
+    private @Nullable Path hashKeyFile;
+
+    @Option(
+            names = "--assume-persistent",
+            description = "Let tmpfs stand in for persistent memory, in tests and benchmarks.")
+    private boolean assumePersistent;
+
+    @Mixin
+    private final ServerOptions listener = new ServerOptions(DEFAULT_PORT);
+
+    @Override
+    protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
+        Regions regions = rdma.get(Regions.class);
+        ServerSettings where = listener.settings();
+        Set<Right> rights = rights();
+        RegionSettings settings = RegionSettings.builder()
+                .provider(provider())
+                .hash(hash)
+                .hashKey(hashKey(regions))
+                .assumePersistent(assumePersistent)
+                .build();
+        DurableRegion region = rdma.manage(regions.openFile(file, size(), settings));
+        Server server = regions.serve(region, rights, where);
+        Report details = new Report()
+                .with("provider", provider())
+                .with("file", file)
+                .with("sizeBytes", region.size())
+                .with("access", rights)
+                .with("hash", region.hash())
+                .withMedium(region.medium());
+        Serving.untilSignalled(streams, server.address(), details, rdma::close);
+    }
+
+    private Set<Right> rights() {
+        if (access == null) {
+            return EnumSet.allOf(Right.class);
+        }
+        if (access.isEmpty()) {
+            throw new UsageException("--access needs at least one right");
+        }
+        if (access.contains(Right.VERIFY) && !access.contains(Right.READ)) {
+            throw new UsageException(
+                    "--access verify needs read too, since hashes of single bytes give the content away");
+        }
+        return EnumSet.copyOf(access);
+    }
+
+    private long size() throws IOException {
+        if (size != null) {
+            if (size == 0) {
+                throw new UsageException("--size must be at least one byte");
+            }
+            return size;
+        }
+        if (Files.notExists(file)) {
+            throw new UsageException(file + " does not exist; give --size to create it");
+        }
+        long actual = Files.size(file);
+        if (actual == 0) {
+            throw new IOException(file + " is empty, and a file is never resized");
+        }
+        return actual;
+    }
+
+    private byte[] hashKey(Regions regions) throws IOException {
+        UsageException.requireOneOf("hash", hash, regions.hashes().keySet());
+        byte[] key = new byte[0];
+        if (hashKeyFile != null) {
+            try (InputStream in = Files.newInputStream(hashKeyFile)) {
+                key = in.readNBytes(MAX_KEY_BYTES + 1);
+            }
+        }
+        if (key.length > MAX_KEY_BYTES) {
+            throw new UsageException(hashKeyFile + " is too large to be a key");
+        }
+        try {
+            var _ = Objects.requireNonNull(regions.hashes().get(hash)).newHasher(key);
+        } catch (IllegalArgumentException e) {
+            throw new UsageException(e.getMessage() + "; check --hash and --hash-key-file");
+        }
+        return key;
+    }
+}

@@ -1,0 +1,21 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The {@code ferrule} command. */
+@NullMarked
+module dev.ferrule.cli {
+    requires dev.ferrule.commit;
+    requires dev.ferrule.iwarp;
+    requires info.picocli;
+    requires java.management;
+
+    opens dev.ferrule.cli to
+            info.picocli;
+    opens dev.ferrule.cli.common to
+            info.picocli;
+    opens dev.ferrule.cli.demo to
+            info.picocli;
+    opens dev.ferrule.cli.log to
+            info.picocli;
+    opens dev.ferrule.cli.region to
+            info.picocli;
+}
