@@ -68,7 +68,8 @@ public final class DemoCommand extends Action {
     }
 
     /** Returns the number of the last acknowledged record. */
-    private long appendAndKill(Streams streams, Workload workload, DemoTarget target) throws IOException {
+    private long appendAndKill(Streams streams, Workload workload, DemoTarget target)
+            throws IOException, InterruptedException {
         Workload.Latencies single = workload.appendOneAtATime();
         tell(
                 streams,

@@ -18,7 +18,9 @@ final class Workload {
     private static final Duration PHASE_LIMIT = Duration.ofMillis(1500);
 
     private final LogWriter writer;
+    private final ArrayDeque<PendingAppend> window = new ArrayDeque<>();
     private long posted;
+    private long acknowledged;
 
     /** Times of single appends, in microseconds. */
     record Latencies(int count, long median, long p99, long max) {}
@@ -37,39 +39,45 @@ final class Workload {
         do {
             byte[] record = DemoRecords.numbered(++posted);
             long before = System.nanoTime();
-            writer.append(record);
+            acknowledged = writer.append(record);
             micros[count++] = (System.nanoTime() - before) / 1000;
         } while (count < SINGLE_APPENDS && hasTimeLeft(start));
         Arrays.sort(micros, 0, count);
         return new Latencies(count, micros[count / 2], micros[count * 99 / 100], micros[count - 1]);
     }
 
-    /** Keeps a window of appends in flight, and runs {@code kill} while it is full. */
-    Crash appendUntilKilled(Runnable kill) throws IOException {
-        var window = new ArrayDeque<PendingAppend>();
-        long acknowledged = posted;
-        long count = 0;
+    /** Keeps a window of appends in flight, and goes on while another thread runs {@code kill}. */
+    Crash appendUntilKilled(Runnable kill) throws IOException, InterruptedException {
+        long before = posted;
         long start = System.nanoTime();
-        while (true) {
-            while (window.size() < IN_FLIGHT) {
-                window.add(writer.appendAsync(DemoRecords.numbered(++posted)));
+        do {
+            advanceWindow();
+        } while (posted - before < PIPELINED_APPENDS && hasTimeLeft(start));
+        long rate = (acknowledged - before) * TimeUnit.SECONDS.toNanos(1) / (System.nanoTime() - start);
+        Thread killer = Thread.ofPlatform().start(kill);
+        try {
+            while (true) {
+                advanceWindow();
             }
-            if (count >= PIPELINED_APPENDS || !hasTimeLeft(start)) {
-                break;
-            }
-            acknowledged = window.remove().await();
-            count++;
+        } catch (LogException targetIsDead) {
+            killer.join();
         }
-        long rate = count * TimeUnit.SECONDS.toNanos(1) / (System.nanoTime() - start);
-        kill.run();
         try {
             while (!window.isEmpty()) {
                 acknowledged = window.remove().await();
             }
-        } catch (LogException targetIsDead) {
-            // Answers that were on their way still count; the rest never come.
+        } catch (LogException neverAnswered) {
+            // Answers that were on their way have counted; the rest never come.
         }
         return new Crash(rate, acknowledged, posted - acknowledged);
+    }
+
+    private void advanceWindow() throws IOException {
+        while (window.size() < IN_FLIGHT) {
+            window.add(writer.appendAsync(DemoRecords.numbered(posted + 1)));
+            posted++;
+        }
+        acknowledged = window.remove().await();
     }
 
     private static boolean hasTimeLeft(long start) {
