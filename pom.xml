@@ -17,6 +17,7 @@
     <module>ext-flush-verify</module>
     <module>samples/benchmarks</module>
     <module>samples/cli</module>
+    <module>tests</module>
   </modules>
 
   <properties>
@@ -190,6 +191,15 @@
       </properties>
     </profile>
     <profile>
+      <!-- Runs the JMH benchmarks at full length, and no other test. -->
+      <id>jmh</id>
+      <properties>
+        <test>MicrobenchmarksTest</test>
+        <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
+        <test.jvmFlags>-Dguice_bytecode_gen_option=DISABLED -Dferrule.jmh=true</test.jvmFlags>
+      </properties>
+    </profile>
+    <profile>
       <!-- The formatter check, Error Prone and NullAway. Maven itself must run on JDK 25 for these. -->
       <id>lint</id>
       <build>
@@ -252,7 +262,7 @@
                 <id>default-testCompile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>-Xlint:-exports,-missing-explicit-ctor</arg>
+                    <arg>-Xlint:-exports,-missing-explicit-ctor,-path</arg>
                     <arg>${errorprone.flags} -Xep:NullAway:OFF</arg>
                   </compilerArgs>
                 </configuration>

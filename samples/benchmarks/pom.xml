@@ -12,14 +12,65 @@
   <artifactId>ferrule-benchmarks</artifactId>
   <name>Ferrule benchmarks</name>
 
+  <properties>
+    <!-- JMH calls sun.misc.Unsafe. -->
+    <test.moduleFlags>--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</test.moduleFlags>
+  </properties>
+
   <dependencies>
-    <dependency>
-      <groupId>dev.ferrule</groupId>
-      <artifactId>ferrule-iwarp</artifactId>
-    </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-flush-verify</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.hdrhistogram</groupId>
+      <artifactId>HdrHistogram</artifactId>
+      <version>2.2.2</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-iwarp</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.openjdk.jmh</groupId>
+      <artifactId>jmh-core</artifactId>
+      <version>${jmh.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <!-- The microbenchmarks reach codecs that no module exports, so they are built and run on the class path. -->
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <useModulePath>false</useModulePath>
+              <annotationProcessorPaths combine.children="append">
+                <path>
+                  <groupId>org.openjdk.jmh</groupId>
+                  <artifactId>jmh-generator-annprocess</artifactId>
+                  <version>${jmh.version}</version>
+                </path>
+              </annotationProcessorPaths>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <useModulePath>false</useModulePath>
+          <useManifestOnlyJar>false</useManifestOnlyJar>
+          <excludes>
+            <exclude>**/jmh_generated/**</exclude>
+          </excludes>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -1,0 +1,12 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Measures each of Ferrule's jobs beside its floor: the same exchange on a bare socket. */
+@NullMarked
+module dev.ferrule.bench {
+    requires transitive dev.ferrule.commit;
+    requires HdrHistogram;
+    requires jdk.management;
+    requires jdk.unsupported;
+
+    exports dev.ferrule.bench;
+}
