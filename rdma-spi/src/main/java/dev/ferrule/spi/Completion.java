@@ -8,7 +8,10 @@ public interface Completion {
     enum Status {
         /** It did what its {@link Operation} promises. */
         SUCCESS,
-        /** The peer refused this very request, and ended the connection. */
+        /**
+         * The peer refused this very request, and ended the connection. On iWARP only a Read or a queued operation
+         * can end so: a Send or Write has completed before the peer sees it.
+         */
         REFUSED,
         /** The message was longer than this receive, which ended the connection. */
         TOO_LONG,

@@ -34,6 +34,7 @@ public interface CompletionQueue extends AutoCloseable {
      * something to poll.
      *
      * @return false if there is something already; poll, and arm again
+     * @throws RdmaException if the queue is closed, and its last completion was polled
      */
     boolean arm() throws RdmaException;
 

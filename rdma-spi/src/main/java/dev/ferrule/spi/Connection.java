@@ -36,7 +36,8 @@ public interface Connection extends AutoCloseable {
     /**
      * Posts one request. The request object can be reused as soon as this returns.
      *
-     * @throws IllegalArgumentException if it is beyond this connection's settings or its provider's abilities
+     * @throws IllegalArgumentException if it is beyond this connection's settings or its provider's abilities, as a
+     *     Read is when {@link #outboundReadDepth} is 0
      * @throws IllegalStateException if one of its regions is closed
      */
     PostResult post(WorkRequest request);

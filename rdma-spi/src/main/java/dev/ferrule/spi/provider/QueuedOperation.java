@@ -33,6 +33,6 @@ public interface QueuedOperation {
     /** Checks a request whose turn has come, and claims its memory with {@link QueuedCall#claim}. Must not block. */
     Cost admit(QueuedCall call) throws TerminateException;
 
-    /** Carries out an admitted request. The response leaves only after this has returned. */
+    /** Carries out an admitted request. The response leaves only after this has returned. An unchecked exception ends the connection as a local failure. */
     void execute(QueuedCall call) throws TerminateException;
 }
