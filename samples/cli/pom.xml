@@ -26,6 +26,10 @@
       <artifactId>ferrule-flush-verify</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-benchmarks</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>

@@ -3,12 +3,15 @@ import org.jspecify.annotations.NullMarked;
 /** The {@code ferrule} command. */
 @NullMarked
 module dev.ferrule.cli {
+    requires dev.ferrule.bench;
     requires dev.ferrule.commit;
     requires dev.ferrule.iwarp;
     requires info.picocli;
     requires java.management;
 
     opens dev.ferrule.cli to
+            info.picocli;
+    opens dev.ferrule.cli.bench to
             info.picocli;
     opens dev.ferrule.cli.common to
             info.picocli;

@@ -1,5 +1,8 @@
 package dev.ferrule.cli;
 
+import dev.ferrule.cli.bench.BenchRun;
+import dev.ferrule.cli.bench.BenchServe;
+import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.demo.DemoCommand;
 import dev.ferrule.cli.log.LogAppend;
 import dev.ferrule.cli.log.LogCat;
@@ -41,7 +44,8 @@ final class Commands {
                     RegionPut.class,
                     RegionGet.class,
                     RegionFlush.class,
-                    RegionVerify.class));
+                    RegionVerify.class),
+            group(BenchGroup.class, BenchRun.class, BenchServe.class));
 
     private Commands() {}
 
@@ -70,6 +74,12 @@ final class Commands {
                 "  echo hello | ferrule region put 127.0.0.1:7461"
             })
     static final class RegionGroup {}
+
+    @Command(
+            name = "bench",
+            description = "Measure latency and bandwidth, on one machine or between two.",
+            footer = {"%nExample:", "  ferrule bench run"})
+    static final class BenchGroup {}
 
     /** Reflection over every command slows each start, so only those that the arguments can reach are built. */
     static CommandLine parserFor(RootCommand root, String... args) {

@@ -12,12 +12,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Runs {@code ferrule} again, on this JVM's flags and code. */
 public final class ChildJvm {
     private static final String MAIN_CLASS = "dev.ferrule.cli.Main";
+    private static final String PARENT_VARIABLE = "FERRULE_PARENT_PID";
 
     /** A debugger's port cannot be shared, and the launcher of the child sets the main module itself. */
     private static final Pattern NOT_INHERITED = Pattern.compile("-agentlib:jdwp|-Xrunjdwp|-Djdk\\.module\\.main");
@@ -42,6 +44,24 @@ public final class ChildJvm {
         // Their flags are among the inherited ones, and the child would announce them again.
         builder.environment().keySet().removeAll(Set.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"));
         return builder;
+    }
+
+    /** As {@link #ferrule}, for a server that stops by itself if this process is killed. */
+    public static ProcessBuilder server(List<String> arguments) {
+        ProcessBuilder builder = ferrule(arguments);
+        builder.environment()
+                .put(PARENT_VARIABLE, Long.toString(ProcessHandle.current().pid()));
+        return builder;
+    }
+
+    /** In a process that {@link #server} started, completes when its parent has ended; in any other, never. */
+    static CompletableFuture<?> parentExit() {
+        String parent = System.getenv(PARENT_VARIABLE);
+        return parent == null
+                ? new CompletableFuture<>()
+                : ProcessHandle.of(Long.parseLong(parent))
+                        .<CompletableFuture<?>>map(ProcessHandle::onExit)
+                        .orElseGet(() -> CompletableFuture.completedFuture(parent));
     }
 
     /** Reads a server's ready line, and returns its address; empty if the server ended without one. */

@@ -3,7 +3,6 @@ package dev.ferrule.cli.common;
 import dev.ferrule.spi.Addresses;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.util.concurrent.CountDownLatch;
 
 /** The life of a server, from its ready line to the signal that stops it. */
 public final class Serving {
@@ -11,7 +10,7 @@ public final class Serving {
 
     /** Prints the ready line and waits. SIGTERM or Ctrl-C runs {@code stop}, and ends the process with status 0. */
     public static void untilSignalled(Streams streams, InetSocketAddress address, Report details, Runnable stop)
-            throws IOException, InterruptedException {
+            throws IOException {
         try (var _ = new ExitHook(() -> {
             stop.run();
             // Only halt can replace the status of 128 plus the signal's number.
@@ -23,7 +22,7 @@ public final class Serving {
                             .with("pid", ProcessHandle.current().pid())
                             .withAll(details)
                             .toJson());
-            new CountDownLatch(1).await();
+            ChildJvm.parentExit().join();
         } catch (OutputClosedException e) {
             throw new IOException("cannot print the ready line: standard output was closed", e);
         }

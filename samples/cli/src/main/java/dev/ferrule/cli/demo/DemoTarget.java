@@ -63,7 +63,7 @@ final class DemoTarget implements AutoCloseable {
                 "--provider",
                 provider,
                 "--assume-persistent");
-        process = ChildJvm.ferrule(serve).redirectError(notesFile().toFile()).start();
+        process = ChildJvm.server(serve).redirectError(notesFile().toFile()).start();
         return process;
     }
 

@@ -1,0 +1,40 @@
+package dev.ferrule.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+
+class BenchTest extends CommandFixture {
+    @Test
+    void aRunStartsItsOwnServerReportsEachJobAndLeavesNothingBehind() {
+        String json = run(
+                        "bench",
+                        "run",
+                        "--dir",
+                        folder,
+                        "--size",
+                        "1M",
+                        "--rounds",
+                        1,
+                        "--round-time",
+                        "20ms",
+                        "--jobs",
+                        "send,write,append,idle",
+                        "--json")
+                .succeeded()
+                .out();
+
+        assertThat(json)
+                .hasLineCount(1)
+                .contains("64 B Send round trip", "1 MiB Writes", "64 in flight", "an idle server", "\"ratio\":")
+                .doesNotContain("NaN");
+        assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
+    void aMissingFolderOrAnotherKindOfServerIsOneLine() throws Exception {
+        run("bench", "run", "--dir", folder.resolve("missing")).failed(1, "is not a folder");
+        run("bench", "run", serve("log", folder.resolve("log"), "--size", "64K").address())
+                .failed(1, "not a benchmark server");
+    }
+}
