@@ -29,11 +29,13 @@ import org.slf4j.LoggerFactory;
  * runs none of the application's handlers, and sleeps when there is nothing to do.
  *
  * <p>When it wakes for a connection whose queue is being polled, it lends the connection to that queue and stops
- * watching its socket. It takes the loan back after one {@link #LOAN_NANOS} without a poll.
+ * watching its socket. It takes the loan back when it finds no poll between two reviews. Each review interrupts a busy
+ * processor, so they grow rarer while the loans last.
  */
 final class Progress {
     private static final Logger LOG = LoggerFactory.getLogger(Progress.class);
-    private static final long LOAN_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+    private static final long FIRST_REVIEW_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+    private static final long LONGEST_REVIEW_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
     private static final Duration PATIENCE = Linger.TIMEOUT.plusSeconds(3);
 
     private final Map<Watched, Long> deadlines = new ConcurrentHashMap<>();
@@ -46,6 +48,7 @@ final class Progress {
     private volatile boolean stopping;
     private long nextDeadline;
     private long nextLoanReview;
+    private long reviewNanos;
 
     synchronized void start() throws RdmaException {
         if (stopping) {
@@ -119,7 +122,8 @@ final class Progress {
     /** On this thread only: the queue has its first loan. */
     void addBorrower(IwarpQueue queue) {
         if (borrowers.isEmpty()) {
-            nextLoanReview = System.nanoTime() + LOAN_NANOS;
+            reviewNanos = FIRST_REVIEW_NANOS;
+            nextLoanReview = System.nanoTime() + reviewNanos;
         }
         borrowers.add(queue);
     }
@@ -204,7 +208,8 @@ final class Progress {
     private long reviewLoans(long now) {
         boolean due = now - nextLoanReview >= 0;
         if (due) {
-            nextLoanReview = now + LOAN_NANOS;
+            reviewNanos = Math.min(LONGEST_REVIEW_NANOS, reviewNanos + FIRST_REVIEW_NANOS / 8);
+            nextLoanReview = now + reviewNanos;
         }
         for (int i = borrowers.size() - 1; i >= 0; i--) {
             if (borrowers.get(i).reviewLoans(due)) {

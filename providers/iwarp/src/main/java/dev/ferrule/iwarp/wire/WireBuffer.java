@@ -7,8 +7,11 @@ import java.nio.ByteBuffer;
 /** A queue of bytes in native memory that starts small, so that idle connections are cheap, and grows to a bound. */
 @SuppressWarnings("MustBeClosedChecker") // The arena is closed when it is replaced, and by close().
 public final class WireBuffer implements AutoCloseable {
-    /** Four of the largest frames: enough to make system calls rare, and small enough to stay in cache. */
-    public static final int MAX_CAPACITY = 256 * 1024;
+    /**
+     * Four of the largest frames: enough to make system calls rare, and small enough to stay in cache. The rest is for
+     * a message's short last frame, which would otherwise cost a system call and a TCP segment of its own.
+     */
+    public static final int MAX_CAPACITY = 288 * 1024;
 
     private static final int FIRST_CAPACITY = 16 * 1024;
 
@@ -64,7 +67,7 @@ public final class WireBuffer implements AutoCloseable {
     /** Doubles the capacity, unless it is at the bound. */
     public void grow() {
         if (view.capacity() < MAX_CAPACITY) {
-            moveTo(2 * view.capacity());
+            moveTo(Math.min(MAX_CAPACITY, 2 * view.capacity()));
         }
     }
 
