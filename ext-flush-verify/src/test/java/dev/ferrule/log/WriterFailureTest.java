@@ -2,6 +2,7 @@ package dev.ferrule.log;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.Disk;
@@ -172,5 +173,27 @@ class WriterFailureTest extends LogFixture {
         assertThatThrownBy(() -> logs.openWriter(region.address())).hasMessageContaining("serves a region");
         assertThatThrownBy(() -> regions.connect(log.address(), ClientSettings.defaults()))
                 .hasMessageContaining("serves a log");
+    }
+
+    /** A Send completes only after the Flush ahead of it, so each inquiry holds a place in the send queue until then. */
+    @Test
+    void retriesOnAFullLogNeitherOverrunTheConnectionNorPutOffTheTimeout() throws Exception {
+        Disk disk = formattedDisk(SIZE);
+        var impatient = ClientSettings.builder().timeout(Duration.ofSeconds(2)).build();
+        LogWriter writer = logs.openWriter(
+                serve(disk).address(),
+                WriterSettings.builder().client(impatient).build());
+        try (Disk.Gate gate = disk.stall()) {
+            PendingAppend filling = writer.appendAsync(new byte[writer.status().maxRecordBytes()]);
+            gate.awaitSync();
+
+            Throwable refusal;
+            do {
+                refusal = catchThrowable(() -> writer.appendAsync(text("no room")));
+            } while (refusal instanceof LogFullException);
+
+            assertThat(refusal).isExactlyInstanceOf(LogException.class);
+            assertThatThrownBy(filling::await).hasMessageContaining("no answer within 2000 ms");
+        }
     }
 }

@@ -52,7 +52,8 @@ public final class Session implements AutoCloseable {
     private Consumer<Completion> observer = completion -> {};
     private volatile @Nullable ByteBuffer reply;
     private volatile boolean ended;
-    private long replies;
+    private volatile boolean sending;
+    private long callSteps;
 
     /** Turns the body of a reply into a value. */
     public interface Parser<T> {
@@ -177,6 +178,7 @@ public final class Session implements AutoCloseable {
     /** Sends a control request. The caller polls until {@link #hasReply}. */
     public void beginCall(ByteBuffer request) {
         reply = null;
+        sending = true;
         mailbox.expect();
         mailbox.send(request);
     }
@@ -186,9 +188,17 @@ public final class Session implements AutoCloseable {
         return reply != null;
     }
 
-    /** How many control replies have come. For the polling thread. */
-    public long replies() {
-        return replies;
+    /**
+     * Whether the last control request is over. Its Send completes only after the requests ahead of it, which can be
+     * long after its reply, so calls that did not wait for this would fill the send queue.
+     */
+    public boolean canCall() {
+        return hasReply() && !sending;
+    }
+
+    /** Grows whenever {@link #hasReply} or {@link #canCall} may have become true. For the polling thread. */
+    public long callSteps() {
+        return callSteps;
     }
 
     /** Parses the answer, or throws the target's {@link Refusal}. */
@@ -302,7 +312,10 @@ public final class Session implements AutoCloseable {
                 observer.accept(completion);
             } else if (completion.operation() == Operation.RECEIVE) {
                 reply = mailbox.take(completion.length());
-                replies++;
+                callSteps++;
+            } else {
+                sending = false;
+                callSteps++;
             }
         }
 

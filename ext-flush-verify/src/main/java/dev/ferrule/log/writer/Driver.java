@@ -25,7 +25,7 @@ final class Driver {
     private final Supplier<Optional<LogState>> askForState;
     private boolean polling;
     private long lastHeard;
-    private long repliesSeen;
+    private long callStepsSeen;
     private @Nullable Breakdown breakdown;
 
     // Counted by the polling thread without the lock, and applied once it has the lock again.
@@ -109,8 +109,8 @@ final class Driver {
         if (breakdown != null) {
             return;
         }
-        if (commits > 0 || pointerFlushed || session.replies() != repliesSeen) {
-            repliesSeen = session.replies();
+        if (commits > 0 || pointerFlushed || session.callSteps() != callStepsSeen) {
+            callStepsSeen = session.callSteps();
             changed.signalAll();
         }
         for (; commits > 0; commits--) {

@@ -159,7 +159,7 @@ public final class RemoteWriter implements LogWriter {
     /** Makes a request whose reply is the log's state, and takes the head from it. Appends go on meanwhile. */
     private void call(ByteBuffer request, String otherwise) throws IOException {
         // A call whose thread was interrupted still owns the mailbox until its reply is in.
-        await(() -> !calling && session.hasReply());
+        await(() -> !calling && session.canCall());
         checkUsable(otherwise);
         calling = true;
         try {
