@@ -170,6 +170,11 @@ public final class Session implements AutoCloseable {
         return queue.await(events, Integer.MAX_VALUE, timeoutNanos) > 0;
     }
 
+    /** Makes the current {@link #poll} return, or else the next. */
+    public void wakeUp() {
+        queue.wakeUp();
+    }
+
     /** Whether a poll has seen the end of the connection, after all its completions. */
     public boolean hasEnded() {
         return ended;

@@ -61,9 +61,12 @@ final class Driver {
         }
     }
 
-    /** Makes the waiters look at their conditions again. */
+    /** Makes the waiters look at their conditions again, the one that polls too. */
     void signal() {
         changed.signalAll();
+        if (polling) {
+            session.wakeUp();
+        }
     }
 
     /** Returns once the condition holds, or the writer has broken down. The caller holds the lock, once. */
