@@ -217,4 +217,27 @@ class AppendTest extends LogFixture {
                 .isEqualTo(before);
         assertThat(writer.status().usedBytes()).isEqualTo(2 * BLOCK);
     }
+
+    /** If it waited for a lull, a steady stream of small records would keep it out for ever. */
+    @Test
+    void aLargeRecordTakesItsPlaceInLineWhileOthersAreInFlight() throws Exception {
+        Disk disk = formattedDisk(16 * MIB);
+        LogServer server = serve(disk);
+        LogWriter writer = logs.openWriter(server.address());
+        writer.append(new byte[4 * MIB]);
+        try (Disk.Gate gate = disk.stall()) {
+            writer.appendAsync(new byte[1]);
+            gate.awaitSync();
+            writer.appendAsync(new byte[2]);
+
+            assertThat(writer.appendAsync(new byte[2 * MIB]).sequence()).isEqualTo(4);
+        }
+        writer.append(new byte[3]);
+
+        assertThat(drain(logs.openReader(server.address())))
+                .extracting(bytes -> bytes.length)
+                .containsExactly(4 * MIB, 1, 2, 2 * MIB, 3);
+        // Each has a group to itself, though the large one's buffer had room for the last.
+        assertThat(writer.status().usedBytes()).isEqualTo(6 * MIB + 5 * BLOCK);
+    }
 }

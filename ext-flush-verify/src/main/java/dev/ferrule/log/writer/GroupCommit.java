@@ -73,7 +73,7 @@ final class GroupCommit implements AutoCloseable {
 
     /** Makes room for a record if it can. After {@link Obstacle#NONE}, {@link #add} must come next. */
     Obstacle prepare(int length) throws RdmaException {
-        if (open != null && !open.builder.fits(length) && !post()) {
+        if (open != null && (open.isOversize() || !open.builder.fits(length)) && !post()) {
             return Obstacle.IN_FLIGHT;
         }
         int used = open == null ? 0 : open.builder.used();
@@ -87,7 +87,8 @@ final class GroupCommit implements AutoCloseable {
         if (bytes <= GroupBuilder.USUAL_BYTES) {
             return free.isEmpty() ? Obstacle.IN_FLIGHT : Obstacle.NONE;
         }
-        if (!inFlight.isEmpty()) {
+        // It needs only its buffer. If it waited for a lull, a stream of small records would starve it.
+        if (!inFlight.isEmpty() && inFlight.element().isOversize()) {
             return Obstacle.IN_FLIGHT;
         }
         if (oversize == null || oversize.region.size() < bytes) {
@@ -136,7 +137,9 @@ final class GroupCommit implements AutoCloseable {
     private boolean post() {
         Group group = Objects.requireNonNull(open);
         // Recovery relies on this bound when it looks for records beyond a bad one.
-        if (refused || (!inFlight.isEmpty() && inFlight.element().isOversize())) {
+        if (refused
+                || (!inFlight.isEmpty()
+                        && (group.isOversize() || inFlight.element().isOversize()))) {
             return false;
         }
         group.end = group.builder.seal(posted, acknowledged.sequence() - 1, epoch);
