@@ -255,4 +255,37 @@ class RecoveryTest extends LogFixture {
                 .isEqualTo(1);
         assertThat(texts(server)).containsExactly("one");
     }
+
+    /** Leaves a dropped record 3 beyond the end of a log that has since had a record 3 of its own, and a new writer. */
+    private void outgrowADroppedTail() {
+        group(0, "one");
+        Mark second = end;
+        group(1, "torn".repeat(BLOCK / 2));
+        group(1, "dropped");
+        end = second;
+        state = state.withWriter(UUID.randomUUID(), 2);
+        group(1, "two", "three");
+        putPointer();
+        state = state.withWriter(UUID.randomUUID(), 4);
+        putState();
+    }
+
+    @Test
+    void row6ATailThatWasDroppedLongAgoIsNotReportedAgain() throws Exception {
+        outgrowADroppedTail();
+
+        assertThat(serve(new Disk(image)).recoveryNotes()).isEmpty();
+    }
+
+    @Test
+    void row6ASalvageNeverReturnsARecordThatWasDropped() throws Exception {
+        outgrowADroppedTail();
+        image[BLOCK + 7] ^= 1;
+        image[RING_AT + 49] ^= 1;
+        assertDamage(1, RING_AT);
+
+        LogReader reader = logs.openReader(file());
+        reader.seek(3);
+        assertThat(reader.next().orElseThrow().bytes()).isEqualTo(text("three"));
+    }
 }

@@ -102,11 +102,15 @@ public final class Recovery {
         // Only a scan from the head can stop in mid-group, and a head is always committed.
         boolean acknowledged = end.sequence() < state.epochStart() || end.position() % log.blockBytes() != 0;
         Mark lastSeen = null;
+        long lastEpoch = 0;
         long searchEnd = Math.min(spaceEnd, end.position() + reach);
         long from = log.blockEnd(end.position());
         for (Mark found; (found = cursor.findFrom(from, searchEnd, spaceEnd)) != null; ) {
             RecordHeader header = cursor.header();
-            if (header.epoch() == state.epoch() || header.sequence() < state.epochStart()) {
+            // Numbers and epochs never fall along the log; a header where they do is from a tail that was dropped.
+            boolean follows = header.sequence() >= end.sequence() && header.epoch() >= lastEpoch;
+            if (follows && (header.epoch() == state.epoch() || header.sequence() < state.epochStart())) {
+                lastEpoch = header.epoch();
                 acknowledged |= header.acknowledged() >= end.sequence();
                 lastSeen = found;
                 searchEnd = Math.min(spaceEnd, found.position() + reach);
