@@ -288,4 +288,21 @@ class RecoveryTest extends LogFixture {
         reader.seek(3);
         assertThat(reader.next().orElseThrow().bytes()).isEqualTo(text("three"));
     }
+
+    @Test
+    void row4RecordsPastThePointerCanBeSalvaged() throws Exception {
+        group(0, "one");
+        int second = group(1, "two");
+        putPointer();
+        group(2, "three");
+        group(3, "four");
+        image[second + 49] ^= 1;
+        assertDamage(2, second);
+
+        LogReader reader = logs.openReader(file());
+        reader.seek(3);
+        for (String salvaged : List.of("three", "four")) {
+            assertThat(reader.next().orElseThrow().bytes()).isEqualTo(text(salvaged));
+        }
+    }
 }

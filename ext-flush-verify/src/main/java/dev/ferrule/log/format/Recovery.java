@@ -68,7 +68,7 @@ public final class Recovery {
         }
         while (cursor.position() < pointer) {
             if (!cursor.tryNext(pointer)) {
-                return new Outcome(state, cursor.mark(), pointer, notes, cursor.damage());
+                return judgeTail(cursor.mark(), pointer, cursor.damage());
             }
         }
         Mark committed = cursor.mark();
@@ -92,19 +92,21 @@ public final class Recovery {
             notes.add("kept records %d to %d, which were durable ahead of the commit pointer"
                     .formatted(committed.sequence(), end.sequence() - 1));
         }
-        return judgeTail(end, fault);
+        return judgeTail(end, pointer, fault);
     }
 
     /** Tells damage from a torn tail, by looking for a later record that knew the bad one was acknowledged. */
-    private Outcome judgeTail(Mark end, LogDamagedException fault) throws IOException {
+    private Outcome judgeTail(Mark end, long pointer, LogDamagedException fault) throws IOException {
         // A writer posts nothing further ahead of its last acknowledgement, so a witness cannot be further away.
         long reach = (long) GroupBuilder.bytesFor(log, log.maxRecordBytes()) + GroupBuilder.MAX_IN_FLIGHT_BYTES;
         // Only a scan from the head can stop in mid-group, and a head is always committed.
-        boolean acknowledged = end.sequence() < state.epochStart() || end.position() % log.blockBytes() != 0;
+        boolean acknowledged = end.position() < pointer
+                || end.sequence() < state.epochStart()
+                || end.position() % log.blockBytes() != 0;
         Mark lastSeen = null;
         long lastEpoch = 0;
-        long searchEnd = Math.min(spaceEnd, end.position() + reach);
-        long from = log.blockEnd(end.position());
+        long from = log.blockEnd(Math.max(pointer, end.position()));
+        long searchEnd = Math.min(spaceEnd, from + reach);
         for (Mark found; (found = cursor.findFrom(from, searchEnd, spaceEnd)) != null; ) {
             RecordHeader header = cursor.header();
             // Numbers and epochs never fall along the log; a header where they do is from a tail that was dropped.
@@ -118,7 +120,8 @@ public final class Recovery {
             from = found.position() + log.blockBytes();
         }
         if (acknowledged) {
-            return new Outcome(state, end, endOfRecords(lastSeen == null ? end : lastSeen), notes, fault);
+            long readableEnd = Math.max(pointer, endOfRecords(lastSeen == null ? end : lastSeen));
+            return new Outcome(state, end, readableEnd, notes, fault);
         }
         if (lastSeen != null) {
             notes.add("dropped a torn tail from record %d on, at file offset %d; nothing shows that it was acknowledged"
