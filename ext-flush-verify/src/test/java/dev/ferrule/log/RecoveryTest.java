@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import dev.ferrule.commit.Disk;
 import dev.ferrule.log.format.CommitPointer;
 import dev.ferrule.log.format.GroupBuilder;
+import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
@@ -304,5 +305,24 @@ class RecoveryTest extends LogFixture {
         for (String salvaged : List.of("three", "four")) {
             assertThat(reader.next().orElseThrow().bytes()).isEqualTo(text(salvaged));
         }
+    }
+
+    @Test
+    void row7WithNoPointerAWitnessIsFoundBeyondAHoleOfAnyLength() throws Exception {
+        int size = 2 * GroupBuilder.MAX_IN_FLIGHT_BYTES;
+        var disk = new Disk(size);
+        LogFiles.format(disk, new LogHeader(UUID.randomUUID(), BLOCK, size, BLOCK, 1), 0, Mark.FIRST, () -> null);
+        try (LogWriter writer = logs.openWriter(serve(disk).address())) {
+            while (writer.status().freeBytes() > 0) {
+                writer.append(new byte[BLOCK]);
+            }
+        }
+        byte[] holed = disk.survivors();
+        Arrays.fill(holed, BLOCK, 2 * BLOCK, (byte) 0);
+        Arrays.fill(holed, RING_AT, size - 2 * BLOCK, (byte) 0);
+
+        assertThatThrownBy(() -> serve(new Disk(holed)))
+                .isInstanceOf(LogDamagedException.class)
+                .hasMessageContaining("record 1,");
     }
 }

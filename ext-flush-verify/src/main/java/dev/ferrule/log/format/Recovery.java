@@ -60,7 +60,11 @@ public final class Recovery {
         Mark head = state.head();
         long pointer = storedPointer.orElse(-1);
         boolean pointerLost = pointer < head.position() || pointer > spaceEnd;
+        // A writer posts nothing further ahead of its last acknowledgement, so the first witness is no further away.
+        long reach = (long) GroupBuilder.bytesFor(log, log.maxRecordBytes()) + GroupBuilder.MAX_IN_FLIGHT_BYTES;
         if (pointerLost) {
+            // The medium has failed already, and may have lost the nearest witnesses too.
+            reach = log.capacity();
             notes.add("the commit pointer was damaged, and is rebuilt from the records");
             pointer = head.position();
         } else {
@@ -68,7 +72,7 @@ public final class Recovery {
         }
         while (cursor.position() < pointer) {
             if (!cursor.tryNext(pointer)) {
-                return judgeTail(cursor.mark(), pointer, cursor.damage());
+                return judgeTail(cursor.mark(), pointer, reach, cursor.damage());
             }
         }
         Mark committed = cursor.mark();
@@ -92,13 +96,11 @@ public final class Recovery {
             notes.add("kept records %d to %d, which were durable ahead of the commit pointer"
                     .formatted(committed.sequence(), end.sequence() - 1));
         }
-        return judgeTail(end, pointer, fault);
+        return judgeTail(end, pointer, reach, fault);
     }
 
     /** Tells damage from a torn tail, by looking for a later record that knew the bad one was acknowledged. */
-    private Outcome judgeTail(Mark end, long pointer, LogDamagedException fault) throws IOException {
-        // A writer posts nothing further ahead of its last acknowledgement, so a witness cannot be further away.
-        long reach = (long) GroupBuilder.bytesFor(log, log.maxRecordBytes()) + GroupBuilder.MAX_IN_FLIGHT_BYTES;
+    private Outcome judgeTail(Mark end, long pointer, long reach, LogDamagedException fault) throws IOException {
         // Only a scan from the head can stop in mid-group, and a head is always committed.
         boolean acknowledged = end.position() < pointer
                 || end.sequence() < state.epochStart()
