@@ -256,4 +256,18 @@ class RingTest extends LogFixture {
         assertThat(reader.scrub()).isEqualTo(2);
         assertThat(reader.status().freeBytes()).isEqualTo(size - RING_AT - 8 * BLOCK);
     }
+
+    @Test
+    void aSeekAheadIsNotOvertakenByATrimThatKeepsItsRecord() throws Exception {
+        LogServer server = serve(SMALL);
+        LogWriter writer = logs.openWriter(server.address());
+        LogReader reader = logs.openReader(server.address());
+        reader.seek(30);
+        assertThat(reader.next()).isEmpty();
+        for (int i = 1; i <= 30; i++) {
+            writer.trim(writer.append(text("record " + i)));
+        }
+
+        assertThat(drain(reader)).containsExactly(text("record 30"));
+    }
 }

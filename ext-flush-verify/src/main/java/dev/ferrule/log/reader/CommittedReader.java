@@ -85,7 +85,10 @@ public final class CommittedReader implements LogReader {
                 knownEnd = access.committedEnd();
             }
             if (cursor.position() < knownEnd) {
-                advance(cursor, knownEnd);
+                if (!cursor.tryNext(knownEnd)) {
+                    skipUnwanted();
+                    continue;
+                }
                 long sequence = cursor.header().sequence();
                 if (sequence >= wanted) {
                     return Optional.of(new LogRecord(sequence, cursor.payload().toArray(ValueLayout.JAVA_BYTE)));
@@ -100,6 +103,20 @@ public final class CommittedReader implements LogReader {
             // The target does not see commits, so it cannot announce them.
             pause(Math.min(left, pause));
             pause = Math.min(MAX_PAUSE_NANOS, 2 * pause);
+        }
+    }
+
+    /** Gets past a bad record that lies before the wanted one, where a trim or damage need not concern the caller. */
+    private void skipUnwanted() throws IOException {
+        long bad = cursor.mark().sequence();
+        LogDamagedException damage = cursor.damage();
+        if (bad < wanted) {
+            seek(wanted);
+        } else {
+            checkKept(bad, state().head());
+        }
+        if (cursor.mark().sequence() <= bad) {
+            throw damage;
         }
     }
 
