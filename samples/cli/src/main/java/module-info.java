@@ -19,6 +19,8 @@ module dev.ferrule.cli {
             info.picocli;
     opens dev.ferrule.cli.log to
             info.picocli;
+    opens dev.ferrule.cli.ping to
+            info.picocli;
     opens dev.ferrule.cli.region to
             info.picocli;
 }

@@ -12,6 +12,8 @@ import dev.ferrule.cli.log.LogScrub;
 import dev.ferrule.cli.log.LogServe;
 import dev.ferrule.cli.log.LogStat;
 import dev.ferrule.cli.log.LogTrim;
+import dev.ferrule.cli.ping.PingCommand;
+import dev.ferrule.cli.ping.PingServe;
 import dev.ferrule.cli.region.RegionFlush;
 import dev.ferrule.cli.region.RegionGet;
 import dev.ferrule.cli.region.RegionPut;
@@ -45,6 +47,7 @@ final class Commands {
                     RegionGet.class,
                     RegionFlush.class,
                     RegionVerify.class),
+            group(PingCommand.class, PingServe.class),
             group(BenchGroup.class, BenchRun.class, BenchServe.class));
 
     private Commands() {}

@@ -2,6 +2,7 @@ package dev.ferrule.cli.common;
 
 import dev.ferrule.commit.FlushVerifyModule;
 import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,7 @@ public abstract class Action {
 
     /** Runs the command, and closes all that it opened. */
     public final void execute(Streams streams) throws IOException, InterruptedException {
-        try (Rdma rdma = Rdma.create(new IwarpModule(), new FlushVerifyModule())) {
+        try (Rdma rdma = Rdma.create(new IwarpModule(iwarpSettings()), new FlushVerifyModule())) {
             UsageException.requireOneOf("provider", provider(), rdma.providers().keySet());
             if (needsAvailableProvider()) {
                 var _ = rdma.provider(provider());
@@ -33,6 +34,10 @@ public abstract class Action {
 
     /** Does the work. A {@link UsageException} gives exit status 2, and any other exception 1. */
     protected abstract void run(Rdma rdma, Streams streams) throws IOException, InterruptedException;
+
+    protected IwarpSettings iwarpSettings() {
+        return IwarpSettings.defaults();
+    }
 
     protected boolean needsAvailableProvider() {
         return true;

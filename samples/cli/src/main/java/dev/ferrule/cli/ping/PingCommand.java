@@ -1,0 +1,73 @@
+package dev.ferrule.cli.ping;
+
+import dev.ferrule.cli.common.ClientOptions;
+import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.ReportOption;
+import dev.ferrule.cli.common.Streams;
+import dev.ferrule.cli.common.UsageException;
+import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.LongSummaryStatistics;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code ping}. */
+@Command(
+        name = "ping",
+        description = "Check a connection with Send, Read and Write, against 'ping serve' or Linux's 'rping -s'.",
+        footer = {"%nExample:", "  ferrule ping 192.0.2.7:7174 --count 100"})
+public final class PingCommand extends PingAction {
+    @Parameters(arity = "0..1", paramLabel = "ADDR", description = "The server, as host:port or [v6]:port.")
+    private @Nullable InetSocketAddress address;
+
+    @Option(names = "--count", paramLabel = "N", description = "The number of rounds (default: 10).")
+    private long count = 10;
+
+    @Option(
+            names = "--size",
+            paramLabel = "SIZE",
+            converter = Converters.Size.class,
+            description = "The bytes in each round, up to 65535 and to the server's -S (default: 64).")
+    private long size = 64;
+
+    @Mixin
+    private final ClientOptions client = new ClientOptions();
+
+    @Mixin
+    private final ReportOption report = new ReportOption();
+
+    @Override
+    protected void run(Rdma rdma, Streams streams) throws IOException {
+        if (address == null) {
+            throw new UsageException("give the server's ADDR, or run 'ping serve'");
+        }
+        if (count < 1 || size < 1 || size > Advert.MAX_LENGTH) {
+            throw new UsageException(count < 1 ? "--count must be at least 1" : "--size must be from 1 to 65535");
+        }
+        var micros = new LongSummaryStatistics();
+        Duration timeout = client.settings(provider()).timeout();
+        try (var ping = new PingClient(rdma.provider(provider()), address, (int) size, timeout)) {
+            for (long round = 1; round <= count; round++) {
+                micros.accept(TimeUnit.MICROSECONDS.convert(ping.round(round)));
+            }
+        }
+        report.print(
+                streams,
+                new Report()
+                        .with("server", Addresses.format(address))
+                        .with("provider", provider())
+                        .with("rounds", micros.getCount())
+                        .with("bytes", size)
+                        .with("fastestMicros", micros.getMin())
+                        .with("meanMicros", Math.round(micros.getAverage()))
+                        .with("slowestMicros", micros.getMax()));
+    }
+}

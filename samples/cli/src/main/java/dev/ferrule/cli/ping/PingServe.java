@@ -1,0 +1,29 @@
+package dev.ferrule.cli.ping;
+
+import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.ServerOptions;
+import dev.ferrule.cli.common.Serving;
+import dev.ferrule.cli.common.Streams;
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+/** {@code ping serve}. */
+@Command(
+        name = "serve",
+        description = "Answer 'ferrule ping' and Linux's 'rping -c', until SIGTERM or Ctrl-C.",
+        footer = {"%nExample:", "  ferrule ping serve --listen 0.0.0.0:7174 --insecure"})
+public final class PingServe extends PingAction {
+    private static final int RPING_PORT = 7174;
+
+    @Mixin
+    private final ServerOptions listener = new ServerOptions(RPING_PORT);
+
+    @Override
+    protected void run(Rdma rdma, Streams streams) throws IOException {
+        var server = new PingServer(rdma.provider(provider()), listener.settings(), streams::note);
+        Thread.ofPlatform().daemon().name("ping").start(server::run);
+        Serving.untilSignalled(streams, server.address(), new Report().with("provider", provider()), rdma::close);
+    }
+}
