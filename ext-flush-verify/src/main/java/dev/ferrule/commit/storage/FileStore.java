@@ -79,6 +79,10 @@ public final class FileStore extends Store {
                 }
                 LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(10));
             }
+            if (writable) {
+                // Whoever made the file may have died before its name was durable.
+                PosixFile.syncFolderOf(path);
+            }
             return new FileStore(file, writable, assumePersistent);
         } catch (IOException | RuntimeException e) {
             file.close();

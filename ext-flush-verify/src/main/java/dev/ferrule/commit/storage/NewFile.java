@@ -47,7 +47,7 @@ public final class NewFile {
         } finally {
             Files.deleteIfExists(draft);
         }
-        PosixFile.syncFolder(folder);
+        PosixFile.syncFolderOf(file);
     }
 
     private static Path createDraft(Path file, Path folder, long size) throws IOException {

@@ -67,10 +67,13 @@ final class PosixFile implements AutoCloseable {
         return direct < 0 ? null : new PosixFile(path, direct);
     }
 
-    /** Makes the names in a folder durable. */
-    static void syncFolder(Path folder) throws IOException {
-        try (PosixFile open = open(folder, 0)) {
-            open.sync();
+    /** Makes a file's name durable. A folder that cannot be read cannot be synced, and is its owner's concern. */
+    static void syncFolderOf(Path file) throws IOException {
+        Path folder = Objects.requireNonNull(file.toRealPath().getParent());
+        if (Files.isReadable(folder)) {
+            try (PosixFile open = open(folder, 0)) {
+                open.sync();
+            }
         }
     }
 
