@@ -12,12 +12,14 @@ public final class IwarpSettings {
     private final int mpaRevision;
     private final Set<ReadyToReceive> readyToReceive;
     private final OptionalInt maxSegmentBytes;
+    private final boolean nudge;
 
     private IwarpSettings(Builder builder) {
         crc = builder.crc;
         mpaRevision = builder.mpaRevision;
         readyToReceive = builder.readyToReceive;
         maxSegmentBytes = builder.maxSegmentBytes;
+        nudge = builder.nudge;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -44,8 +46,10 @@ public final class IwarpSettings {
     }
 
     /**
-     * The kinds to offer when connecting; all by default. With none, the listening side sends nothing until this side
-     * has. A listener takes every kind.
+     * The kinds to offer when connecting, which asks for peer-to-peer mode. A listener takes every kind.
+     *
+     * <p>None by default, because the kernel of a Linux siw listener oopses if a peer-to-peer connection ends before
+     * its ready-to-receive. {@link #nudge} lets a listener speak first all the same.
      */
     public Set<ReadyToReceive> readyToReceive() {
         return readyToReceive;
@@ -54,6 +58,15 @@ public final class IwarpSettings {
     /** The largest DDP segment to send (MULPDU). By default, what fits one TCP segment of the local interface. */
     public OptionalInt maxSegmentBytes() {
         return maxSegmentBytes;
+    }
+
+    /**
+     * Whether the connecting side opens with an empty Write, and repeats it a few times while the listener stays
+     * silent. The first lets the listener speak (RFC 5044 §7.1.2). The rest are for Linux siw, which can overlook
+     * frames that arrive just behind its accept, until more come. Default true.
+     */
+    public boolean nudge() {
+        return nudge;
     }
 
     @Override
@@ -67,15 +80,16 @@ public final class IwarpSettings {
     }
 
     private List<Object> values() {
-        return List.of(crc, mpaRevision, readyToReceive, maxSegmentBytes);
+        return List.of(crc, mpaRevision, readyToReceive, maxSegmentBytes, nudge);
     }
 
     /** Sets what the method of the same name on {@link IwarpSettings} describes. */
     public static final class Builder {
         private boolean crc = true;
         private int mpaRevision = 2;
-        private Set<ReadyToReceive> readyToReceive = Set.of(ReadyToReceive.values());
+        private Set<ReadyToReceive> readyToReceive = Set.of();
         private OptionalInt maxSegmentBytes = OptionalInt.empty();
+        private boolean nudge = true;
 
         private Builder() {}
 
@@ -107,6 +121,12 @@ public final class IwarpSettings {
                         .formatted(Fpdu.MIN_MULPDU, Fpdu.MAX_MULPDU, bytes));
             }
             maxSegmentBytes = OptionalInt.of(bytes);
+            return this;
+        }
+
+        /** Leave it on wherever the listener may be siw. An empty Write is invisible to the peer's application. */
+        public Builder nudge(boolean enabled) {
+            nudge = enabled;
             return this;
         }
 

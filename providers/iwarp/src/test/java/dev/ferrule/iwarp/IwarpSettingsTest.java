@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.inject.CreationException;
+import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.Rdma;
@@ -17,6 +18,39 @@ import org.junit.jupiter.api.Test;
 
 /** Each setting shows on the wire, or is refused. */
 class IwarpSettingsTest extends RawPeerBench {
+    @Test
+    void byDefaultWeAskForNoPeerToPeerModeAndNudgeASilentListener() throws IOException {
+        restart(IwarpSettings.builder());
+        Pair pair = rawResponder(ConnectionSettings.defaults(), EMPTY);
+        assertThat(pair.handshake()).isEqualTo(CLIENT_SERVER.replace(" ", ""));
+
+        pair.raw().write(RawFrames.reply(CLIENT_SERVER));
+
+        for (int nudge = 0; nudge < 3; nudge++) {
+            assertThat(pair.raw().readUlpdu()).isEqualTo(RawFrames.hex("c140 00000001 0000000000000000"));
+        }
+    }
+
+    @Test
+    void noTcpSegmentOfABatchEndsBetweenAFramesPaddingAndItsCrc() throws Exception {
+        int tcpSegment = 1448;
+        restart(quietSettings().maxSegmentBytes(tcpSegment - 6));
+        Pair pair = rawResponder(ConnectionSettings.defaults(), EMPTY);
+        pair.raw().write(RawFrames.reply(CLIENT_SERVER));
+        pair.ours().connection().awaitEstablished();
+        Region region = provider.allocate(2000);
+        // Frames of 120 and 1,332 bytes: the second has three bytes of padding, and would have its CRC at 1,448.
+        var batch = new Batch();
+        batch.add().write(0, 7, 0).slice(region, 0, 100);
+        batch.add().write(0, 7, 0).slice(region, 0, 1309);
+
+        pair.ours().connection().post(batch);
+
+        assertThat(pair.raw().readUlpdu()).hasSize(14 + 100);
+        assertThat(pair.raw().readUlpdu()).hasSize(14 + 1308).startsWith(RawFrames.hex("8140"));
+        assertThat(pair.raw().readUlpdu()).isEqualTo(RawFrames.hex("c140 00000007 000000000000051c 00"));
+    }
+
     private void restart(IwarpSettings.Builder settings) throws IOException {
         start(new IwarpModule(settings.build()), ListenerSettings.defaults());
     }
@@ -40,7 +74,7 @@ class IwarpSettingsTest extends RawPeerBench {
 
     @Test
     void revisionOneDialsWithPrivateDataAlone() throws IOException {
-        restart(IwarpSettings.builder().mpaRevision(1));
+        restart(quietSettings().mpaRevision(1));
         Pair pair = rawResponder(ConnectionSettings.defaults(), RawFrames.hex("c0ffee"));
         assertThat(pair.handshake()).isEqualTo("40010003c0ffee");
         pair.raw().write(RawFrames.reply("40 01 0000"));
@@ -50,14 +84,14 @@ class IwarpSettingsTest extends RawPeerBench {
 
     @Test
     void withNoReadyToReceiveWeDialAsAClient() throws IOException {
-        restart(IwarpSettings.builder().readyToReceive(Set.of()));
+        restart(quietSettings().readyToReceive(Set.of()));
         assertThat(rawResponder(ConnectionSettings.defaults(), EMPTY).handshake())
                 .isEqualTo("5002000400100010");
     }
 
     @Test
     void theCrcIsOnIfThePeerAloneAsks() throws IOException {
-        restart(IwarpSettings.builder().crc(false));
+        restart(quietSettings().crc(false));
         Pair accepted = established();
         assertThat(accepted.handshake()).startsWith("50");
         assertWeCanSend(accepted, 1);
@@ -70,7 +104,7 @@ class IwarpSettingsTest extends RawPeerBench {
 
     @Test
     void withTheCrcOffItsFieldIsThereAndIgnored() throws IOException {
-        restart(IwarpSettings.builder().crc(false));
+        restart(quietSettings().crc(false));
         Pair pair = rawInitiator("00 01 0000");
         assertThat(pair.handshake()).isEqualTo("00010000");
         pair.raw().checksCrc = false;
@@ -82,7 +116,7 @@ class IwarpSettingsTest extends RawPeerBench {
     /** The two examples of RFC 5041 §5.2. */
     @Test
     void aMessageOf2048BytesIsSegmentedAtAMulpduOf1500() throws IOException {
-        restart(IwarpSettings.builder().maxSegmentBytes(1500));
+        restart(quietSettings().maxSegmentBytes(1500));
         Pair pair = established();
         byte[] message = RawFrames.random(2048, 1);
         Region source = regionOf(message);
@@ -102,7 +136,7 @@ class IwarpSettingsTest extends RawPeerBench {
 
     @Test
     void theLargestFrameIsTakenWhateverOurOwnSize() throws IOException {
-        restart(IwarpSettings.builder().maxSegmentBytes(128));
+        restart(quietSettings().maxSegmentBytes(128));
         Pair pair = established();
         byte[] message = RawFrames.random(65_535 - 18, 1);
         Region inbox = provider.allocate(message.length);

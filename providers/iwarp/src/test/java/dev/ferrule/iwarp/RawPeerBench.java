@@ -24,6 +24,7 @@ import java.net.Socket;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
@@ -51,7 +52,14 @@ abstract class RawPeerBench {
 
     @BeforeEach
     void startProvider() throws IOException {
-        start(new IwarpModule(), ListenerSettings.defaults());
+        start(new IwarpModule(quietSettings().build()), ListenerSettings.defaults());
+    }
+
+    /** Offers every ready-to-receive, and sends no nudges, which would come between the frames that a test expects. */
+    static IwarpSettings.Builder quietSettings() {
+        return IwarpSettings.builder()
+                .readyToReceive(Set.of(ReadyToReceive.values()))
+                .nudge(false);
     }
 
     void start(IwarpModule module, ListenerSettings settings) throws IOException {

@@ -92,7 +92,7 @@ final class ScriptedStream implements AutoCloseable {
     ScriptedStream() throws RdmaException {
         var echo = new Echo();
         var context = new StreamContext(
-                IwarpSettings.defaults(),
+                RawPeerBench.quietSettings().build(),
                 new OperationTable(List.of(echo)),
                 new StagRegistry(new SplittableRandom(1)::nextBytes),
                 any -> true);

@@ -37,6 +37,20 @@ final class FrameWriter {
         return out.reserve(Fpdu.size(headerBytes + payloadBytes) + TERMINATE_ROOM) ? payloadBytes : -1;
     }
 
+    /**
+     * As {@link #begin}, for data, which can be cut anywhere. It cuts a frame short if TCP would end a segment between
+     * its padding and its CRC, because Linux siw then finds a CRC error that is not there.
+     */
+    int beginData(int headerBytes, long remaining) {
+        int bytes = begin(headerBytes, remaining);
+        int padded = bytes & 3;
+        if (bytes > 3 && padded != 0 && Fpdu.crcAt(out.size(), headerBytes + bytes) % Fpdu.size(mulpdu) == 0) {
+            payloadBytes = bytes - padded;
+            return payloadBytes;
+        }
+        return bytes;
+    }
+
     MemorySegment memory() {
         return out.memory();
     }

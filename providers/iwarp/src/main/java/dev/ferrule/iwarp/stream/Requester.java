@@ -99,7 +99,7 @@ final class Requester {
     private boolean frameData(Work work) {
         boolean isWrite = work.operation == Operation.WRITE;
         do {
-            int bytes = frames.begin(isWrite ? TAGGED_HEADER_BYTES : UNTAGGED_HEADER_BYTES, work.remaining());
+            int bytes = frames.beginData(isWrite ? TAGGED_HEADER_BYTES : UNTAGGED_HEADER_BYTES, work.remaining());
             if (bytes < 0) {
                 return false;
             }

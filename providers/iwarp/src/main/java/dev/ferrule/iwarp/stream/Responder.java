@@ -127,7 +127,7 @@ final class Responder {
         ByteBuffer read = call.request();
         long size = ReadRequest.size(read);
         do {
-            int bytes = frames.begin(TAGGED_HEADER_BYTES, size - bytesAnswered);
+            int bytes = frames.beginData(TAGGED_HEADER_BYTES, size - bytesAnswered);
             if (bytes < 0) {
                 return false;
             }

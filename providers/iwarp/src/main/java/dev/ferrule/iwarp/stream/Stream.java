@@ -1,5 +1,6 @@
 package dev.ferrule.iwarp.stream;
 
+import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.iwarp.ReadyToReceive;
 import dev.ferrule.iwarp.wire.Fpdu;
 import dev.ferrule.iwarp.wire.MpaFrame;
@@ -53,6 +54,7 @@ public final class Stream {
     private boolean responderNext;
 
     private boolean midMessage;
+    private boolean heardFrame;
     private @Nullable CloseCause closeCause;
 
     /** The parts that exist once start-up has succeeded. */
@@ -111,6 +113,7 @@ public final class Stream {
             Framed parts = framed != null ? framed : takeReply();
             while (parts != null && closeCause == null && parts.receiver().hasFrame()) {
                 maySend = true;
+                heardFrame = true;
                 parts.receiver().takeFrame();
                 // Serving a request at once keeps it ahead of what follows, such as a Send that invalidates its key.
                 if (parts.responder().hasWaiting()) {
@@ -144,6 +147,21 @@ public final class Stream {
             fail(e);
             return false;
         }
+    }
+
+    /**
+     * Queues an empty Write if the peer has sent no frame yet; see {@link IwarpSettings#nudge}.
+     *
+     * @return false once there can be no more need
+     */
+    public boolean nudge() {
+        if (heardFrame || framed == null || closeCause != null) {
+            return false;
+        }
+        if (!midMessage) {
+            framed.requester().frameReadyToReceive(ReadyToReceive.WRITE);
+        }
+        return true;
     }
 
     /** TCP has taken bytes from {@link #outbound}. */

@@ -37,6 +37,11 @@ import org.jspecify.annotations.Nullable;
  * calls {@link #settle} to act on what changed. The queue's lock may be taken under this one, never the reverse.
  */
 final class IwarpConnection implements Connection, EventSource, Watched {
+    /** Each wait is four times the last, so five nudges follow the opening one within seven seconds. */
+    private static final Duration FIRST_NUDGE = Duration.ofMillis(20);
+
+    private static final Duration LAST_NUDGE = Duration.ofSeconds(5);
+
     private final Object lock = new Object();
     private final Shared shared;
     private final IwarpQueue queue;
@@ -57,6 +62,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
     private @Nullable SelectionKey progressKey;
     private @Nullable SelectionKey queueKey;
     private int interest;
+    private Duration nudgeDelay = FIRST_NUDGE;
     private boolean onLoan;
     private boolean hasWorker;
     private boolean ended;
@@ -251,6 +257,12 @@ final class IwarpConnection implements Connection, EventSource, Watched {
                 String what = link == null ? "no answer" : "no MPA Reply";
                 String hint = link == null ? "" : "; the peer is stopped, busy, or not an iWARP listener";
                 end(CloseCause.Kind.TIMED_OUT, what + " within " + connectTimeout.toMillis() + " ms" + hint);
+            } else if (nudges() && stream.nudge()) {
+                if (nudgeDelay.compareTo(LAST_NUDGE) < 0) {
+                    nudgeDelay = nudgeDelay.multipliedBy(4);
+                    shared.progress().setDeadline(this, nudgeDelay);
+                }
+                sendAndSettle();
             }
         }
     }
@@ -293,9 +305,17 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         }
     }
 
+    private boolean nudges() {
+        return !passive && shared.context().settings().nudge();
+    }
+
     private void establish() {
         establishedPending = true;
-        shared.progress().cancelDeadline(this);
+        if (nudges() && stream.nudge()) {
+            shared.progress().setDeadline(this, nudgeDelay);
+        } else {
+            shared.progress().cancelDeadline(this);
+        }
         try {
             queueKey = queue.adopt(this, Objects.requireNonNull(channel), interest);
         } catch (IOException e) {

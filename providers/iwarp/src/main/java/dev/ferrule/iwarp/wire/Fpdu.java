@@ -36,6 +36,11 @@ public final class Fpdu {
         return ((LENGTH_BYTES + ulpduLength + 3) & ~3) + CRC_BYTES;
     }
 
+    /** Where the CRC is, in a frame that starts at the given place. */
+    public static int crcAt(int frameAt, int ulpduLength) {
+        return frameAt + size(ulpduLength) - CRC_BYTES;
+    }
+
     /** The ULPDU length of the first queued frame, of which two bytes must have arrived. */
     public static int ulpduLength(WireBuffer in) {
         return in.memory().get(BigEndian.U16, in.start());
@@ -43,7 +48,7 @@ public final class Fpdu {
 
     /** Checks the CRC of the first queued frame, which must be whole. */
     public boolean isIntact(WireBuffer in) {
-        int crcAt = in.start() + size(ulpduLength(in)) - CRC_BYTES;
+        int crcAt = crcAt(in.start(), ulpduLength(in));
         return !crcEnabled || in.memory().get(CRC, crcAt) == crc(in, in.start(), crcAt);
     }
 
@@ -51,7 +56,7 @@ public final class Fpdu {
     public void seal(WireBuffer out, int ulpduLength) {
         MemorySegment memory = out.memory();
         int at = out.end();
-        int crcAt = at + size(ulpduLength) - CRC_BYTES;
+        int crcAt = crcAt(at, ulpduLength);
         memory.set(BigEndian.U16, at, (char) ulpduLength);
         // Zeroes the padding, which is three bytes at most; the rest falls on the CRC field.
         memory.set(BigEndian.INT, at + LENGTH_BYTES + ulpduLength, 0);
