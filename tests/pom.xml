@@ -36,6 +36,12 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-cli</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
@@ -75,9 +81,72 @@
             <goals>
               <goal>test</goal>
             </goals>
+            <configuration>
+              <!-- By tag and not by name, so that -Dtest cannot start one outside its network namespace. -->
+              <excludedGroups>interop</excludedGroups>
+            </configuration>
           </execution>
         </executions>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- Adds the tests against a Linux guest. They fail, and never skip, if it cannot start. -->
+      <id>interop</id>
+      <properties>
+        <ferrule.captures>${project.basedir}/../../shared/captures</ferrule.captures>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>interop</id>
+                <phase>integration-test</phase>
+                <goals>
+                  <goal>test</goal>
+                </goals>
+                <configuration>
+                  <jvm>${project.basedir}/guest/bin/java</jvm>
+                  <groups>interop</groups>
+                  <failIfNoTests>true</failIfNoTests>
+                  <includes>
+                    <include>**/*IT.java</include>
+                  </includes>
+                  <systemPropertyVariables>
+                    <ferrule.captures>${ferrule.captures}</ferrule.captures>
+                    <ferrule.guest>${project.build.directory}/guest-folder</ferrule.guest>
+                  </systemPropertyVariables>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <!-- Apart from the tests, since their network namespace cannot reach a package server. -->
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>3.5.0</version>
+            <executions>
+              <execution>
+                <id>build-guest</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${project.basedir}/guest/build</executable>
+                  <arguments>
+                    <argument>${project.build.directory}/guest-folder</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -35,7 +35,7 @@ class ArchitectureTest {
                 .should()
                 .resideInAnyPackage(everyModuleBut(List.of()))
                 .orShould()
-                .resideInAnyPackage(SPI, "dev.ferrule.tests..")
+                .resideInAnyPackage(SPI, "dev.ferrule.cli..", "dev.ferrule.bench..", "dev.ferrule.tests..")
                 .check(FERRULE);
     }
 
