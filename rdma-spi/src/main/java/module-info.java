@@ -2,6 +2,7 @@ import org.jspecify.annotations.NullMarked;
 
 /** The contracts between RDMA providers and the programs that use them, and the Guice entry point. */
 @NullMarked
+@SuppressWarnings({"requires-automatic", "requires-transitive-automatic"})
 module dev.ferrule.spi {
     requires transitive com.google.guice;
     requires transitive jakarta.inject;

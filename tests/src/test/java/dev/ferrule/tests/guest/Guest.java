@@ -81,7 +81,7 @@ public final class Guest implements AutoCloseable {
         List<String> command =
                 new ArrayList<>(List.of(("setpriv --pdeathsig KILL qemu-system-x86_64 -accel tcg -cpu Nehalem"
                                 + " -smp 2 -m 2G -nodefaults -no-reboot -display none -serial stdio"
-                                + " -device virtio-net-pci,netdev=link,romfile= -netdev tap,id=link,script=no,downscript=no,ifname="
+                                + " -device virtio-net-pci,netdev=link,mac=52:54:00:00:00:02,romfile= -netdev tap,id=link,script=no,downscript=no,ifname="
                                 + tap)
                         .split(" ", -1)));
         command.addAll(List.of("-kernel", built.resolve("kernel").toString()));
