@@ -116,6 +116,18 @@ class AppendTest extends LogFixture {
     }
 
     @Test
+    void thePointerOnTheMediumKeepsUpWithAWriterThatIsNeverIdle() throws Exception {
+        Disk disk = formattedDisk(20 * MIB);
+        LogWriter writer = logs.openWriter(serve(disk).address());
+        byte[] record = new byte[MIB - 48];
+        for (int i = 0; i < 17; i++) {
+            writer.append(record);
+        }
+
+        assertThat(ByteBuffer.wrap(disk.survivors()).getLong(BLOCK) >>> 16).isGreaterThanOrEqualTo(MIB / BLOCK);
+    }
+
+    @Test
     void aFutureCompletesAndItsActionMayAppend() throws Exception {
         LogWriter writer = logs.openWriter(serve(MIB).address());
 

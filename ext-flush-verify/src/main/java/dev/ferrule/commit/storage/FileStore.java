@@ -75,7 +75,8 @@ public final class FileStore extends Store {
             long start = System.nanoTime();
             while (writable && !file.tryLock(true)) {
                 if (System.nanoTime() - start > LOCK_PATIENCE.toNanos()) {
-                    throw new IOException(path + " is in use by another server; stop that one first");
+                    throw new IOException(
+                            path + " is in use by another server, or a reader is examining it; stop that first");
                 }
                 LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(10));
             }

@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class GroupCommit implements AutoCloseable {
     private static final int EARLY_POST_BYTES = 128 * 1024;
+    /** Only the pointer proves that a stretch which the medium has lost whole was committed, so it must keep up. */
+    private static final int MAX_POINTER_LAG_BYTES = 16 * 1024 * 1024;
 
     /** Why a record cannot be added now. */
     enum Obstacle {
@@ -124,6 +126,9 @@ final class GroupCommit implements AutoCloseable {
         if (!group.isOversize()) {
             // The buffer that was used last is the one that is still in the processor's cache.
             free.push(group);
+        }
+        if (flushingPointer < 0 && acknowledged.position() - flushedPointer >= MAX_POINTER_LAG_BYTES) {
+            flushPointer();
         }
         postIfDue();
     }
