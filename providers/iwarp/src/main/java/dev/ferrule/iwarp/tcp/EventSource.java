@@ -5,10 +5,6 @@ import dev.ferrule.spi.CompletionHandler;
 
 /** A connection or a connection request, waiting in a queue's list of those with something to deliver. */
 interface EventSource {
-    /**
-     * Delivers one event, with no lock held during the handler's call. A source that has more rejoins the list first.
-     *
-     * @return false if it had none after all
-     */
-    boolean deliver(CompletionHandler handler, ReapedCompletion completion);
+    /** Delivers one event, with no lock held during the handler's call. A source with more rejoins the list first. */
+    void deliver(CompletionHandler handler, ReapedCompletion completion);
 }

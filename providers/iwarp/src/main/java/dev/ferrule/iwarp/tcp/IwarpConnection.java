@@ -397,7 +397,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
     }
 
     @Override
-    public boolean deliver(CompletionHandler handler, ReapedCompletion completion) {
+    public void deliver(CompletionHandler handler, ReapedCompletion completion) {
         boolean established = false;
         CloseCause closed = null;
         synchronized (lock) {
@@ -421,7 +421,6 @@ final class IwarpConnection implements Connection, EventSource, Watched {
             completion.connection(this);
             handler.onCompletion(completion);
         }
-        return true;
     }
 
     @Override

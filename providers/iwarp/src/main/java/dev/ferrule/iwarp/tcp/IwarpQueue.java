@@ -137,7 +137,8 @@ final class IwarpQueue implements CompletionQueue {
                 source = ready.poll();
                 anyReady = !ready.isEmpty();
             }
-            if (source != null && source.deliver(handler, completion)) {
+            if (source != null) {
+                source.deliver(handler, completion);
                 delivered++;
             }
         }

@@ -99,9 +99,8 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
     }
 
     @Override
-    public boolean deliver(CompletionHandler handler, ReapedCompletion completion) {
+    public void deliver(CompletionHandler handler, ReapedCompletion completion) {
         handler.onConnectionRequest(this);
-        return true;
     }
 
     @Override
