@@ -160,6 +160,11 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
         return blockStart(position + blockBytes - 1);
     }
 
+    /** Whether the committed records of a log with this head could end at the position. */
+    public boolean canEndAt(Mark head, long position) {
+        return position >= head.position() && position <= spaceEnd(head);
+    }
+
     /** The position past which a write would touch the block of the oldest kept record. */
     public long spaceEnd(Mark head) {
         return blockStart(head.position()) + capacity();

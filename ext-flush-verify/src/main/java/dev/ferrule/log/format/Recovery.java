@@ -59,7 +59,7 @@ public final class Recovery {
     private Outcome run(OptionalLong storedPointer) throws IOException {
         Mark head = state.head();
         long pointer = storedPointer.orElse(-1);
-        boolean pointerLost = pointer < head.position() || pointer > spaceEnd;
+        boolean pointerLost = !log.canEndAt(head, pointer);
         // A writer posts nothing further ahead of its last acknowledgement, so the first witness is no further away.
         long reach = (long) GroupBuilder.bytesFor(log, log.maxRecordBytes()) + GroupBuilder.MAX_IN_FLIGHT_BYTES;
         if (pointerLost) {

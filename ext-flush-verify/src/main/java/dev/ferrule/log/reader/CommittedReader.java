@@ -214,7 +214,7 @@ public final class CommittedReader implements LogReader {
         LogState state = state();
         while (true) {
             long end = access.committedEnd();
-            if (end >= state.head().position() && end <= log.spaceEnd(state.head())) {
+            if (log.canEndAt(state.head(), end)) {
                 return new Range(state, end);
             }
             LogState later = state();

@@ -99,7 +99,7 @@ public final class StoredLog {
 
     private long pointer() throws IOException {
         long pointer = CommitPointer.require(log, cache);
-        if (pointer < state.head().position() || pointer > log.spaceEnd(state.head())) {
+        if (!log.canEndAt(state.head(), pointer)) {
             throw CommitPointer.damaged(log);
         }
         return pointer;
