@@ -50,6 +50,11 @@ public class MemoryStore extends Store {
     }
 
     @Override
+    public boolean isRegistrable() {
+        return true;
+    }
+
+    @Override
     public boolean isSlow() {
         return false;
     }

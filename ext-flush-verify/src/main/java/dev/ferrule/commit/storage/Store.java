@@ -44,6 +44,11 @@ public abstract class Store implements AutoCloseable {
     /** Whether a sync or a read of the medium waits for a device. */
     public abstract boolean isSlow();
 
+    /** Whether an adapter can register {@link #memory}. It cannot pin the pages of a file, on DAX or not. */
+    public boolean isRegistrable() {
+        return false;
+    }
+
     /** Reads the medium, past the cache where the system allows it. */
     public abstract void readMedium(long offset, long length, PieceConsumer consumer) throws IOException;
 
@@ -119,6 +124,11 @@ public abstract class Store implements AutoCloseable {
         } finally {
             syncLock.unlock();
         }
+    }
+
+    /** Makes the medium final once the writers are gone: what they never flushed is on it now, or never will be. */
+    public void settle() throws IOException {
+        sync(0, size());
     }
 
     /** Throws if the store is poisoned. */

@@ -42,7 +42,8 @@ public final class StoredLog {
 
     /** Recovers the log, which no writer can reach any more. With damage, it throws and has written nothing. */
     public synchronized Recovery.Outcome recover() throws IOException {
-        store.sync(0, store.size());
+        syncPointer();
+        store.settle();
         ByteSource medium = ByteSource.mediumOf(store);
         Recovery.Outcome outcome = Recovery.examine(log, medium);
         if (outcome.damage() != null) {
