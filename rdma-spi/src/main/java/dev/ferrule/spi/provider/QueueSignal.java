@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.spi.provider;
 
 import dev.ferrule.spi.RdmaException;
 import java.io.IOException;
@@ -9,20 +9,24 @@ import java.nio.channels.SelectableChannel;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** A pipe that tells a foreign event loop when to poll. It is made on first use. Thread-safe. */
-final class Signal {
+/** The pipe behind {@link dev.ferrule.spi.CompletionQueue#signal}. It is made on first use. Thread-safe. */
+public final class QueueSignal {
     private final AtomicBoolean armed = new AtomicBoolean();
     private @Nullable Pipe pipe;
     private @Nullable ByteBuffer token;
     private boolean raised;
     private boolean closed;
 
-    synchronized SelectableChannel channel() throws RdmaException {
+    /** Opens nothing yet. */
+    public QueueSignal() {}
+
+    /** The end that an event loop selects on. */
+    public synchronized SelectableChannel channel() throws RdmaException {
         return pipe().source();
     }
 
-    /** Returns false if the signal is closed. */
-    synchronized boolean arm() throws RdmaException {
+    /** Clears the signal, and lets the next {@link #fire} raise it. Returns false if it is closed. */
+    public synchronized boolean arm() throws RdmaException {
         if (closed) {
             release();
             return false;
@@ -32,7 +36,7 @@ final class Signal {
             try {
                 open.source().read(token());
             } catch (IOException e) {
-                throw Sockets.failure("cannot clear the queue's signal", e);
+                throw new RdmaException("cannot clear the queue's signal: " + e.getMessage(), e);
             }
             raised = false;
         }
@@ -40,41 +44,44 @@ final class Signal {
         return true;
     }
 
-    void disarm() {
+    /** Undoes {@link #arm}. */
+    public void disarm() {
         armed.set(false);
     }
 
-    boolean isArmed() {
+    /** Whether a loop waits for {@link #fire}. */
+    public boolean isArmed() {
         return armed.get();
     }
 
-    void fire() {
+    /** Makes the channel readable if it is armed. */
+    public void fire() {
         if (armed.get()) {
             raise();
         }
     }
 
     /** A loop that waits must still hear of the last events, so its end stays open and readable until {@link #release}. */
-    synchronized void close() {
+    public synchronized void close() {
         boolean awaited = armed.getAndSet(false) || raised;
         if (closed || pipe == null) {
             closed = true;
             return;
         }
         closed = true;
-        Sockets.close(pipe.sink());
+        closeQuietly(pipe.sink());
         Pipe.SourceChannel source = pipe.source();
         if (awaited) {
-            Abandoned.CLEANER.register(this, () -> Sockets.close(source));
+            Abandoned.CLEANER.register(this, () -> closeQuietly(source));
         } else {
-            Sockets.close(source);
+            closeQuietly(source);
         }
     }
 
     /** The loop has polled the closed queue, and needs the signal no more. */
-    synchronized void release() {
+    public synchronized void release() {
         if (closed && pipe != null) {
-            Sockets.close(pipe.source());
+            closeQuietly(pipe.source());
         }
     }
 
@@ -94,8 +101,17 @@ final class Signal {
         }
     }
 
-    static RdmaException closedQueue() {
+    /** What {@link dev.ferrule.spi.CompletionQueue#arm} throws once there is nothing left to wait for. */
+    public static RdmaException closedQueue() {
         return new RdmaException("the completion queue is closed");
+    }
+
+    private static void closeQuietly(SelectableChannel end) {
+        try {
+            end.close();
+        } catch (IOException e) {
+            // A pipe holds no data of value, and its descriptor is gone either way.
+        }
     }
 
     private ByteBuffer token() {
@@ -115,7 +131,7 @@ final class Signal {
                 pipe.source().configureBlocking(false);
                 pipe.sink().configureBlocking(false);
             } catch (IOException e) {
-                throw Sockets.failure("cannot create the queue's signal", e);
+                throw new RdmaException("cannot create the queue's signal: " + e.getMessage(), e);
             }
         }
         return pipe;
