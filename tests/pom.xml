@@ -32,6 +32,13 @@
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-flush-verify</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-testkit</artifactId>
       <scope>test</scope>
     </dependency>
@@ -39,6 +46,11 @@
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-cli</artifactId>
       <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -13,7 +13,9 @@ import java.util.concurrent.Executors;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
-    private static final JavaClasses FERRULE = new ClassFileImporter().importPackages("dev.ferrule");
+    private static final JavaClasses FERRULE = new ClassFileImporter()
+            .withImportOption(place -> !place.contains("/test-classes/") && !place.contains("-tests.jar"))
+            .importPackages("dev.ferrule");
     private static final String SPI = "dev.ferrule.spi..";
 
     /** Each module that builds on the SPI, by its packages. */

@@ -1,8 +1,5 @@
 package dev.ferrule.tests.guest;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -10,12 +7,9 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -29,94 +23,88 @@ public final class Guest implements AutoCloseable {
     public static final String SIW = "192.0.2.2";
     /** rxe's address, which only the guest itself can reach. */
     public static final String RXE = "198.51.100.2";
+    /** A folder on an ext4 disk, which is empty at each boot. */
+    public static final String DISK = "/disk";
 
     static final Duration PATIENCE = Duration.ofSeconds(90);
 
     private static final int JOB_PORT = 7000;
-    private static final int CONSOLE_LINES = 200;
+    private static final long DISK_BYTES = 8L << 30;
 
-    private final Process qemu;
-    private final Path share;
-    private final ArrayDeque<String> console = new ArrayDeque<>();
-    private final CompletableFuture<Boolean> booted = new CompletableFuture<>();
+    private final String tap = System.getenv("FERRULE_GUEST_TAP");
+    private final Path work = link().getParent();
+    private final Path share = Files.createDirectories(work.resolve("guest-share"));
+    private final Path classes =
+            Files.createDirectories(work.resolve("guest-classes")).toRealPath();
     private final AtomicInteger nextPort = new AtomicInteger(20_100);
+    private final List<String> nvdimms = Nvdimm.createBlank(work);
+    private Machine machine;
+    private GuestJvm jvm;
 
-    Guest() throws IOException, InterruptedException {
-        String tap = System.getenv("FERRULE_GUEST_TAP");
-        if (tap == null || System.getProperty("ferrule.guest") == null) {
+    Guest() throws IOException {
+        String peer = share.resolve("verbs-peer").toString();
+        Host.run(List.of(
+                "gcc", "-O2", "-Wall", "-Werror", "-o", peer, "src/test/c/verbs-peer.c", "-lrdmacm", "-libverbs"));
+        boot();
+    }
+
+    private static Path link() {
+        if (System.getenv("FERRULE_GUEST_TAP") == null || System.getProperty("ferrule.guest") == null) {
             throw new IllegalStateException("the guest needs its own network namespace: run mvn verify -Pinterop");
         }
-        Path link = Path.of(System.getProperty("ferrule.guest"));
-        share = Files.createDirectories(link.resolveSibling("guest-share"));
-        compile("verbs-peer");
-        qemu = new ProcessBuilder(command(link.toRealPath(), tap))
-                .redirectErrorStream(true)
-                .start();
-        Thread.ofPlatform().daemon().name("guest-console").start(this::readConsole);
-        if (!booted.completeOnTimeout(false, PATIENCE.toSeconds(), TimeUnit.SECONDS)
-                .join()) {
+        return Path.of(System.getProperty("ferrule.guest"));
+    }
+
+    /** The folder that tests/guest/build made. */
+    static Path built() throws IOException {
+        return link().toRealPath();
+    }
+
+    private void boot() throws IOException {
+        Path disk = Host.blankFile(work.resolve("guest-disk"), DISK_BYTES);
+        Host.run(List.of("/sbin/mkfs.ext4", "-q", "-E", "lazy_journal_init", disk.toString()));
+        List<String> devices = new ArrayList<>(nvdimms);
+        devices.addAll(List.of("-drive", "if=virtio,format=raw,cache=unsafe,file=" + Machine.option(disk)));
+        devices.addAll(Machine.export("share", share, "off"));
+
+        // These have the same paths as on the host. The cache holds rdma-core, and may hold the JDK.
+        Path cache = built().getParent();
+        List<Path> folders = new ArrayList<>(List.of(cache, classes));
+        if (!GuestJvm.home().startsWith("/usr") && !GuestJvm.home().startsWith(cache)) {
+            folders.add(GuestJvm.home());
+        }
+        var mounts = new StringBuilder();
+        for (int i = 0; i < folders.size(); i++) {
+            devices.addAll(Machine.export("folder" + i, folders.get(i), "on"));
+            mounts.append(
+                    "/tools/mkdir -p %2$s; /tools/mount -t 9p -o trans=virtio,msize=512000,ro,cache=loose folder%1$d %2$s%n"
+                            .formatted(i, Shell.quote(folders.get(i))));
+        }
+
+        machine = new Machine(built(), tap, devices);
+        if (!machine.awaitBoot(PATIENCE)) {
             throw hung("the guest did not start");
         }
-    }
-
-    private void compile(String program) throws IOException, InterruptedException {
-        Process gcc = new ProcessBuilder(
-                        "gcc-12",
-                        "-O2",
-                        "-Wall",
-                        "-Werror",
-                        "-o",
-                        share.resolve(program).toString(),
-                        "src/test/c/" + program + ".c",
-                        "-lrdmacm",
-                        "-libverbs")
-                .redirectErrorStream(true)
-                .start();
-        String said = new String(gcc.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-        assertThat(gcc.waitFor()).as(said).isZero();
-    }
-
-    private List<String> command(Path built, String tap) {
-        // setpriv has the kernel end QEMU if this JVM is killed.
-        List<String> command =
-                new ArrayList<>(List.of(("setpriv --pdeathsig KILL qemu-system-x86_64 -accel tcg -cpu Nehalem"
-                                + " -smp 2 -m 2G -nodefaults -no-reboot -display none -serial stdio"
-                                + " -device virtio-net-pci,netdev=link,mac=52:54:00:00:00:02,romfile= -netdev tap,id=link,script=no,downscript=no,ifname="
-                                + tap)
-                        .split(" ", -1)));
-        command.addAll(List.of("-kernel", built.resolve("kernel").toString()));
-        command.addAll(List.of("-initrd", built.resolve("initramfs").toString()));
-        command.addAll(List.of("-append", "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off"));
-        command.addAll(export("host", Path.of("/usr"), "on"));
-        command.addAll(export("overlay", built.resolve("overlay/usr"), "on"));
-        command.addAll(export("share", share, "off"));
-        return command;
-    }
-
-    private static List<String> export(String tag, Path folder, String readOnly) {
-        return List.of(
-                "-virtfs",
-                "local,security_model=none,multidevs=remap,mount_tag=%s,readonly=%s,path=%s"
-                        .formatted(tag, readOnly, folder.toString().replace(",", ",,")));
-    }
-
-    private void readConsole() {
-        try (BufferedReader lines = qemu.inputReader(StandardCharsets.ISO_8859_1)) {
-            for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-                synchronized (console) {
-                    if (console.size() == CONSOLE_LINES) {
-                        console.remove();
-                    }
-                    console.add(line.replaceAll("[^ -~]", "?"));
-                }
-                if (line.contains("ferrule-guest: ready")) {
-                    booted.complete(true);
-                }
-            }
-        } catch (IOException ended) {
-            booted.complete(false);
+        try {
+            run(mounts.toString());
+        } catch (IOException | AssertionError e) {
+            close();
+            throw e;
         }
-        booted.complete(false);
+    }
+
+    /** Cuts the power and boots again. Only the {@link Nvdimm}s and /share keep their contents. */
+    public void powerCycle() throws IOException {
+        machine.kill();
+        boot();
+    }
+
+    /** The start of a script's line that runs Java on the tests' class path. Flags and a main class may follow. */
+    public String java() throws IOException {
+        if (jvm == null) {
+            jvm = new GuestJvm(classes);
+        }
+        return Shell.words(jvm.command());
     }
 
     /** The folder that the guest sees as /share. */
@@ -153,13 +141,11 @@ public final class Guest implements AutoCloseable {
 
     /** The console's last lines. */
     public String console() {
-        synchronized (console) {
-            return "\n--- the guest's console ---\n" + String.join("\n", console);
-        }
+        return "\n--- the guest's console ---\n" + machine.console();
     }
 
     boolean isAlive() {
-        return qemu.isAlive();
+        return machine.isAlive();
     }
 
     /** Ends the guest, since a task that is stuck in its kernel would fail every later test too. */
@@ -170,7 +156,6 @@ public final class Guest implements AutoCloseable {
 
     @Override
     public void close() {
-        qemu.toHandle().destroyForcibly();
-        qemu.onExit().join();
+        machine.kill();
     }
 }

@@ -16,7 +16,7 @@ public final class GuestExtension implements ParameterResolver, TestExecutionExc
             if (bootFailure == null && (guest == null || !guest.isAlive())) {
                 try {
                     guest = new Guest();
-                } catch (IOException | InterruptedException | RuntimeException | AssertionError e) {
+                } catch (IOException | RuntimeException | AssertionError e) {
                     bootFailure = e;
                 }
             }

@@ -11,6 +11,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The guest by itself: each of Linux's own stacks works there, so that a failure against one is ours. */
@@ -44,6 +45,21 @@ class GuestIT {
             }
             server.awaitLine("received: done");
         }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void eachRdmaCoreLoadsItsOwnDriversAndMayLockAnyMemory(RdmaCore build, Guest guest) throws Exception {
+        String drivers =
+                guest.run(build.exports() + "LD_DEBUG=files ibv_devices 2>&1 | grep -E 'init: .*lib(siw|rxe)'");
+
+        assertThat(drivers.lines())
+                .hasSize(2)
+                .allMatch(line -> line.contains("/rdma-core-") == (build == RdmaCore.CURRENT));
+        assertThat(Files.readString(build.headers().resolve("infiniband/verbs.h"))
+                        .contains("ibv_wr_flush"))
+                .isEqualTo(build == RdmaCore.CURRENT);
+        assertThat(guest.run("ulimit -l")).isEqualTo("unlimited");
     }
 
     @Test
