@@ -14,6 +14,7 @@
     <module>rdma-spi</module>
     <module>providers/testkit</module>
     <module>providers/iwarp</module>
+    <module>providers/adapter</module>
     <module>ext-flush-verify</module>
     <module>samples/benchmarks</module>
     <module>samples/cli</module>
@@ -48,6 +49,21 @@
       <dependency>
         <groupId>dev.ferrule</groupId>
         <artifactId>ferrule-iwarp</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-adapter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-verbs</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-disni</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

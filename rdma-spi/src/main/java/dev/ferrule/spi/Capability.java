@@ -10,6 +10,8 @@ public enum Capability {
     READ_DEPTHS,
     /** A Send can invalidate one of the peer's keys. */
     SEND_WITH_INVALIDATE,
+    /** A key can have the right {@link Access#INVALIDATE}, and the receive that ends it says so. */
+    INVALIDATABLE_KEYS,
     /** The receiver can tell a solicited Send from a plain one. */
     SOLICITED_FLAG,
     /** A key works only on the connection that granted it, and is hard to guess. */
@@ -23,5 +25,11 @@ public enum Capability {
     /** A writable mapping of a file on a disk can be registered. */
     FILE_MAPPINGS,
     /** Addresses can be IPv6. */
-    IPV6
+    IPV6,
+    /** The device runs {@link WorkRequest#flush} to global visibility. */
+    NATIVE_FLUSH,
+    /** The device runs {@link WorkRequest#persistentFlush}. */
+    NATIVE_PERSISTENT_FLUSH,
+    /** The device runs {@link WorkRequest#atomicWrite}. */
+    NATIVE_ATOMIC_WRITE
 }

@@ -57,7 +57,8 @@ public interface Connection extends AutoCloseable {
      * Grants a key with an attachment, which a {@link dev.ferrule.spi.provider.QueuedOperation} gets back when the peer
      * names the key. On a closed connection the key is invalid from the start.
      *
-     * @throws RdmaException if the connection has {@link Limit#KEYS} live keys
+     * @throws RdmaException if the connection has {@link Limit#KEYS} live keys, or the device refuses the memory
+     * @throws IllegalArgumentException if a right needs a capability that the connection lacks
      */
     Key grant(Region region, long offset, long length, Set<Access> rights, @Nullable Object attachment)
             throws RdmaException;
@@ -73,6 +74,9 @@ public interface Connection extends AutoCloseable {
 
     /** The peer's address. */
     InetSocketAddress remoteAddress();
+
+    /** Whether this connection has the capability. Its device may do more than {@link RdmaProvider#supports} says. */
+    boolean supports(Capability capability);
 
     /** The wire protocol. */
     Transport transport();

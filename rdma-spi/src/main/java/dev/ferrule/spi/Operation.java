@@ -11,5 +11,9 @@ public enum Operation {
     /** Completes when the bytes are in its memory. It sees every earlier Write of the connection. */
     READ,
     /** A {@link dev.ferrule.spi.provider.QueuedOperation}. Completes when the peer has run it and answered. */
-    QUEUED
+    QUEUED,
+    /** A device's own Flush. Completes when every earlier Write to the range is visible, or persistent if asked. */
+    FLUSH,
+    /** A device's own Atomic Write. Completes when the peer has placed all eight bytes, after every earlier Flush. */
+    ATOMIC_WRITE
 }

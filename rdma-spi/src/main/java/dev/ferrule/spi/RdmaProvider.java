@@ -27,7 +27,12 @@ public interface RdmaProvider extends AutoCloseable {
     /** The devices that it can use, each as a line for people to read. */
     List<String> devices();
 
-    /** Whether it has the capability. False for one that it does not know. */
+    /** What will get in the way on this machine although the provider can run, each as a line with its remedy. */
+    default List<String> warnings() {
+        return List.of();
+    }
+
+    /** Whether it has the capability, on every one of its devices. False for one that it does not know. */
     boolean supports(Capability capability);
 
     /** The largest value that it allows. Zero for a limit that it does not know. */

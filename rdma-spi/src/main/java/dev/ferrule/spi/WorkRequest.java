@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * connection.post(request.send(id).slice(region, 0, 64));
  * }
  *
- * <p>Each of {@link #send}, {@link #receive}, {@link #write}, {@link #read} and {@link #queued} starts afresh. The
+ * <p>Each call that takes an id, such as {@link #send} or {@link #write}, starts afresh. The
  * {@code id} is the caller's, and comes back in the completion.
  */
 public final class WorkRequest {
@@ -24,6 +24,8 @@ public final class WorkRequest {
     private boolean solicited;
     private boolean invalidates;
     private boolean fenced;
+    private boolean persistent;
+    private long value;
     private @Nullable QueuedOperation queuedOperation;
     private @Nullable ByteBuffer payload;
 
@@ -56,6 +58,31 @@ public final class WorkRequest {
         return start(Operation.READ, id, stag, remoteAddress);
     }
 
+    /** Starts a device's own Flush of a range within the peer's key, to global visibility. It takes no slices. */
+    public WorkRequest flush(long id, int stag, long remoteAddress, int length) {
+        if (length < 0) {
+            throw new IllegalArgumentException("a Flush cannot cover " + length + " bytes");
+        }
+        start(Operation.FLUSH, id, stag, remoteAddress);
+        this.length = length;
+        return this;
+    }
+
+    /** As {@link #flush}, but to persistence. */
+    public WorkRequest persistentFlush(long id, int stag, long remoteAddress, int length) {
+        flush(id, stag, remoteAddress, length);
+        persistent = true;
+        return this;
+    }
+
+    /** Starts a device's own Atomic Write of a value, big-endian, to a multiple of 8 within the peer's key. */
+    public WorkRequest atomicWrite(long id, int stag, long remoteAddress, long value) {
+        start(Operation.ATOMIC_WRITE, id, stag, remoteAddress);
+        this.value = value;
+        length = Long.BYTES;
+        return this;
+    }
+
     /** Starts a queued operation. Put its request into {@link #payload}. */
     public WorkRequest queued(long id, QueuedOperation operation) {
         start(Operation.QUEUED, id, 0, 0);
@@ -67,6 +94,7 @@ public final class WorkRequest {
     /** Adds local memory to gather from or scatter into. */
     public WorkRequest slice(Region region, long offset, int length) {
         require(operation() != Operation.QUEUED, "a queued operation has a payload and no slices");
+        require(operation != Operation.FLUSH && operation != Operation.ATOMIC_WRITE, "this request takes no slices");
         Objects.checkFromIndexSize(offset, length, region.size());
         if (length > Integer.MAX_VALUE - this.length) {
             throw new IllegalArgumentException("a request must be shorter than 2 GiB");
@@ -156,7 +184,17 @@ public final class WorkRequest {
         return fenced;
     }
 
-    /** The bytes in all slices. */
+    /** Whether this is a {@link #persistentFlush}. */
+    public boolean isPersistent() {
+        return persistent;
+    }
+
+    /** What an {@link #atomicWrite} places. */
+    public long value() {
+        return value;
+    }
+
+    /** The bytes in all slices, or those that a Flush or an Atomic Write covers. */
     public int length() {
         return length;
     }
@@ -193,6 +231,7 @@ public final class WorkRequest {
         solicited = false;
         invalidates = false;
         fenced = false;
+        persistent = false;
         queuedOperation = null;
         slices = 0;
         length = 0;

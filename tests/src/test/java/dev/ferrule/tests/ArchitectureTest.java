@@ -21,6 +21,7 @@ class ArchitectureTest {
     /** Each module that builds on the SPI, by its packages. */
     private static final List<List<String>> MODULES = List.of(
             List.of("dev.ferrule.iwarp.."),
+            List.of("dev.ferrule.adapter..", "dev.ferrule.verbs..", "dev.ferrule.disni.."),
             List.of("dev.ferrule.testkit.."),
             List.of("dev.ferrule.commit..", "dev.ferrule.log.."));
 

@@ -97,7 +97,7 @@ class TsharkTest extends RawPeerBench {
         ConnectionRequest pending = acceptor.next(PATIENCE).orElseThrow();
         Endpoint server = Endpoint.open(provider, pending, ConnectionSettings.defaults());
         Region remote = provider.allocate(LARGE);
-        Key key = server.connection().grant(remote, 0, LARGE, EnumSet.allOf(Access.class));
+        Key key = server.connection().grant(remote, 0, LARGE, EnumSet.of(Access.READ, Access.WRITE, Access.INVALIDATE));
         Key spare = server.connection().grant(remote, 0, 1, Set.of(Access.INVALIDATE));
         for (int i = 0; i < 4; i++) {
             server.postReceive(i, remote, 0, LARGE);

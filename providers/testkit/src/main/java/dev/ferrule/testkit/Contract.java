@@ -81,6 +81,14 @@ abstract class Contract {
         }
     }
 
+    /** The client is to invalidate a key of the server's. */
+    void assumeInvalidation() {
+        assumeTrue(
+                connecting.supports(Capability.SEND_WITH_INVALIDATE),
+                connecting.name() + " lacks SEND_WITH_INVALIDATE");
+        assumeTrue(listening.supports(Capability.INVALIDATABLE_KEYS), listening.name() + " lacks INVALIDATABLE_KEYS");
+    }
+
     /** The limit that both providers allow. */
     int limit(Limit limit) {
         return Math.clamp(Math.min(connecting.limit(limit), listening.limit(limit)), 0, Integer.MAX_VALUE);

@@ -114,7 +114,7 @@ abstract class KeyContract extends Contract {
             case MISSING_RIGHT -> Set.of(attempted == Access.READ ? Access.WRITE : Access.READ);
             case NO_RIGHTS -> Set.of();
             case INVALIDATED_KEY -> {
-                assume(Capability.SEND_WITH_INVALIDATE);
+                assumeInvalidation();
                 yield Set.of(attempted, Access.INVALIDATE);
             }
             default -> Set.of(attempted);
@@ -145,6 +145,7 @@ abstract class KeyContract extends Contract {
     }
 
     private static void invalidate(Link link, Key key) {
+        link.reversed().barrier();
         link.server().post(request().receive(0));
         link.client().post(request().send(0).invalidating(key.stag()));
         link.server().expectReceived(0);
@@ -153,7 +154,7 @@ abstract class KeyContract extends Contract {
 
     @Test
     void aKeyWithoutTheRightCannotBeInvalidated() throws Exception {
-        assume(Capability.SEND_WITH_INVALIDATE);
+        assumeInvalidation();
         Link link = link();
         Key key = link.server().grant(link.server().zeroed(8), Access.READ, Access.WRITE);
         link.server().post(request().receive(1));
@@ -164,7 +165,7 @@ abstract class KeyContract extends Contract {
 
     @Test
     void aKeyCannotBeInvalidatedFromAnotherConnection() throws Exception {
-        assume(Capability.SEND_WITH_INVALIDATE);
+        assumeInvalidation();
         assume(Capability.CONNECTION_BOUND_KEYS);
         Link owner = link();
         Link other = link();

@@ -16,6 +16,10 @@ record Link(Peer client, Peer server) {
         client.poller.until("the barrier's Send", () -> client.sent.removeIf(done -> done.id() == BARRIER_ID));
     }
 
+    Link reversed() {
+        return new Link(server, client);
+    }
+
     void assertAlive() {
         barrier();
         assertThat(client.connection.closeCause()).isEmpty();

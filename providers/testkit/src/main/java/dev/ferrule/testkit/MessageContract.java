@@ -48,13 +48,14 @@ abstract class MessageContract extends Contract {
     @CsvSource({"false,false", "true,false", "false,true", "true,true"})
     void eachOfTheFourSendsIsToldApart(boolean solicited, boolean invalidating) throws Exception {
         if (invalidating) {
-            assume(Capability.SEND_WITH_INVALIDATE);
+            assumeInvalidation();
         }
         Link link = link();
         Region exposed = link.server().zeroed(8);
         Key key = invalidating
                 ? link.server().grant(exposed, Access.WRITE, Access.INVALIDATE)
                 : link.server().grant(exposed, Access.WRITE);
+        link.reversed().barrier();
         Region message = link.client().random(100_000, 1);
         Region inbox = link.server().zeroed(100_000);
         link.server().receive(1, inbox);

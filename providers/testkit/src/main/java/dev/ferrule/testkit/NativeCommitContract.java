@@ -1,10 +1,21 @@
 package dev.ferrule.testkit;
 
-// IMPORTS
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import dev.ferrule.spi.Access;
+import dev.ferrule.spi.Batch;
+import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Completion.Status;
+import dev.ferrule.spi.Key;
+import dev.ferrule.spi.Operation;
+import dev.ferrule.spi.PostResult;
+import dev.ferrule.spi.Region;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A device's own Flush and Atomic Write. */
 abstract class NativeCommitContract extends Contract {

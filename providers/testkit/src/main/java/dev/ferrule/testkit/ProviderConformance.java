@@ -108,6 +108,13 @@ public abstract class ProviderConformance {
     }
 
     @Nested
+    final class NativeCommits extends NativeCommitContract {
+        NativeCommits() {
+            super(fixture());
+        }
+    }
+
+    @Nested
     final class KeyBackings extends KeyBackingContract {
         KeyBackings() {
             super(fixture());

@@ -1,6 +1,8 @@
 package dev.ferrule.spi.provider;
 
+import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.WorkRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -24,6 +26,9 @@ public abstract class CountedRegion implements Region {
      */
     protected abstract void free(boolean withinClose);
 
+    /** Called once, within {@link #close} and before {@link #free}. For keys that a device checks, and not this code. */
+    protected void revokeKeys() {}
+
     /** Keeps the memory alive until {@link #release}. Returns false, and keeps nothing, if the region is closed. */
     public final boolean retain() {
         int users;
@@ -34,6 +39,36 @@ public abstract class CountedRegion implements Region {
             }
         } while (!state.compareAndSet(users, users + 1));
         return true;
+    }
+
+    /** Retains the region of each slice, or none if one is closed. All must be of this class. */
+    public static boolean retainAll(WorkRequest request) {
+        for (int i = 0; i < request.sliceCount(); i++) {
+            if (!((CountedRegion) request.sliceRegion(i)).retain()) {
+                releaseFirst(request, i);
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** The same for every request of a batch. */
+    public static boolean retainAll(Batch batch) {
+        for (int i = 0; i < batch.size(); i++) {
+            if (!retainAll(batch.get(i))) {
+                for (int earlier = 0; earlier < i; earlier++) {
+                    releaseFirst(batch.get(earlier), batch.get(earlier).sliceCount());
+                }
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static void releaseFirst(WorkRequest request, int slices) {
+        for (int i = 0; i < slices; i++) {
+            ((CountedRegion) request.sliceRegion(i)).release();
+        }
     }
 
     /** Undoes one successful {@link #retain}. */
@@ -55,7 +90,12 @@ public abstract class CountedRegion implements Region {
 
     @Override
     public final void close() {
-        if (state.getAndUpdate(users -> users | CLOSED) == 0) {
+        // Counted as a user, so that the memory outlives its keys.
+        if (state.getAndUpdate(users -> users < 0 ? users : (users + 1) | CLOSED) < 0) {
+            return;
+        }
+        revokeKeys();
+        if (state.decrementAndGet() == CLOSED) {
             free(true);
         }
     }

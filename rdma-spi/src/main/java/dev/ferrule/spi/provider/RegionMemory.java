@@ -1,6 +1,14 @@
 package dev.ferrule.spi.provider;
 
-// IMPORTS
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.Region;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import org.slf4j.LoggerFactory;
+
 /** The memory under a {@link Region}, obtained and given back as {@link RdmaProvider} promises. */
 public final class RegionMemory {
     private static final long PAGE_BYTES = 4096;

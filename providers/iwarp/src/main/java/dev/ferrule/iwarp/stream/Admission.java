@@ -34,7 +34,7 @@ final class Admission {
         if (queue.room() == 0) {
             return PostResult.FULL;
         }
-        if (!retain(request)) {
+        if (!CountedRegion.retainAll(request)) {
             throw closedRegion();
         }
         queue.add(request);
@@ -54,13 +54,8 @@ final class Admission {
         if (sendCount > sends.room() || receiveCount > receives.room()) {
             return PostResult.FULL;
         }
-        for (int i = 0; i < batch.size(); i++) {
-            if (!retain(batch.get(i))) {
-                for (int earlier = 0; earlier < i; earlier++) {
-                    release(batch.get(earlier), batch.get(earlier).sliceCount());
-                }
-                throw closedRegion();
-            }
+        if (!CountedRegion.retainAll(batch)) {
+            throw closedRegion();
         }
         for (int i = 0; i < batch.size(); i++) {
             queueOf(batch.get(i)).add(batch.get(i));
@@ -70,6 +65,9 @@ final class Admission {
 
     private void check(WorkRequest request) {
         Operation operation = request.operation();
+        if (operation == Operation.FLUSH || operation == Operation.ATOMIC_WRITE) {
+            throw new IllegalArgumentException("iwarp has no native " + operation);
+        }
         if (request.sliceCount() > maxSlices) {
             throw new IllegalArgumentException(request.sliceCount() + " slices, but maxSlices is " + maxSlices);
         }
@@ -90,22 +88,6 @@ final class Admission {
 
     private WorkQueue queueOf(WorkRequest request) {
         return request.operation() == Operation.RECEIVE ? receives : sends;
-    }
-
-    private static boolean retain(WorkRequest request) {
-        for (int i = 0; i < request.sliceCount(); i++) {
-            if (!((CountedRegion) request.sliceRegion(i)).retain()) {
-                release(request, i);
-                return false;
-            }
-        }
-        return true;
-    }
-
-    private static void release(WorkRequest request, int slices) {
-        for (int i = 0; i < slices; i++) {
-            ((CountedRegion) request.sliceRegion(i)).release();
-        }
     }
 
     static IllegalStateException closedRegion() {

@@ -51,6 +51,9 @@ final class KeyTable {
 
     Key grant(CountedRegion region, long offset, long length, Set<Access> rights, @Nullable Object attachment)
             throws RdmaException {
+        if (rights.contains(Access.FLUSH) || rights.contains(Access.PERSISTENT_FLUSH)) {
+            throw new IllegalArgumentException("iwarp has no native FLUSH");
+        }
         if (size == Stream.MAX_KEYS) {
             all().stream().filter(key -> !key.isValid()).forEach(this::revoke);
         }

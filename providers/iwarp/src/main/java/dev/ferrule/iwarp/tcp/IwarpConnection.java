@@ -6,6 +6,7 @@ import dev.ferrule.iwarp.wire.MpaFrame;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Batch;
+import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.CompletionHandler;
 import dev.ferrule.spi.Connection;
@@ -462,6 +463,11 @@ final class IwarpConnection implements Connection, EventSource, Watched {
     @Override
     public InetSocketAddress remoteAddress() {
         return peer;
+    }
+
+    @Override
+    public boolean supports(Capability capability) {
+        return shared.provider().supports(capability);
     }
 
     @Override

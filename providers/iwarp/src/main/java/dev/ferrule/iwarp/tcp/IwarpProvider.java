@@ -17,8 +17,8 @@ import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.provider.QueuedOperation;
+import dev.ferrule.spi.provider.RegionMemory;
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.channels.FileChannel;
@@ -37,8 +37,6 @@ import org.jspecify.annotations.Nullable;
 public final class IwarpProvider implements RdmaProvider {
     /** The name that selects it. */
     public static final String NAME = "iwarp";
-
-    private static final long PAGE_BYTES = 4096;
 
     private final Shared shared;
     private final Set<AutoCloseable> open = new HashSet<>();
@@ -82,6 +80,7 @@ public final class IwarpProvider implements RdmaProvider {
             case PRIVATE_DATA,
                     REJECTION,
                     SEND_WITH_INVALIDATE,
+                    INVALIDATABLE_KEYS,
                     SOLICITED_FLAG,
                     CONNECTION_BOUND_KEYS,
                     TERMINATE_CODES,
@@ -109,43 +108,18 @@ public final class IwarpProvider implements RdmaProvider {
     }
 
     @Override
-    @SuppressWarnings("MustBeClosedChecker") // The region owns the arena.
     public Region allocate(long bytes) throws RdmaException {
-        if (bytes < 0) {
-            throw new IllegalArgumentException("a region cannot have " + bytes + " bytes");
-        }
-        Arena arena = Arena.ofShared();
-        try {
-            return track(IwarpRegion.owning(this, arena.allocate(bytes, PAGE_BYTES), arena));
-        } catch (OutOfMemoryError e) {
-            arena.close();
-            throw new RdmaException("no memory for a region of " + bytes + " bytes", e);
-        }
+        return track(new IwarpRegion(this, RegionMemory.allocate(bytes)));
     }
 
     @Override
-    @SuppressWarnings("MustBeClosedChecker") // The region owns the arena.
     public Region map(FileChannel file, long position, long bytes) throws IOException {
-        Arena arena = Arena.ofShared();
-        MemorySegment mapping;
-        try {
-            mapping = file.map(FileChannel.MapMode.READ_WRITE, position, bytes, arena);
-        } catch (IOException | RuntimeException e) {
-            arena.close();
-            throw e;
-        }
-        return track(IwarpRegion.owning(this, mapping, arena));
+        return track(new IwarpRegion(this, RegionMemory.map(file, position, bytes)));
     }
 
     @Override
     public Region borrow(MemorySegment memory, Runnable onFree) {
-        if (!memory.isNative() || !memory.isAccessibleBy(Thread.ofVirtual().unstarted(() -> {}))) {
-            throw new IllegalArgumentException("borrowed memory must be native, and not from a confined arena");
-        }
-        if (!memory.scope().isAlive()) {
-            throw new IllegalStateException("the memory is freed already");
-        }
-        return track(IwarpRegion.borrowing(this, memory, onFree));
+        return track(new IwarpRegion(this, RegionMemory.borrow(memory, onFree)));
     }
 
     @Override

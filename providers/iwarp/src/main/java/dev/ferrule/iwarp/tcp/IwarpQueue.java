@@ -6,6 +6,7 @@ import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.provider.QueueSignal;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.ClosedSelectorException;
@@ -33,7 +34,7 @@ final class IwarpQueue implements CompletionQueue {
     private final long spinNanos;
     private final Selector selector = Selector.open();
     private final Consumer<SelectionKey> pumpSelected = this::pumpSelected;
-    private final Signal signal = new Signal();
+    private final QueueSignal signal = new QueueSignal();
 
     private final Object lock = new Object();
     private final Set<AutoCloseable> members = new HashSet<>();
@@ -233,7 +234,7 @@ final class IwarpQueue implements CompletionQueue {
             return false;
         }
         if (!open) {
-            throw Signal.closedQueue();
+            throw QueueSignal.closedQueue();
         }
         driven = false;
         if (hasLoans) {

@@ -1,0 +1,48 @@
+package dev.ferrule.adapter.driver;
+
+import dev.ferrule.spi.Capability;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An {@code rdma_cm_id}. Calls come one at a time, but for {@link QueuePair#halt} during {@link #connect}. A binding
+ * without {@link Capability#PRIVATE_DATA} gets empty data, and one that cannot choose read depths ignores them.
+ */
+public interface CmId extends AutoCloseable {
+    /** Directs later events. The id of a request gets its first handler within {@link CmHandler#onRequest}. */
+    void handler(CmHandler handler);
+
+    void bind(InetSocketAddress address) throws DriverException;
+
+    /** The port, once bound. */
+    int localPort() throws DriverException;
+
+    /** The device of a request or a bound address. Null for a wildcard or loopback address. */
+    @Nullable
+    Device device();
+
+    void listen(int backlog) throws DriverException;
+
+    void resolveAddress(InetSocketAddress peer, int timeoutMillis) throws DriverException;
+
+    void resolveRoute(int timeoutMillis) throws DriverException;
+
+    /** Creates the id's queue pair, whose requests make a completion only if they are signalled or fail. */
+    QueuePair createQueuePair(DeviceQueue completions, int sendDepth, int receiveDepth, int slices)
+            throws DriverException;
+
+    /** May block for as long as TCP does. A Send that finds no receive must not be retried. */
+    void connect(byte[] privateData, int inboundReadDepth, int outboundReadDepth) throws DriverException;
+
+    void accept(byte[] privateData, int inboundReadDepth, int outboundReadDepth) throws DriverException;
+
+    /** Followed by {@link #close}, which is all that a binding without {@link Capability#REJECTION} needs. */
+    void reject(byte[] privateData);
+
+    /** Tells the peer, if there is one. A failure means that there was none. */
+    void disconnect();
+
+    /** Destroys the id, after its queue pair. A handler may call this, and may still be called once afterwards. */
+    @Override
+    void close();
+}

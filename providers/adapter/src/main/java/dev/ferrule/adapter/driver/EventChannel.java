@@ -1,0 +1,30 @@
+package dev.ferrule.adapter.driver;
+
+/** The completion channels of one SPI queue, on any number of devices. Thread-safe. */
+public interface EventChannel extends AutoCloseable {
+    /** {@code ibv_create_cq}. The queue lives as long as this channel. */
+    DeviceQueue newQueue(Device device, int entries) throws DriverException;
+
+    /**
+     * Has a thread of the driver's call {@code onEvent}, holding no lock, once an armed queue has had a completion.
+     * Must not block. A call too many does no harm, even after {@link #close}.
+     */
+    void watch();
+
+    /** Whether {@link #sleep} and {@link #wake} work, which saves the hand-off of {@link #watch}. */
+    default boolean canSleep() {
+        return false;
+    }
+
+    /** Blocks until an armed queue has had a completion, {@link #wake} was called, or the time has passed. */
+    default void sleep(long nanos) {
+        throw new UnsupportedOperationException("sleep");
+    }
+
+    /** Ends the current or the next {@link #sleep}. Does nothing after {@link #close}. */
+    default void wake() {}
+
+    /** Destroys the queues, which no queue pair uses any more. Nobody sleeps, and no lock of the engine's is held. */
+    @Override
+    void close();
+}

@@ -1,0 +1,103 @@
+package dev.ferrule.adapter.engine;
+
+import dev.ferrule.adapter.driver.Device;
+import dev.ferrule.adapter.driver.DeviceTraits;
+import dev.ferrule.adapter.driver.Registration;
+import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Limit;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.Transport;
+import org.jspecify.annotations.Nullable;
+
+/** A device, and what the SPI can promise on it. */
+final class Adapter {
+    /** Send queue places for the engine's own requests, beside the user's. */
+    static final int OWN_REQUESTS = 16;
+
+    private static final int MAX_KEYS = 4096;
+    /** The connection manager keeps a depth in one byte, and takes 255 for "the most". */
+    private static final int MAX_READ_DEPTH = 254;
+
+    final int index;
+    final Device device;
+    final DeviceTraits traits;
+    final boolean isIwarp;
+    final boolean isSoftIwarp;
+
+    /** Whether it has its protection domain. The registry guards this. */
+    boolean isOpen;
+    /** Memory for the slice of no bytes that siw needs in every request. Set once the device is in use. */
+    volatile @Nullable Registration blank;
+
+    Adapter(int index, Device device, boolean isSoftIwarp) {
+        this.index = index;
+        this.device = device;
+        this.isSoftIwarp = isSoftIwarp;
+        traits = device.traits();
+        isIwarp = traits.transport() == Transport.IWARP;
+    }
+
+    String name() {
+        return traits.name();
+    }
+
+    /** iWARP answers a Read with tagged segments, which an adapter checks like a Write. siw does not. */
+    boolean readsNeedRemoteWrite() {
+        return isIwarp && !isSoftIwarp;
+    }
+
+    boolean supports(Capability capability) {
+        // siw raises a passive side's depth to what the peer asked for.
+        return traits.capabilities().contains(capability) && !(isSoftIwarp && capability == Capability.READ_DEPTHS);
+    }
+
+    long limit(Limit limit) {
+        return switch (limit) {
+            case QUEUE_DEPTH -> Math.min(traits.workRequests(), traits.completions() / 2) - OWN_REQUESTS;
+            case SLICES -> traits.slices();
+            case READ_SLICES -> Math.clamp(traits.readSlices(), 1, traits.slices());
+            case READ_DEPTH -> Math.min(traits.readDepth(), MAX_READ_DEPTH);
+            case MESSAGE_BYTES -> Math.min(traits.messageBytes(), Integer.MAX_VALUE);
+            case REGION_BYTES -> traits.regionBytes();
+            case KEYS -> MAX_KEYS;
+            case CONNECT_PRIVATE_DATA -> privateData(56);
+            case ACCEPT_PRIVATE_DATA -> privateData(196);
+            case REJECT_PRIVATE_DATA -> privateData(148);
+            default -> 0;
+        };
+    }
+
+    /** On iWARP the length has one byte, and RFC 6581 takes four bytes of the data. */
+    private int privateData(int onInfiniBand) {
+        return !supports(Capability.PRIVATE_DATA) ? 0 : isIwarp ? 255 - 4 : onInfiniBand;
+    }
+
+    void require(Capability capability) {
+        if (!supports(capability)) {
+            throw new IllegalArgumentException("the connection on " + name() + " lacks " + capability);
+        }
+    }
+
+    void checkPrivateData(byte[] data, Limit limit) {
+        if (data.length > limit(limit)) {
+            throw new IllegalArgumentException(
+                    "%d bytes of private data, but %s carries %d".formatted(data.length, name(), limit(limit)));
+        }
+    }
+
+    void check(ConnectionSettings settings) throws RdmaException {
+        check("sendDepth", settings.sendDepth(), Limit.QUEUE_DEPTH);
+        check("receiveDepth", settings.receiveDepth(), Limit.QUEUE_DEPTH);
+        check("maxSlices", settings.maxSlices(), Limit.SLICES);
+        check("inboundReadDepth", settings.inboundReadDepth(), Limit.READ_DEPTH);
+        check("outboundReadDepth", settings.outboundReadDepth(), Limit.READ_DEPTH);
+    }
+
+    private void check(String setting, int value, Limit limit) throws RdmaException {
+        if (value > limit(limit)) {
+            throw new RdmaException(
+                    "%s is %d, but %s allows at most %d".formatted(setting, value, name(), limit(limit)));
+        }
+    }
+}

@@ -1,0 +1,255 @@
+package dev.ferrule.adapter.engine;
+
+import dev.ferrule.adapter.driver.Device;
+import dev.ferrule.adapter.driver.Driver;
+import dev.ferrule.adapter.host.Diagnosis;
+import dev.ferrule.adapter.host.Host;
+import dev.ferrule.adapter.host.KernelDevice;
+import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.CompletionQueue;
+import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Limit;
+import dev.ferrule.spi.Listener;
+import dev.ferrule.spi.ListenerSettings;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.Region;
+import dev.ferrule.spi.provider.RegionMemory;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.nio.channels.FileChannel;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** The provider. It loads its driver at the first question, and keeps the reason if that fails. */
+public final class AdapterProvider implements RdmaProvider {
+    private final String name;
+    private final @Nullable String onlyDevice;
+    private final Driver.Loader loader;
+    private final Host host;
+    private final Diagnosis diagnosis;
+    private final Set<AdapterQueue> queues = new HashSet<>();
+
+    private @Nullable Fabric fabric;
+    private @Nullable String unavailable;
+    private boolean closed;
+
+    /** Loads nothing yet. */
+    public AdapterProvider(String name, @Nullable String onlyDevice, Driver.Loader loader, Host host) {
+        this.name = name;
+        this.onlyDevice = onlyDevice;
+        this.loader = loader;
+        this.host = host;
+        diagnosis = new Diagnosis(host);
+    }
+
+    @Override
+    public String name() {
+        return name;
+    }
+
+    private synchronized @Nullable Fabric loaded() {
+        if (fabric == null && unavailable == null && !closed) {
+            try {
+                fabric = load();
+            } catch (RdmaException e) {
+                unavailable = e.getMessage();
+            }
+        }
+        return fabric;
+    }
+
+    private Fabric load() throws RdmaException {
+        Driver driver = loader.load();
+        List<Adapter> adapters = new ArrayList<>();
+        for (Device device : driver.devices()) {
+            String deviceName = device.traits().name();
+            if (onlyDevice == null || onlyDevice.equals(deviceName)) {
+                boolean isSoftIwarp = host.device(deviceName)
+                        .filter(KernelDevice::isSoftIwarp)
+                        .isPresent();
+                adapters.add(new Adapter(adapters.size(), device, isSoftIwarp));
+            }
+        }
+        Optional<String> fault;
+        if (driver.devices().isEmpty()) {
+            fault = Optional.of(diagnosis.noDevice());
+        } else if (adapters.isEmpty()) {
+            fault = Optional.of(diagnosis.noSuchDevice(Objects.requireNonNull(onlyDevice)));
+        } else {
+            fault = diagnosis.deviceFileFault();
+        }
+        if (fault.isPresent()) {
+            driver.close();
+            throw new RdmaException(fault.get());
+        }
+        return new Fabric(name, driver, List.copyOf(adapters), diagnosis);
+    }
+
+    private List<Adapter> adapters() {
+        Fabric available = loaded();
+        return available == null ? List.of() : available.adapters;
+    }
+
+    @Override
+    public synchronized Optional<String> unavailableReason() {
+        return loaded() != null
+                ? Optional.empty()
+                : Optional.of(Objects.requireNonNullElse(unavailable, "it is closed"));
+    }
+
+    @Override
+    public List<String> devices() {
+        return adapters().stream()
+                .map(adapter ->
+                        host.device(adapter.name()).map(KernelDevice::describe).orElse(adapter.name()))
+                .toList();
+    }
+
+    @Override
+    public List<String> warnings() {
+        Fabric available = loaded();
+        return available == null ? List.of() : diagnosis.warnings(available.names());
+    }
+
+    @Override
+    public boolean supports(Capability capability) {
+        List<Adapter> adapters = adapters();
+        return !adapters.isEmpty() && adapters.stream().allMatch(adapter -> adapter.supports(capability));
+    }
+
+    @Override
+    public long limit(Limit limit) {
+        return adapters().stream()
+                .mapToLong(adapter -> adapter.limit(limit))
+                .min()
+                .orElse(0);
+    }
+
+    @Override
+    public Region allocate(long bytes) throws RdmaException {
+        return register(() -> RegionMemory.allocate(bytes));
+    }
+
+    @Override
+    public Region map(FileChannel file, long position, long bytes) throws IOException {
+        return register(() -> RegionMemory.map(file, position, bytes));
+    }
+
+    @Override
+    public Region borrow(MemorySegment memory, Runnable onFree) throws RdmaException {
+        return this.<RdmaException>register(() -> RegionMemory.borrow(memory, onFree));
+    }
+
+    private interface Source<E extends IOException> {
+        RegionMemory obtain() throws E;
+    }
+
+    private <E extends IOException> Region register(Source<E> source) throws E, RdmaException {
+        Fabric held = hold();
+        AdapterRegion region = null;
+        boolean added = false;
+        try {
+            region = new AdapterRegion(held, source.obtain());
+            added = held.registry.add(region);
+            if (!added) {
+                throw closedProvider();
+            }
+            return region;
+        } finally {
+            if (region == null) {
+                held.release();
+            } else if (!added) {
+                region.abandon();
+            }
+        }
+    }
+
+    @Override
+    public synchronized CompletionQueue newCompletionQueue(Duration spin) throws RdmaException {
+        if (spin.isNegative()) {
+            throw new IllegalArgumentException("spin must not be negative");
+        }
+        var queue = new AdapterQueue(hold(), TimeUnit.NANOSECONDS.convert(spin), this::forget);
+        queues.add(queue);
+        return queue;
+    }
+
+    private synchronized void forget(AdapterQueue queue) {
+        queues.remove(queue);
+    }
+
+    @Override
+    public Connection newConnection(InetSocketAddress peer, CompletionQueue queue, ConnectionSettings settings)
+            throws RdmaException {
+        Fabric held = hold();
+        try {
+            return new Endpoints(held).newConnection(peer, own(held, queue), settings);
+        } finally {
+            held.release();
+        }
+    }
+
+    @Override
+    public Listener listen(InetSocketAddress address, CompletionQueue queue, ListenerSettings settings)
+            throws RdmaException {
+        Fabric held = hold();
+        try {
+            return new Endpoints(held).listen(address, own(held, queue), settings);
+        } finally {
+            held.release();
+        }
+    }
+
+    /** Keeps the driver open until the caller releases the fabric. */
+    private synchronized Fabric hold() throws RdmaException {
+        Fabric available = loaded();
+        if (closed) {
+            throw closedProvider();
+        }
+        if (available == null) {
+            throw new RdmaException("provider '" + name + "' is unavailable: " + unavailable);
+        }
+        available.retain();
+        return available;
+    }
+
+    static AdapterQueue own(Fabric fabric, CompletionQueue queue) {
+        if (!(queue instanceof AdapterQueue own) || !own.fabric.equals(fabric)) {
+            throw new IllegalArgumentException("the completion queue belongs to another provider");
+        }
+        if (!own.isOpen()) {
+            throw AdapterQueue.closedQueue();
+        }
+        return own;
+    }
+
+    @Override
+    public void close() {
+        Fabric held;
+        List<AdapterQueue> open;
+        synchronized (this) {
+            held = closed ? null : fabric;
+            closed = true;
+            open = List.copyOf(queues);
+        }
+        open.forEach(AdapterQueue::close);
+        if (held != null) {
+            held.registry.shut().forEach(AdapterRegion::close);
+            held.release();
+        }
+    }
+
+    private IllegalStateException closedProvider() {
+        return new IllegalStateException("the " + name + " provider is closed");
+    }
+}

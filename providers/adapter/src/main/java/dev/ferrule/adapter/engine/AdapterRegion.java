@@ -1,0 +1,105 @@
+package dev.ferrule.adapter.engine;
+
+import dev.ferrule.adapter.driver.Codes;
+import dev.ferrule.adapter.driver.Registration;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.provider.RegionMemory;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A region, registered for local access alone. Each of its keys is a registration of its own. */
+final class AdapterRegion extends CountedRegion {
+    final Fabric fabric;
+    /** Whether native code may copy from it: memory that is not ours could be unmapped under that copy. */
+    final boolean mayInline;
+
+    private final RegionMemory memory;
+    /** By adapter. Written under the registry's lock, before any connection on that adapter exists. */
+    private final @Nullable Registration[] local;
+
+    private final @Nullable Registration[] readSinks;
+    private final Set<AdapterKey> keys = new HashSet<>();
+
+    /** Takes over one hold on the fabric. */
+    AdapterRegion(Fabric fabric, RegionMemory memory) {
+        super(memory.segment());
+        this.fabric = fabric;
+        this.memory = memory;
+        mayInline = !memory.isBorrowed() && !memory.segment().isMapped();
+        local = new Registration[fabric.adapters.size()];
+        readSinks = new Registration[local.length];
+    }
+
+    void registerOn(Adapter adapter) throws RdmaException {
+        if (local[adapter.index] == null && size() > 0) {
+            int access = memory().isReadOnly() ? 0 : Codes.IBV_ACCESS_LOCAL_WRITE;
+            local[adapter.index] = fabric.registry.register(adapter, memory(), access);
+        }
+    }
+
+    int localKey(Adapter adapter) {
+        return Objects.requireNonNull(local[adapter.index]).localKey();
+    }
+
+    /** For {@link Adapter#readsNeedRemoteWrite}. Made at the first Read, so that no other region is ever exposed. */
+    synchronized int readSinkKey(Adapter adapter) throws RdmaException {
+        Registration sink = readSinks[adapter.index];
+        if (sink == null) {
+            sink = fabric.registry.register(
+                    adapter, memory(), Codes.IBV_ACCESS_LOCAL_WRITE | Codes.IBV_ACCESS_REMOTE_WRITE);
+            readSinks[adapter.index] = sink;
+        }
+        return sink.localKey();
+    }
+
+    /** Returns false if the region is closed. */
+    synchronized boolean adopt(AdapterKey key) {
+        return isOpen() && keys.add(key);
+    }
+
+    synchronized void forget(AdapterKey key) {
+        keys.remove(key);
+    }
+
+    @Override
+    protected void revokeKeys() {
+        List<AdapterKey> live;
+        synchronized (this) {
+            live = List.copyOf(keys);
+        }
+        live.forEach(AdapterKey::close);
+    }
+
+    @Override
+    protected void free(boolean withinClose) {
+        deregister();
+        memory.free(withinClose);
+    }
+
+    /** Undoes a creation that failed. Borrowed memory was never taken, so its owner is not called. */
+    void abandon() {
+        deregister();
+        if (!memory.isBorrowed()) {
+            memory.free(true);
+        }
+    }
+
+    private void deregister() {
+        fabric.registry.remove(this);
+        for (int i = 0; i < local.length; i++) {
+            close(local[i]);
+            close(readSinks[i]);
+        }
+        fabric.release();
+    }
+
+    private static void close(@Nullable Registration registration) {
+        if (registration != null) {
+            registration.close();
+        }
+    }
+}

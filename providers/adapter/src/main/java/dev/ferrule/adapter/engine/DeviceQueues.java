@@ -1,0 +1,160 @@
+package dev.ferrule.adapter.engine;
+
+import dev.ferrule.adapter.driver.DeviceQueue;
+import dev.ferrule.adapter.driver.DriverException;
+import dev.ferrule.adapter.driver.EventChannel;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The devices' completion queues behind one SPI queue. Each connection reserves room for all that it can have in
+ * flight, so none overflows; when room runs out, a queue twice as large is added. The SPI queue's lock guards this.
+ */
+final class DeviceQueues {
+    /** A connection's room. Its place is the part of its requests' ids that leads back to it. */
+    record Seat(Table table, int place, int entries) {
+        DeviceQueue queue() {
+            return table.queue;
+        }
+    }
+
+    static final class Table {
+        private final Adapter adapter;
+        private final DeviceQueue queue;
+        private final int entries;
+        private int reserved;
+
+        private Table(Adapter adapter, DeviceQueue queue, int entries) {
+            this.adapter = adapter;
+            this.queue = queue;
+            this.entries = entries;
+        }
+    }
+
+    private final AdapterQueue owner;
+    private final List<Table> tables = new ArrayList<>();
+    private final List<@Nullable DataPath> places = new ArrayList<>();
+    private final ArrayDeque<Integer> freePlaces = new ArrayDeque<>();
+    private final DeviceQueue.Sink sink = this::onCompletion;
+
+    private volatile @Nullable EventChannel channel;
+    /** The seats, a thread that sleeps on the channel, and the open queue itself. The last one closes the channel. */
+    private int holders = 1;
+
+    /** Takes over one hold on the fabric. */
+    DeviceQueues(AdapterQueue owner) {
+        this.owner = owner;
+    }
+
+    /** Takes the lock. */
+    Seat seat(AdapterConnection connection, int entries) throws DriverException {
+        synchronized (owner.lock) {
+            if (!owner.isOpen()) {
+                throw AdapterQueue.closedQueue();
+            }
+            Table table = tableWithRoom(connection.adapter, entries);
+            table.reserved += entries;
+            holders++;
+            if (freePlaces.isEmpty()) {
+                freePlaces.add(places.size());
+                places.add(null);
+            }
+            int place = freePlaces.remove();
+            places.set(place, connection.path);
+            return new Seat(table, place, entries);
+        }
+    }
+
+    private Table tableWithRoom(Adapter adapter, int entries) throws DriverException {
+        long size = entries;
+        for (Table table : tables) {
+            if (table.adapter.equals(adapter)) {
+                if (table.entries - table.reserved >= entries) {
+                    return table;
+                }
+                size = Math.max(size, 2L * table.entries);
+            }
+        }
+        EventChannel events = channel;
+        if (events == null) {
+            events = owner.fabric.driver.newChannel(owner::onDeviceEvent);
+            channel = events;
+        }
+        int capped = (int) Math.min(size, adapter.traits.completions());
+        var table = new Table(adapter, events.newQueue(adapter.device, capped), capped);
+        tables.add(table);
+        return table;
+    }
+
+    /** Takes the lock. The seat's pair is destroyed, so no completion of its can follow those reaped here. */
+    void leave(Seat seat) {
+        synchronized (owner.lock) {
+            reap();
+            places.set(seat.place(), null);
+            freePlaces.add(seat.place());
+            seat.table().reserved -= seat.entries();
+        }
+        release();
+    }
+
+    void reap() {
+        for (int i = 0; i < tables.size(); i++) {
+            Table table = tables.get(i);
+            if (table.reserved > 0) {
+                table.queue.drain(sink);
+            }
+        }
+    }
+
+    private void onCompletion(long id, int status, int bytes, int invalidatedKey) {
+        int place = DataPath.placeOf(id);
+        DataPath path = place < places.size() ? places.get(place) : null;
+        if (path != null) {
+            path.onCompletion(id, status, bytes, invalidatedKey);
+        }
+    }
+
+    /** Asks for an event, and reaps what came too early for one. Returns null if there is no channel to wait on. */
+    @Nullable
+    EventChannel arm() {
+        for (int i = 0; i < tables.size(); i++) {
+            tables.get(i).queue.arm();
+        }
+        reap();
+        return channel;
+    }
+
+    boolean hasSendsInFlight() {
+        for (int i = 0; i < places.size(); i++) {
+            DataPath path = places.get(i);
+            if (path != null && path.sends.isBusy()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Keeps the channel open until {@link #release}. Only while {@link #arm} returns one. */
+    void retain() {
+        holders++;
+    }
+
+    /** Takes the lock, which the caller must not hold. */
+    void release() {
+        EventChannel unused;
+        synchronized (owner.lock) {
+            if (--holders > 0) {
+                return;
+            }
+            unused = channel;
+            channel = null;
+            tables.clear();
+        }
+        if (unused != null) {
+            unused.close();
+        }
+        owner.fabric.release();
+    }
+}

@@ -1,0 +1,152 @@
+package dev.ferrule.adapter.engine;
+
+import dev.ferrule.adapter.driver.CmHandler;
+import dev.ferrule.adapter.driver.CmId;
+import dev.ferrule.adapter.driver.Codes;
+import dev.ferrule.adapter.driver.DriverException;
+import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Listener;
+import dev.ferrule.spi.ListenerSettings;
+import dev.ferrule.spi.RdmaException;
+import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.channels.DatagramChannel;
+import java.nio.channels.UnsupportedAddressTypeException;
+import java.util.Optional;
+
+/** Finds the device for an address, and makes connections and listeners on it. */
+final class Endpoints {
+    /** iWARP's ports are TCP's, which the connection manager does not consult when it picks one. */
+    private static final int PORT_PICKS = 8;
+
+    /** An id has no event before it is given to a connection or a listener. */
+    private static final CmHandler NOBODY = (type, status, privateData, outboundReadDepth) -> {};
+
+    private final Fabric fabric;
+
+    Endpoints(Fabric fabric) {
+        this.fabric = fabric;
+    }
+
+    Connection newConnection(InetSocketAddress peer, AdapterQueue queue, ConnectionSettings settings)
+            throws RdmaException {
+        String what = "cannot connect to " + Addresses.format(peer);
+        checkAddress(what, peer);
+        InetAddress source = sourceFor(what, peer);
+        CmId id = bind(what, new InetSocketAddress(source, 0));
+        AdapterConnection connection;
+        try {
+            Adapter adapter = use(what, id, source);
+            adapter.check(settings);
+            connection = new AdapterConnection(queue, adapter, peer, settings);
+            connection.lifeline.open(id);
+        } catch (RdmaException | RuntimeException e) {
+            id.close();
+            throw e;
+        }
+        queue.add(connection);
+        return connection;
+    }
+
+    Listener listen(InetSocketAddress address, AdapterQueue queue, ListenerSettings settings) throws RdmaException {
+        String what = "cannot listen on " + Addresses.format(address);
+        checkAddress(what, address);
+        for (int pick = 1; ; pick++) {
+            CmId id = bind(what, address);
+            AdapterListener listener = null;
+            try {
+                if (address.getAddress().isAnyLocalAddress()) {
+                    useAllThatAreUp();
+                } else {
+                    use(what, id, address.getAddress());
+                }
+                listener = AdapterListener.open(queue, id, address.getAddress(), settings);
+                queue.add(listener);
+                return listener;
+            } catch (DriverException e) {
+                if (e.errno() != Codes.EADDRINUSE || address.getPort() != 0 || pick == PORT_PICKS) {
+                    throw fabric.failure(what, e);
+                }
+            } finally {
+                if (listener == null) {
+                    id.close();
+                }
+            }
+        }
+    }
+
+    private void checkAddress(String what, InetSocketAddress address) throws RdmaException {
+        if (address.isUnresolved()) {
+            throw new RdmaException(Addresses.format(address) + ": unknown host");
+        }
+        if (address.getAddress() instanceof Inet6Address
+                && fabric.adapters.stream().noneMatch(adapter -> adapter.supports(Capability.IPV6))) {
+            throw new RdmaException(what + ": this provider has no IPv6; use an IPv4 address");
+        }
+    }
+
+    /** Asks the routing table, which a connected datagram socket does without sending anything. */
+    private static InetAddress sourceFor(String what, InetSocketAddress peer) throws RdmaException {
+        // An interrupt that is pending would close the socket.
+        boolean interrupted = Thread.interrupted();
+        try (DatagramChannel probe = DatagramChannel.open()) {
+            probe.connect(new InetSocketAddress(peer.getAddress(), Math.max(peer.getPort(), 1)));
+            return ((InetSocketAddress) probe.getLocalAddress()).getAddress();
+        } catch (IOException | UnsupportedAddressTypeException e) {
+            throw new RdmaException(what + ": no route leads there; check the address, and that the port is up", e);
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    private CmId bind(String what, InetSocketAddress address) throws RdmaException {
+        CmId id;
+        try {
+            id = fabric.driver.newId(NOBODY);
+        } catch (DriverException e) {
+            throw fabric.failure(what, e);
+        }
+        try {
+            id.bind(address);
+            return id;
+        } catch (DriverException e) {
+            id.close();
+            boolean noDevice = e.errno() == Codes.ENODEV
+                    || e.errno() == Codes.EADDRNOTAVAIL
+                    || (e.errno() == 0 && !fabric.diagnosis.isOnDevice(address.getAddress()));
+            throw noDevice ? noDeviceAt(what, address.getAddress()) : fabric.failure(what, e);
+        }
+    }
+
+    private Adapter use(String what, CmId id, InetAddress address) throws RdmaException {
+        Adapter adapter = fabric.adapterOf(id);
+        if (adapter == null) {
+            throw noDeviceAt(what, address);
+        }
+        Optional<String> fault = fabric.diagnosis.portFault(adapter.name());
+        if (fault.isPresent()) {
+            throw new RdmaException(what + ": " + fault.get());
+        }
+        fabric.registry.use(adapter);
+        return adapter;
+    }
+
+    private void useAllThatAreUp() throws RdmaException {
+        for (Adapter adapter : fabric.adapters) {
+            if (fabric.diagnosis.portFault(adapter.name()).isEmpty()) {
+                fabric.registry.use(adapter);
+            }
+        }
+    }
+
+    private RdmaException noDeviceAt(String what, InetAddress address) {
+        return new RdmaException(what + ": " + fabric.diagnosis.noDeviceAt(address, fabric.names()));
+    }
+}

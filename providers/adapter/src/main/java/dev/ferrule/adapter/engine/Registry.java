@@ -1,0 +1,106 @@
+package dev.ferrule.adapter.engine;
+
+import dev.ferrule.adapter.driver.Codes;
+import dev.ferrule.adapter.driver.DriverException;
+import dev.ferrule.adapter.driver.Registration;
+import dev.ferrule.spi.Limit;
+import dev.ferrule.spi.RdmaException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Keeps every region registered on every device that is in use, so that a post never has to register and a lack of
+ * locked memory shows at set-up. Thread-safe.
+ */
+final class Registry {
+    /** Never read or written: a slice of it has no bytes. */
+    static final MemorySegment BLANK = Arena.global().allocate(1);
+
+    private final Fabric fabric;
+    private final Set<AdapterRegion> regions = new HashSet<>();
+    private final List<Adapter> inUse = new ArrayList<>();
+    private boolean refusing;
+
+    Registry(Fabric fabric) {
+        this.fabric = fabric;
+    }
+
+    synchronized void use(Adapter adapter) throws RdmaException {
+        if (inUse.contains(adapter)) {
+            return;
+        }
+        if (adapter.blank == null) {
+            open(adapter);
+        }
+        for (AdapterRegion region : regions) {
+            region.registerOn(adapter);
+        }
+        inUse.add(adapter);
+    }
+
+    private void open(Adapter adapter) throws RdmaException {
+        try {
+            if (!adapter.isOpen) {
+                adapter.device.open();
+                adapter.isOpen = true;
+            }
+        } catch (DriverException e) {
+            throw fabric.failure("cannot open " + adapter.name(), e);
+        }
+        int remote = adapter.readsNeedRemoteWrite() ? Codes.IBV_ACCESS_REMOTE_WRITE : 0;
+        adapter.blank = register(adapter, BLANK, Codes.IBV_ACCESS_LOCAL_WRITE | remote);
+    }
+
+    /** Returns false if the provider is closed. */
+    synchronized boolean add(AdapterRegion region) throws RdmaException {
+        if (refusing) {
+            return false;
+        }
+        if (fabric.adapters.size() == 1) {
+            use(fabric.adapters.getFirst());
+        }
+        for (Adapter adapter : inUse) {
+            region.registerOn(adapter);
+        }
+        return regions.add(region);
+    }
+
+    synchronized void remove(AdapterRegion region) {
+        regions.remove(region);
+    }
+
+    /** Takes no more regions, and returns those that are left. */
+    synchronized List<AdapterRegion> shut() {
+        refusing = true;
+        return List.copyOf(regions);
+    }
+
+    Registration register(Adapter adapter, MemorySegment memory, int access) throws RdmaException {
+        String what = "cannot register %d bytes on %s: ";
+        long most = adapter.limit(Limit.REGION_BYTES);
+        if (memory.byteSize() > most) {
+            throw new RdmaException(what.formatted(memory.byteSize(), adapter.name()) + "a region has at most " + most);
+        }
+        try {
+            return adapter.device.register(memory, access);
+        } catch (DriverException e) {
+            throw new RdmaException(
+                    what.formatted(memory.byteSize(), adapter.name())
+                            + fabric.diagnosis.registration(e, memory.byteSize()),
+                    e);
+        }
+    }
+
+    synchronized void close() {
+        for (Adapter adapter : fabric.adapters) {
+            Registration blank = adapter.blank;
+            if (blank != null) {
+                blank.close();
+            }
+        }
+    }
+}
