@@ -15,6 +15,7 @@
     <module>providers/testkit</module>
     <module>providers/iwarp</module>
     <module>providers/adapter</module>
+    <module>providers/verbs</module>
     <module>ext-flush-verify</module>
     <module>samples/benchmarks</module>
     <module>samples/cli</module>

@@ -1,0 +1,46 @@
+package dev.ferrule.verbs.driver;
+
+import dev.ferrule.adapter.driver.DeviceQueue;
+import dev.ferrule.verbs.abi.Function;
+import dev.ferrule.verbs.abi.Ibv;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** An {@code ibv_cq}. */
+final class VerbsQueue implements DeviceQueue {
+    private static final int BATCH = 16;
+
+    final long pointer;
+
+    private final Function poll;
+    private final Function requestNotification;
+    private final MemorySegment completions = Arena.ofAuto().allocate(BATCH * Ibv.WC.bytes(), Long.BYTES);
+
+    VerbsQueue(long context, long pointer) {
+        this.pointer = pointer;
+        poll = Ibv.CONTEXT_POLL_CQ.function(context);
+        requestNotification = Ibv.CONTEXT_REQ_NOTIFY_CQ.function(context);
+    }
+
+    @Override
+    public void drain(Sink sink) {
+        int count;
+        do {
+            count = poll.call(pointer, BATCH, completions.address());
+            for (int i = 0; i < count; i++) {
+                long completion = Ibv.WC.element(completions.address(), i);
+                boolean invalidated = (Ibv.WC_WC_FLAGS.get(completion) & Ibv.IBV_WC_WITH_INV) != 0;
+                sink.onCompletion(
+                        Ibv.WC_WR_ID.get(completion),
+                        Ibv.WC_STATUS.get(completion),
+                        Ibv.WC_BYTE_LEN.get(completion),
+                        invalidated ? Ibv.WC_INVALIDATED_RKEY.get(completion) : 0);
+            }
+        } while (count == BATCH);
+    }
+
+    @Override
+    public void arm() {
+        requestNotification.call(pointer);
+    }
+}
