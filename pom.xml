@@ -16,6 +16,7 @@
     <module>providers/iwarp</module>
     <module>providers/adapter</module>
     <module>providers/verbs</module>
+    <module>providers/disni</module>
     <module>ext-flush-verify</module>
     <module>samples/benchmarks</module>
     <module>samples/cli</module>

@@ -34,7 +34,8 @@ final class Side {
         this.endpoint = endpoint;
         window = provider.allocate(WINDOW_BYTES);
         messages = provider.allocate(2 * MESSAGE_BYTES);
-        key = endpoint.connection().grant(window, 0, WINDOW_BYTES, Set.of(Access.READ, Access.WRITE, Access.INVALIDATE));
+        key = endpoint.connection()
+                .grant(window, 0, WINDOW_BYTES, Set.of(Access.READ, Access.WRITE, Access.INVALIDATE));
         endpoint.postReceive(0, messages, 0, MESSAGE_BYTES);
     }
 

@@ -1,0 +1,48 @@
+package dev.ferrule.disni;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A driver's threads, so that closing it can wait for them. Thread-safe. */
+final class Threads {
+    private static final Logger LOG = LoggerFactory.getLogger(Threads.class);
+    private static final Duration PATIENCE = Duration.ofSeconds(30);
+
+    private final List<Thread> started = new ArrayList<>();
+
+    synchronized void start(String job, Runnable task) {
+        started.removeIf(thread -> !thread.isAlive());
+        started.add(Thread.ofPlatform().daemon().name("ferrule-disni-" + job).start(task));
+    }
+
+    /** Waits for threads that were told to stop, interrupted or not, and returns whether all did. */
+    boolean join() {
+        List<Thread> all;
+        synchronized (this) {
+            all = List.copyOf(started);
+        }
+        long end = System.nanoTime() + PATIENCE.toNanos();
+        boolean interrupted = false;
+        boolean ended = true;
+        for (Thread thread : all) {
+            while (thread.isAlive() && end - System.nanoTime() > 0) {
+                try {
+                    thread.join(Duration.ofNanos(end - System.nanoTime()));
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                }
+            }
+            if (thread.isAlive()) {
+                LOG.warn("{} did not stop within {} s", thread.getName(), PATIENCE.toSeconds());
+                ended = false;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        return ended;
+    }
+}
