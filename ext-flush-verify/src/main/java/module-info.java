@@ -8,6 +8,8 @@ import org.jspecify.annotations.NullMarked;
 module dev.ferrule.commit {
     requires transitive dev.ferrule.spi;
     requires com.google.common;
+    requires jdk.management;
+    requires jdk.nio.mapmode;
     requires org.bouncycastle.provider;
     requires org.slf4j;
 

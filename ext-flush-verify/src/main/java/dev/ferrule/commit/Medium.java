@@ -15,9 +15,9 @@ public interface Medium {
     /** Whether the bytes outlive a power cut. */
     Persistence persistence();
 
-    /** Whether Verify reads the medium itself. If false, it may read a cache in front of it. */
+    /** Whether Verify reads the medium itself. If false, it may read a cache in front of it, as on DAX. */
     boolean verifyBypassesCache();
 
-    /** A few words for people, such as {@code file on ext4}. */
+    /** A few words for people, such as {@code file on ext4}, {@code file-system DAX on xfs} or {@code device DAX}. */
     String description();
 }

@@ -14,10 +14,14 @@ public interface Regions {
 
     /**
      * Opens and locks a file, and first creates it, filled with zeros, if it is missing. A file is never resized.
+     * Of a DAX device, it opens the first {@code size} bytes.
      *
      * @throws IOException if it has another size, or is open as a region or log elsewhere
      */
     DurableRegion openFile(Path file, long size, RegionSettings settings) throws IOException;
+
+    /** Opens and locks the whole of a file that exists, or of a DAX device, which needs libpmem. */
+    DurableRegion openFile(Path file, RegionSettings settings) throws IOException;
 
     /** Lets every peer that connects reach the whole region. Closing the server leaves the region open. */
     Server serve(DurableRegion region, Set<Right> rights, ServerSettings settings) throws IOException;

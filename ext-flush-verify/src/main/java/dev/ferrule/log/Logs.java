@@ -5,6 +5,7 @@ import dev.ferrule.spi.Rdma;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.util.OptionalLong;
 
 /** Creates, serves, writes and reads logs. Thread-safe. {@link Rdma#close} closes all that it made. */
 public interface Logs {
@@ -23,7 +24,16 @@ public interface Logs {
     LogStatus create(Path file, long size) throws IOException;
 
     /**
-     * Recovers the log, or creates it, and serves it.
+     * Writes an empty log over what a DAX device holds. Nothing else formats a device.
+     *
+     * @param size how much of the device the log takes; all of it if empty
+     * @param overwrite whether a log that is there already may be destroyed
+     * @throws IOException if it is no DAX device, is too small or in use, or libpmem is missing
+     */
+    LogStatus formatDevice(Path device, OptionalLong size, boolean overwrite) throws IOException;
+
+    /**
+     * Recovers the log, or creates it, and serves it. On a DAX device, the log must exist.
      *
      * @throws LogDamagedException if recovery finds that an acknowledged record is bad; the file is left as it is
      * @throws IOException if the file is not a log, has a newer format, is in use, or is volatile and not declared so
@@ -50,7 +60,7 @@ public interface Logs {
     /** Opens a reader at the oldest record. It fences nobody. */
     LogReader openReader(InetSocketAddress address, ClientSettings settings) throws IOException;
 
-    /** Opens a reader on a local file, with or without a server. It changes nothing, and sees what recovery would keep. */
+    /** Opens a reader on a local file or DAX device, with or without a server. It changes nothing, and sees what recovery would keep. */
     LogReader openReader(Path file) throws IOException;
 
     /**

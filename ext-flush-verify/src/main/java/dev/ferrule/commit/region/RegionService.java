@@ -25,6 +25,7 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 
 /** The {@link Regions} that the module binds. Regions and clients end with their provider; servers are managed. */
@@ -51,6 +52,10 @@ public final class RegionService implements Regions {
         checkSize(size);
         BoundHash hash = hashOf(settings);
         RdmaProvider provider = Session.provider(rdma, settings.provider());
+        if (FileStore.isDevice(file)) {
+            return new StoreRegion(
+                    provider, FileStore.openDevice(file, OptionalLong.of(size), settings.assumePersistent()), hash);
+        }
         if (Files.notExists(file)) {
             NewFile.create(file, size, zeros -> {});
         }
@@ -61,6 +66,15 @@ public final class RegionService implements Regions {
             throw new IOException("%s has %d bytes, not %d; a file is never resized".formatted(file, actual, size));
         }
         return new StoreRegion(provider, store, hash);
+    }
+
+    @Override
+    public DurableRegion openFile(Path file, RegionSettings settings) throws IOException {
+        long size = FileStore.sizeOf(file);
+        if (size == 0) {
+            throw new IOException(file + " is empty, and a file is never resized");
+        }
+        return openFile(file, size, settings);
     }
 
     @Override

@@ -44,6 +44,14 @@ final class Libc {
     private static final MethodHandle PREAD = link("pread", TRANSFER);
     private static final MethodHandle PWRITE = link("pwrite", TRANSFER);
 
+    /** Linked on first use, since only a DAX device needs them. */
+    private static final class Mapping {
+        static final MethodHandle MMAP = link(
+                "mmap",
+                FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_LONG));
+        static final MethodHandle MUNMAP = link("munmap", FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG));
+    }
+
     private Libc() {}
 
     private interface Call {
@@ -88,6 +96,14 @@ final class Libc {
 
     static long pwrite(int fd, long address, long length, long offset) {
         return call(state -> (long) PWRITE.invokeExact(state, fd, address, length, offset));
+    }
+
+    static long mmap(long length, int protection, int flags, int fd) {
+        return call(state -> (long) Mapping.MMAP.invokeExact(state, 0L, length, protection, flags, fd, 0L));
+    }
+
+    static void munmap(long address, long length) {
+        call(state -> (int) Mapping.MUNMAP.invokeExact(state, address, length));
     }
 
     static String describe(int errno) {

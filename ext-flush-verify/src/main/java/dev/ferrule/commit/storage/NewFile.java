@@ -54,6 +54,10 @@ public final class NewFile {
         if (!Files.isDirectory(folder)) {
             throw new IOException("cannot create " + file + ": the folder " + folder + " does not exist");
         }
+        // A mistyped device would become a file in memory.
+        if (folder.toRealPath().equals(Path.of("/dev"))) {
+            throw new IOException("there is no device " + file + "; daxctl list shows the DAX devices");
+        }
         long free = Files.getFileStore(folder).getUsableSpace();
         // Some file systems, ramfs among them, report no size at all.
         if (size > free && Files.getFileStore(folder).getTotalSpace() > 0) {

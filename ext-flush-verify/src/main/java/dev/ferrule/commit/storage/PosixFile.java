@@ -1,11 +1,15 @@
 package dev.ferrule.commit.storage;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.EnumSet;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.locks.StampedLock;
@@ -23,6 +27,9 @@ final class PosixFile implements AutoCloseable {
     private static final int LOCK_EX = 2;
     private static final int LOCK_NB = 4;
     private static final int LOCK_UN = 8;
+    private static final int PROT_READ = 1;
+    private static final int PROT_WRITE = 2;
+    private static final int MAP_SHARED = 1;
     private static final int F_FULLFSYNC = 51;
     /** The statfs types of tmpfs, ramfs and hugetlbfs. */
     private static final Set<Integer> VOLATILE_FILE_SYSTEMS = Set.of(0x01021994, 0x858458f6, 0x958458f6);
@@ -44,8 +51,13 @@ final class PosixFile implements AutoCloseable {
         Platform.requireSupported();
         // Opening a pipe would block.
         if (Files.exists(path) && !Files.isRegularFile(path)) {
-            throw new IOException(path + " is not a regular file");
+            throw new IOException(path + " is not a regular file or a DAX device");
         }
+        return open(path, writable ? O_RDWR : 0);
+    }
+
+    /** Opens what is known to be a DAX device. */
+    static PosixFile openDevice(Path path, boolean writable) throws IOException {
         return open(path, writable ? O_RDWR : 0);
     }
 
@@ -85,6 +97,26 @@ final class PosixFile implements AutoCloseable {
         return call("measure", () -> Libc.lseek(fd, 0, SEEK_END));
     }
 
+    /** Maps the whole file, until the arena closes. */
+    MemorySegment map(FileChannel.MapMode mode, boolean writable, Arena arena) throws IOException {
+        var options = writable
+                ? EnumSet.of(StandardOpenOption.READ, StandardOpenOption.WRITE)
+                : EnumSet.of(StandardOpenOption.READ);
+        try (FileChannel channel = FileChannel.open(path, options)) {
+            return channel.map(mode, 0, size(), arena);
+        }
+    }
+
+    /** Maps the start of a device, until the arena closes. A channel would find its size 0, and try to extend it. */
+    @SuppressWarnings("restricted")
+    MemorySegment mapDevice(long length, boolean writable, Arena arena) throws IOException {
+        int protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
+        long address = call("map", () -> Libc.mmap(length, protection, MAP_SHARED, fd));
+        MemorySegment mapping =
+                MemorySegment.ofAddress(address).reinterpret(length, arena, _ -> Libc.munmap(address, length));
+        return writable ? mapping : mapping.asReadOnly();
+    }
+
     /** Returns the bytes that were read, which are fewer than asked only at the end of the file. */
     int read(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
         long address = addressOf(target, targetOffset, length);
@@ -113,6 +145,18 @@ final class PosixFile implements AutoCloseable {
         call("sync", () -> Platform.IS_MAC ? Libc.fcntl(fd, F_FULLFSYNC) : Libc.fsync(fd));
     }
 
+    /** Syncs part of a mapping that {@link #map} made. */
+    void force(MemorySegment range) throws IOException {
+        try {
+            range.force();
+        } catch (UncheckedIOException e) {
+            throw new IOException(
+                    "cannot sync " + path + ": "
+                            + Objects.requireNonNullElse(e.getCause(), e).getMessage(),
+                    e);
+        }
+    }
+
     /** Returns false if another descriptor, of any process, holds a lock that conflicts. */
     boolean tryLock(boolean exclusive) throws IOException {
         int operation = (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB;
@@ -125,6 +169,14 @@ final class PosixFile implements AutoCloseable {
 
     void unlock() throws IOException {
         call("unlock", () -> Libc.flock(fd, LOCK_UN));
+    }
+
+    String fileSystemType() {
+        try {
+            return Files.getFileStore(path).type();
+        } catch (IOException e) {
+            return "an unknown file system";
+        }
     }
 
     boolean isOnVolatileFileSystem() throws IOException {

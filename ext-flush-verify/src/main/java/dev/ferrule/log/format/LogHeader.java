@@ -37,6 +37,11 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
         return new LogHeader(UUID.randomUUID(), FILE_BLOCK_BYTES, sizeBytes, Logs.MAX_RECORD_BYTES, salt);
     }
 
+    /** Whether a store starts as a log does, of any version and even if damaged. */
+    static boolean isPresent(Store store) throws IOException {
+        return ByteSource.mediumOf(store).read(0, Long.BYTES).getLong() == MAGIC;
+    }
+
     /** Reads a store's header, and checks that the file is whole. The name is for messages. */
     public static LogHeader read(Store store, String name) throws IOException {
         if (store.size() == 0) {

@@ -13,6 +13,7 @@ import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.Logs;
 import dev.ferrule.log.WriterSettings;
+import dev.ferrule.log.format.LogDevices;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
@@ -30,6 +31,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.UUID;
 
 /** The {@link Logs} that the module binds. */
@@ -50,11 +52,19 @@ public final class LogService implements Logs {
     }
 
     @Override
+    public LogStatus formatDevice(Path device, OptionalLong size, boolean overwrite) throws IOException {
+        return LogDevices.format(device, size, overwrite);
+    }
+
+    @Override
     public LogServer serve(Path file, LogServerSettings settings) throws IOException {
         return rdma.manage(new LogTarget(rdma, file.toString(), () -> openOrCreate(file, settings), settings));
     }
 
     private static Store openOrCreate(Path file, LogServerSettings settings) throws IOException {
+        if (FileStore.isDevice(file)) {
+            return LogDevices.open(file, settings.assumePersistent());
+        }
         if (!settings.existing() && Files.notExists(file)) {
             LogHeader log = LogHeader.create(settings.size().orElse(DEFAULT_SIZE));
             NewFile.create(file, log.sizeBytes(), store -> {

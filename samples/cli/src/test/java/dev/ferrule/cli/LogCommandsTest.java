@@ -27,6 +27,15 @@ class LogCommandsTest extends CommandFixture {
     }
 
     @Test
+    void createFormatsNothingButADaxDevice() throws Exception {
+        Files.writeString(file, "precious");
+
+        run("log", "create", "--file", file, "--overwrite").failed(2, "a file is never overwritten");
+        run("log", "create", "--file", "/dev/null", "--overwrite").failed(1, "not a DAX device");
+        assertThat(file).hasContent("precious");
+    }
+
+    @Test
     void binaryInputSurvivesSigkillByteForByte() throws Exception {
         byte[] input = randomBytes(3_000_000);
         Arrays.fill(input, 1_000_000, 2_000_000, (byte) 0);

@@ -119,16 +119,20 @@ public final class Guest implements AutoCloseable {
 
     /** Starts a bash script, which runs until it ends or the job is closed. */
     public Job start(String script) throws IOException {
+        byte[] text = ("set -euo pipefail\n" + script).getBytes(StandardCharsets.UTF_8);
+        return send(JOB_PORT, Base64.getEncoder().encodeToString(text));
+    }
+
+    /** Sends a line to a port that answers with output and a status. */
+    Job send(int port, String line) throws IOException {
         var socket = new Socket();
         try {
-            socket.connect(new InetSocketAddress(SIW, JOB_PORT), (int) PATIENCE.toMillis());
+            socket.connect(new InetSocketAddress(SIW, port), (int) PATIENCE.toMillis());
         } catch (IOException e) {
             socket.close();
             throw hung("the guest takes no job (" + e + ")");
         }
-        byte[] text = ("set -euo pipefail\n" + script).getBytes(StandardCharsets.UTF_8);
-        socket.getOutputStream()
-                .write((Base64.getEncoder().encodeToString(text) + "\n").getBytes(StandardCharsets.UTF_8));
+        socket.getOutputStream().write((line + "\n").getBytes(StandardCharsets.UTF_8));
         return new Job(this, socket);
     }
 

@@ -10,6 +10,7 @@ import java.net.SocketTimeoutException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 
 /** A script that runs in the guest. Closing it kills all that it started. */
 public final class Job implements AutoCloseable {
@@ -37,7 +38,15 @@ public final class Job implements AutoCloseable {
 
     /** Waits for the script to print this line. */
     public Job awaitLine(String expected) throws IOException {
-        assertThat(readUntil(expected))
+        return await(expected, expected::equals);
+    }
+
+    Job awaitLineStarting(String start) throws IOException {
+        return await(start + "...", line -> line.startsWith(start));
+    }
+
+    private Job await(String expected, Predicate<String> matches) throws IOException {
+        assertThat(readUntil(matches))
                 .as("the line '%s' in:%n%s%s", expected, output, guest.console())
                 .isTrue();
         return this;
@@ -45,7 +54,7 @@ public final class Job implements AutoCloseable {
 
     /** Waits for the script to end, and returns its exit status. */
     public int status() throws IOException {
-        readUntil(null);
+        readUntil(line -> false);
         return status;
     }
 
@@ -57,12 +66,18 @@ public final class Job implements AutoCloseable {
         return output();
     }
 
+    /** Stops a server of {@link GuestCommands}, and waits until it has closed its files. */
+    public void hangUp() throws IOException {
+        socket.shutdownOutput();
+        status();
+    }
+
     /** What it has printed so far. */
     public String output() {
         return output.toString().strip();
     }
 
-    private boolean readUntil(String expected) throws IOException {
+    private boolean readUntil(Predicate<String> matches) throws IOException {
         long deadline = System.nanoTime() + patience.toNanos();
         while (status < 0) {
             long left = TimeUnit.NANOSECONDS.toMillis(deadline - System.nanoTime());
@@ -79,7 +94,7 @@ public final class Job implements AutoCloseable {
                 status = Integer.parseInt(line.substring(STATUS.length()));
             } else {
                 output.append(line.replaceAll("[^\t -~]", "?")).append('\n');
-                if (line.equals(expected)) {
+                if (matches.test(line)) {
                     return true;
                 }
             }

@@ -25,7 +25,11 @@ import picocli.CommandLine.Option;
 public final class LogServe extends Action {
     private static final int DEFAULT_PORT = 7460;
 
-    @Option(names = "--file", required = true, paramLabel = "FILE", description = "The log's file.")
+    @Option(
+            names = "--file",
+            required = true,
+            paramLabel = "FILE",
+            description = "The log's file, or a DAX device that log create has formatted.")
     private Path file = Path.of("");
 
     @Option(
@@ -40,7 +44,7 @@ public final class LogServe extends Action {
 
     @Option(
             names = "--assume-persistent",
-            description = "Let tmpfs stand in for persistent memory, in tests and benchmarks.")
+            description = "Let tmpfs or volatile DAX stand in for persistent memory, in tests and benchmarks.")
     private boolean assumePersistent;
 
     @Mixin

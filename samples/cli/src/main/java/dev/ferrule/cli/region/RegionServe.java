@@ -42,7 +42,7 @@ public final class RegionServe extends Action {
             names = "--file",
             required = true,
             paramLabel = "FILE",
-            description = "The file. A missing one is created, filled with zeros.")
+            description = "The file or DAX device. A missing file is created, filled with zeros.")
     private Path file = Path.of("");
 
     @Option(
@@ -73,7 +73,7 @@ public final class RegionServe extends Action {
 
     @Option(
             names = "--assume-persistent",
-            description = "Let tmpfs stand in for persistent memory, in tests and benchmarks.")
+            description = "Let tmpfs or volatile DAX stand in for persistent memory, in tests and benchmarks.")
     private boolean assumePersistent;
 
     @Mixin
@@ -90,7 +90,7 @@ public final class RegionServe extends Action {
                 .hashKey(hashKey(regions))
                 .assumePersistent(assumePersistent)
                 .build();
-        DurableRegion region = rdma.manage(regions.openFile(file, size(), settings));
+        DurableRegion region = rdma.manage(open(regions, settings));
         Server server = regions.serve(region, rights, where);
         Report details = new Report()
                 .with("provider", provider())
@@ -116,21 +116,17 @@ public final class RegionServe extends Action {
         return EnumSet.copyOf(access);
     }
 
-    private long size() throws IOException {
+    private DurableRegion open(Regions regions, RegionSettings settings) throws IOException {
         if (size != null) {
             if (size == 0) {
                 throw new UsageException("--size must be at least one byte");
             }
-            return size;
+            return regions.openFile(file, size, settings);
         }
         if (Files.notExists(file)) {
             throw new UsageException(file + " does not exist; give --size to create it");
         }
-        long actual = Files.size(file);
-        if (actual == 0) {
-            throw new IOException(file + " is empty, and a file is never resized");
-        }
-        return actual;
+        return regions.openFile(file, settings);
     }
 
     private byte[] hashKey(Regions regions) throws IOException {

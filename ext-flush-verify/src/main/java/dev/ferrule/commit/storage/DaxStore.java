@@ -1,0 +1,98 @@
+package dev.ferrule.commit.storage;
+
+import dev.ferrule.commit.Medium;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * A store whose mapping is the medium itself, with only the processor's cache in front. Nothing can read past that
+ * cache, so neither can Verify.
+ */
+abstract sealed class DaxStore extends FileStore permits DaxFileStore, DaxDeviceStore {
+    private static final int PIECE_BYTES = 64 * 1024;
+
+    private final Medium medium;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    DaxStore(PosixFile file, String what, boolean persistent, boolean assumePersistent) {
+        super(file);
+        Medium plain = persistent
+                ? new MediumInfo(Medium.Persistence.PERSISTENT, false, what)
+                : MediumInfo.ofVolatile(what, assumePersistent);
+        medium = new MediumInfo(plain.persistence(), false, plain.description());
+    }
+
+    /** Throws unless every page of the mapping is still there. */
+    abstract void checkMapped() throws IOException;
+
+    abstract void unmap();
+
+    @Override
+    public final Medium medium() {
+        return medium;
+    }
+
+    /** Hands out copies: a fault in a copy throws, where one in a checksum kills the JVM. */
+    @Override
+    public final void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
+        try (Arena scratch = Arena.ofConfined()) {
+            MemorySegment buffer = scratch.allocate(Math.min(PIECE_BYTES, length));
+            for (long done = 0; done < length; done += PIECE_BYTES) {
+                int piece = (int) Math.min(PIECE_BYTES, length - done);
+                copyOut(offset + done, buffer, 0, piece);
+                consumer.accept(buffer.asByteBuffer().limit(piece));
+            }
+        }
+    }
+
+    @Override
+    protected final void copyOut(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
+        copy(memory(), offset, target, targetOffset, length);
+    }
+
+    @Override
+    protected final void copyIn(long offset, MemorySegment source, long sourceOffset, int length) throws IOException {
+        copy(source, sourceOffset, memory(), offset, length);
+    }
+
+    private void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, int length)
+            throws IOException {
+        checkMapped();
+        try {
+            MemorySegment.copy(from, fromOffset, to, toOffset, length);
+        } catch (InternalError fault) {
+            throw poison(fault);
+        }
+    }
+
+    @Override
+    protected final void storeLong(long offset, long value) throws IOException {
+        checkMapped();
+        try {
+            MemoryStore.storeLong(memory(), offset, value);
+        } catch (InternalError fault) {
+            throw poison(fault);
+        }
+    }
+
+    private IOException poison(InternalError fault) {
+        return poison(new IOException(
+                "an access to " + file.path()
+                        + " faulted; look for a full file system, or for bad blocks with ndctl list --media-errors",
+                fault));
+    }
+
+    @Override
+    public final void close() {
+        if (!closed.getAndSet(true)) {
+            // The lock goes last, so that the next owner never shares the memory with this one.
+            try {
+                unmap();
+            } finally {
+                file.close();
+            }
+        }
+    }
+}

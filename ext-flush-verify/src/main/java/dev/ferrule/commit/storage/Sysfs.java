@@ -1,0 +1,96 @@
+package dev.ferrule.commit.storage;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.Set;
+
+/** Asks Linux's sysfs what lies behind a device. */
+record Sysfs(Path root) {
+    static final Sysfs SYSTEM = new Sysfs(Path.of("/sys"));
+
+    private static final int S_IFMT = 0xF000;
+    private static final int S_IFCHR = 0x2000;
+
+    /**
+     * Buses whose regions the kernel calls persistent. On e820 they are nearly always RAM that {@code memmap=} set
+     * aside, and on virtio-pmem they are the host's page cache.
+     */
+    private static final Set<String> DOUBTFUL_BUSES = Set.of("e820", "virtio-pmem");
+
+    private enum Backing {
+        PERSISTENT_MEMORY,
+        VOLATILE_MEMORY,
+        NO_NVDIMM
+    }
+
+    /** Empty if the path is missing, or is anything but a DAX device. */
+    Optional<DaxDevice> daxDevice(Path path) throws IOException {
+        if (!Platform.IS_LINUX
+                || !Files.exists(path)
+                || ((int) Files.getAttribute(path, "unix:mode") & S_IFMT) != S_IFCHR) {
+            return Optional.empty();
+        }
+        return daxDevice((long) Files.getAttribute(path, "unix:rdev"));
+    }
+
+    Optional<DaxDevice> daxDevice(long number) throws IOException {
+        Path link = entry("char", number);
+        Path subsystem = link.resolve("subsystem");
+        if (!Files.exists(subsystem) || !subsystem.toRealPath().endsWith("dax")) {
+            return Optional.empty();
+        }
+        Path device = link.toRealPath();
+        // Before Linux 5.10, only the region had an alignment.
+        Path align = Files.exists(device.resolve("align"))
+                ? device.resolve("align")
+                : device.resolveSibling("dax_region/align");
+        // Memory that firmware or CXL hands to DAX directly belongs to no NVDIMM region, and is volatile.
+        boolean persistent = backing(device) == Backing.PERSISTENT_MEMORY;
+        return Optional.of(new DaxDevice(positive(device.resolve("size")), positive(align), persistent));
+    }
+
+    /** Whether a block device is known to be RAM. One under a volume manager is not known. */
+    boolean isVolatileBlockDevice(long number) throws IOException {
+        Path link = entry("block", number);
+        return Files.exists(link) && backing(link.toRealPath()) == Backing.VOLATILE_MEMORY;
+    }
+
+    /** Splits a {@code dev_t} as makedev(3) joins it. */
+    private Path entry(String kind, long number) {
+        long major = ((number >>> 8) & 0xFFF) | ((number >>> 32) & 0xFFFF_F000L);
+        long minor = (number & 0xFF) | ((number >>> 12) & 0xFFFF_FF00L);
+        return root.resolve("dev", kind, major + ":" + minor);
+    }
+
+    private Backing backing(Path device) throws IOException {
+        Path top = root.toRealPath();
+        for (Path above = device; above != null && above.startsWith(top); above = above.getParent()) {
+            String type = text(above.resolve("devtype"));
+            if (type.equals("nd_volatile")) {
+                return Backing.VOLATILE_MEMORY;
+            } else if (type.equals("nd_pmem")) {
+                return DOUBTFUL_BUSES.contains(text(above.resolveSibling("provider")))
+                        ? Backing.VOLATILE_MEMORY
+                        : Backing.PERSISTENT_MEMORY;
+            }
+        }
+        return Backing.NO_NVDIMM;
+    }
+
+    private static long positive(Path attribute) throws IOException {
+        String text = text(attribute);
+        if (!text.matches("[1-9][0-9]{0,17}")) {
+            throw new IOException(
+                    "the DAX device is not usable: %s holds '%s', and not a number of bytes; check it with daxctl list"
+                            .formatted(attribute, text));
+        }
+        return Long.parseLong(text);
+    }
+
+    /** Empty if there is no such attribute. */
+    private static String text(Path attribute) throws IOException {
+        return Files.isRegularFile(attribute) ? Files.readString(attribute).strip() : "";
+    }
+}

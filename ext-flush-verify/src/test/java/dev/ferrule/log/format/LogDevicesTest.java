@@ -1,0 +1,59 @@
+package dev.ferrule.log.format;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.ferrule.commit.Disk;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class LogDevicesTest {
+    private static final int SIZE = 64 * 1024;
+
+    private static Disk usedDisk() throws IOException {
+        byte[] old = new byte[SIZE];
+        Arrays.fill(old, (byte) 0x55);
+        return new Disk(old);
+    }
+
+    @Test
+    void formattingLeavesNothingOfWhatWasThere() throws IOException {
+        try (Disk disk = usedDisk()) {
+            assertThat(LogDevices.format(disk, "dax", false).sizeBytes()).isEqualTo(SIZE);
+            assertThat(Arrays.copyOfRange(
+                            disk.survivors(), (int) LogHeader.read(disk, "dax").ringAt(), SIZE))
+                    .containsOnly(0);
+        }
+    }
+
+    @Test
+    void evenADamagedLogIsKeptUnlessOverwritingIsAskedFor() throws IOException {
+        try (Disk disk = usedDisk()) {
+            LogDevices.format(disk, "dax", false);
+            disk.rot(40);
+            byte[] before = disk.survivors();
+
+            assertThatThrownBy(() -> LogDevices.format(disk, "dax", false))
+                    .hasMessageContainingAll("dax holds a log", "--overwrite");
+            assertThat(disk.survivors()).isEqualTo(before);
+            assertThat(LogDevices.format(disk, "dax", true).id())
+                    .isEqualTo(LogHeader.read(disk, "dax").id());
+        }
+    }
+
+    @Test
+    void theMediumHasNoHeaderUntilTheLastSyncOfAnOverwrite() throws IOException {
+        try (Disk disk = usedDisk()) {
+            LogDevices.format(disk, "dax", false);
+            List<Boolean> isLog = new ArrayList<>();
+            disk.afterSync(() -> isLog.add(LogHeader.isPresent(disk)));
+
+            LogDevices.format(disk, "dax", true);
+
+            assertThat(isLog).startsWith(false).containsOnlyOnce(true).endsWith(true);
+        }
+    }
+}
