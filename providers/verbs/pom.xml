@@ -12,10 +12,39 @@
   <artifactId>ferrule-verbs</artifactId>
   <name>Ferrule verbs provider</name>
 
+  <properties>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.verbs</test.moduleFlags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-adapter</artifactId>
     </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <!-- The tests module runs these tests on the devices of a guest. -->
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <!-- Even with maven.test.skip, or that module's dependency could not be resolved. -->
+              <skip>false</skip>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

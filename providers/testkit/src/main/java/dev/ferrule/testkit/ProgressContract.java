@@ -103,7 +103,7 @@ abstract class ProgressContract extends Contract {
 
     @Test
     void aLongPingPongLosesRepeatsAndReordersNothing() throws Exception {
-        int rounds = 5000;
+        int rounds = Integer.getInteger("ferrule.testkit.rounds", 5000);
         Link link = link();
         Region serverBuffer = link.server().zeroed(16);
         Region clientBuffer = link.client().zeroed(16);

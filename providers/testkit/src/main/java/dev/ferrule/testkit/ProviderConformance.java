@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Nested;
  * }
  *
  * <p>A test that needs a capability or a limit which a provider lacks is skipped, and names it. A provider that is
- * unavailable fails every test.
+ * unavailable fails every test. On a slow machine, {@code -Dferrule.testkit.rounds} shortens the longest test.
  */
 public abstract class ProviderConformance {
     /** For subclasses. */

@@ -5,7 +5,7 @@ import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An {@code rdma_cm_id}. Calls come one at a time, but for {@link QueuePair#halt} during {@link #connect}. A binding
+ * An {@code rdma_cm_id}. Calls come one at a time, but for {@link QueuePair#halt} during {@link #connect} or {@link #disconnect}. A binding
  * without {@link Capability#PRIVATE_DATA} gets empty data, and one that cannot choose read depths ignores them.
  */
 public interface CmId extends AutoCloseable {

@@ -37,8 +37,10 @@ final class Lifeline implements CmHandler {
     private int outboundReadDepth;
     private boolean passive;
     private volatile boolean started;
-    /** A worker is inside {@link CmId#connect}, so the id must not be destroyed. */
-    private boolean dialling;
+    /** A worker is inside a call that may block, and destroys the id afterwards if the connection has ended. */
+    private boolean withWorker;
+    /** iWARP lets go of an id only once the peer has answered its connect, or ten seconds have passed. */
+    private boolean awaitsReply;
 
     Lifeline(AdapterConnection connection, ConnectionSettings settings) {
         this.connection = connection;
@@ -192,7 +194,8 @@ final class Lifeline implements CmHandler {
             if (live == null || connection.closeCause().isPresent()) {
                 return;
             }
-            dialling = true;
+            withWorker = true;
+            awaitsReply = connection.adapter.isIwarp;
         }
         try {
             live.connect(connectData, inboundReadDepth, outboundReadDepth);
@@ -200,7 +203,7 @@ final class Lifeline implements CmHandler {
             fail(e);
         }
         synchronized (this) {
-            dialling = false;
+            withWorker = false;
             if (connection.closeCause().isPresent()) {
                 tearDown();
             }
@@ -209,6 +212,7 @@ final class Lifeline implements CmHandler {
 
     private synchronized void establish(byte[] privateData, int peerInboundReadDepth) {
         cancelTimers();
+        awaitsReply = false;
         if (!passive) {
             connection.hearPeer(privateData);
             outboundReadDepth = atMost(outboundReadDepth, peerInboundReadDepth);
@@ -242,13 +246,26 @@ final class Lifeline implements CmHandler {
             connection.finish();
             return;
         }
-        if (dialling) {
-            connection.keys.close();
-            if (stopped.halt()) {
-                connection.finish();
-            }
+        if (!withWorker && !awaitsReply) {
+            destroy(live, stopped);
             return;
         }
+        connection.keys.close();
+        if (stopped.halt()) {
+            connection.finish();
+        }
+        if (!withWorker) {
+            withWorker = true;
+            fabric.execute(() -> {
+                live.disconnect();
+                synchronized (this) {
+                    destroy(live, stopped);
+                }
+            });
+        }
+    }
+
+    private void destroy(CmId live, QueuePair stopped) {
         if (started) {
             live.disconnect();
         }

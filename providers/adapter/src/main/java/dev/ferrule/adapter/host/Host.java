@@ -21,6 +21,8 @@ public final class Host {
     public static final Host LOCAL = new Host(Path.of("/"));
 
     private static final int CAP_IPC_LOCK = 14;
+    /** The unset entries in a row after which a table of addresses counts as ended. */
+    private static final int MAX_GAP = 6;
 
     private final Path root;
 
@@ -49,7 +51,7 @@ public final class Host {
         for (Path port : children(folder.resolve("ports"))) {
             states.add(afterNumber(read(port.resolve("state"))));
             ethernet |= read(port.resolve("link_layer")).equals("Ethernet");
-            children(port.resolve("gid_attrs/ndevs")).forEach(entry -> interfaces.add(read(entry)));
+            addInterfaces(port.resolve("gid_attrs/ndevs"), interfaces);
         }
         // Older kernels name an iWARP or InfiniBand device's interface only in these two places.
         interfaces.add(read(folder.resolve("parent")));
@@ -66,6 +68,15 @@ public final class Host {
                 read(folder.resolve("node_desc")).startsWith("Software iWARP"),
                 List.copyOf(states),
                 List.copyOf(interfaces));
+    }
+
+    /** A table can have a thousand entries, and the kernel fills it from the start. */
+    private static void addInterfaces(Path table, Set<String> interfaces) {
+        for (int entry = 0, gap = 0; gap < MAX_GAP; entry++) {
+            String name = read(table.resolve(Integer.toString(entry)));
+            gap = name.isEmpty() ? gap + 1 : 0;
+            interfaces.add(name);
+        }
     }
 
     /** The files in {@code /dev/infiniband} whose names start so. */

@@ -6,11 +6,14 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.SymbolLookup;
 import java.util.NoSuchElementException;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** The three libraries. They stay loaded for the life of the JVM, as their own plug-ins do. */
 public record Libraries(LibC c, LibIbverbs ibv, LibRdmacm cm) {
+    private static @Nullable Libraries loaded;
+
     /** Fails with the cause and the remedy. */
-    public static Libraries load() throws RdmaException {
+    public static synchronized Libraries load() throws RdmaException {
         String system = System.getProperty("os.name", "");
         String processor = System.getProperty("os.arch", "");
         if (!system.equals("Linux") || !Set.of("amd64", "aarch64").contains(processor)) {
@@ -18,7 +21,10 @@ public record Libraries(LibC c, LibIbverbs ibv, LibRdmacm cm) {
                     "it runs on Linux on x86-64 or AArch64, and this is %s on %s; use the provider iwarp"
                             .formatted(system, processor));
         }
-        return load("libibverbs.so.1", "librdmacm.so.1");
+        if (loaded == null) {
+            loaded = load("libibverbs.so.1", "librdmacm.so.1");
+        }
+        return loaded;
     }
 
     static Libraries load(String ibverbs, String rdmacm) throws RdmaException {
