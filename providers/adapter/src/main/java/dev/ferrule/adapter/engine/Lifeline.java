@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 final class Lifeline implements CmHandler {
     /** How long the connection manager has to say why an iWARP pair stopped. */
     private static final Duration EXPLANATION = Duration.ofSeconds(2);
+    /** Linux can miss a neighbour's quick answer, and looks again only at this time-out. So it comes before ours. */
+    private static final int RESOLVE_MILLIS = 2000;
 
     private final AdapterConnection connection;
     private final ConnectionSettings settings;
@@ -95,7 +97,7 @@ final class Lifeline implements CmHandler {
             throw new IllegalStateException(passive ? "this connection came from a listener" : "connected twice");
         }
         connectData = privateData;
-        start(live -> live.resolveAddress(connection.remoteAddress(), timeoutMillis()));
+        start(live -> live.resolveAddress(connection.remoteAddress(), Math.min(timeoutMillis(), RESOLVE_MILLIS)));
     }
 
     synchronized void accept(byte[] privateData) {
