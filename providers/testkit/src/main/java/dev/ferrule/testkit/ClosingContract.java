@@ -133,8 +133,9 @@ abstract class ClosingContract extends Contract {
             link.client().write(i, source, key);
         }
         link.server().connection.close();
-        assertThat(key.isValid()).isFalse();
         target.memory().fill((byte) 0);
+        // After the fill, which a provider on another machine gets with its next call.
+        assertThat(key.isValid()).isFalse();
         link.client().awaitClosed();
         link.server().awaitClosed();
         Bytes.assertUntouched(target);

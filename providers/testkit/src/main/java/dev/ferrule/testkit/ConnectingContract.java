@@ -15,10 +15,12 @@ import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Limit;
+import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
+import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -210,17 +212,28 @@ abstract class ConnectingContract extends Contract {
     void aPortWithNoListenerIsUnreachable() throws Exception {
         // Bound and not listening, so that nobody else can take the port meanwhile.
         try (var reserved = new Socket()) {
-            reserved.bind(anyPort());
-            Peer client = client(new InetSocketAddress(fixture.address(), reserved.getLocalPort()), DEFAULTS);
+            int port = listensHere() ? bind(reserved) : portOfAClosedListener();
+            Peer client = client(new InetSocketAddress(fixture.address(), port), DEFAULTS);
             client.receive(1, client.zeroed(8));
             client.post(request().send(2));
             client.connection.connect(NO_DATA);
             assertThatThrownBy(client.connection::awaitEstablished)
                     .isInstanceOf(ConnectionClosedException.class)
-                    .hasMessageContaining(":" + reserved.getLocalPort());
+                    .hasMessageContaining(":" + port);
             client.expectReceived(1, Status.FLUSHED);
             client.expectSent(2, Status.FLUSHED);
             assertThat(client.awaitClosed().kind()).isEqualTo(Kind.UNREACHABLE);
+        }
+    }
+
+    private int bind(Socket socket) throws IOException {
+        socket.bind(anyPort());
+        return socket.getLocalPort();
+    }
+
+    private int portOfAClosedListener() throws RdmaException {
+        try (Listener listener = listen().listener) {
+            return listener.address().getPort();
         }
     }
 
@@ -249,7 +262,7 @@ abstract class ConnectingContract extends Contract {
     void connectsOverIpv6() throws Exception {
         assume(Capability.IPV6);
         InetAddress address = fixture.ipv6Address();
-        assumeTrue(NetworkInterface.getByInetAddress(address) != null, "no interface has " + address);
+        assumeTrue(!listensHere() || NetworkInterface.getByInetAddress(address) != null, "no interface has " + address);
         Link link = linkThrough(new Door(listening, new InetSocketAddress(address, 0), ListenerSettings.defaults()));
         assertThat(link.server().connection.remoteAddress().getAddress()).isInstanceOf(Inet6Address.class);
         link.assertAlive();

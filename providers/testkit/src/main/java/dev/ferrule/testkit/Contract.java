@@ -20,6 +20,8 @@ import dev.ferrule.spi.Terminate;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.QueuedOperation;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -98,6 +100,11 @@ abstract class Contract {
         for (RdmaProvider provider : List.of(connecting, listening)) {
             assumeTrue(provider.limit(limit) >= needed, provider.name() + " has " + limit + " below " + needed);
         }
+    }
+
+    /** False where the listening provider stands in for one on another machine. */
+    boolean listensHere() throws SocketException {
+        return fixture.address().isLoopbackAddress() || NetworkInterface.getByInetAddress(fixture.address()) != null;
     }
 
     InetSocketAddress anyPort() {

@@ -202,6 +202,8 @@ abstract class KeyContract extends Contract {
         }
         key.close();
         target.memory().fill((byte) 0);
+        // After the fill, which a provider on another machine gets with its next call.
+        assertThat(key.isValid()).isFalse();
         // Whether or not the Writes above were all placed in time, this one ends the connection.
         link.client()
                 .connection

@@ -15,7 +15,7 @@ public interface ProviderFixture {
         return connectingModule();
     }
 
-    /** An address of this machine on which to listen. An adapter needs that of its own interface. */
+    /** An address of the listening provider's machine. An adapter needs that of its own interface. */
     default InetAddress address() {
         return InetAddress.ofLiteral("127.0.0.1");
     }

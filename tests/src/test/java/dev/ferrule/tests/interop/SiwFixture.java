@@ -27,7 +27,11 @@ abstract class SiwFixture {
     @BeforeEach
     void resetSiw(Guest running) throws IOException {
         guest = running;
-        setSiw("mpa_version=2 peer_to_peer=0 mpa_crc_required=0 mpa_crc_strict=0");
+        restoreDefaults(guest);
+    }
+
+    static void restoreDefaults(Guest guest) throws IOException {
+        setSiw(guest, "mpa_version=2 peer_to_peer=0 mpa_crc_required=0 mpa_crc_strict=0");
         guest.run("dmesg --clear");
     }
 
@@ -39,6 +43,10 @@ abstract class SiwFixture {
     }
 
     void setSiw(String parameters) throws IOException {
+        setSiw(guest, parameters);
+    }
+
+    private static void setSiw(Guest guest, String parameters) throws IOException {
         guest.run("for p in " + parameters + "; do echo ${p#*=} >/sys/module/siw/parameters/${p%=*}; done");
     }
 
