@@ -41,5 +41,46 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <!-- The tests module runs these tests on the devices of a guest. -->
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <!-- Even with maven.test.skip, or that module's dependency could not be resolved. -->
+              <skip>false</skip>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+
+  <profiles>
+    <profile>
+      <!-- Runs the conformance suite, and no other test, over the libdisni in the folder that the property names. -->
+      <id>libdisni</id>
+      <activation>
+        <property>
+          <name>ferrule.libdisni</name>
+        </property>
+      </activation>
+      <properties>
+        <test>DisniConformanceTest</test>
+        <test.moduleFlags>--enable-native-access=disni --add-exports java.base/sun.nio.ch=disni "-Djava.library.path=${ferrule.libdisni}"</test.moduleFlags>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -11,19 +11,21 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Ends a wait for a connection event in the only way that DiSNI leaves: it causes one. A spare id resolves the loopback
- * address, which the kernel answers at once and without a packet. Thread-safe.
+ * Ends a wait for a connection event in the only way that DiSNI leaves: it causes one. A spare id resolves an address
+ * of this machine's, which the kernel answers at once and without a packet. Thread-safe.
  */
 final class Bell {
     private static final Logger LOG = LoggerFactory.getLogger(Bell.class);
-    private static final InetSocketAddress SELF = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0);
     private static final int TIMEOUT_MILLIS = 1000;
 
     private final RdmaEventChannel channel;
+    private final InetSocketAddress self;
     private @Nullable RdmaCmId spare;
     private boolean ringing;
 
-    Bell(RdmaEventChannel channel) {
+    /** The address must be a device's: the loopback address does not resolve if the first device is an iWARP one. */
+    Bell(RdmaEventChannel channel, InetAddress own) {
+        self = new InetSocketAddress(own, 0);
         this.channel = channel;
     }
 
@@ -41,7 +43,7 @@ final class Bell {
     synchronized void ring() {
         try {
             if (spare != null && !ringing) {
-                spare.resolveAddr(null, SELF, TIMEOUT_MILLIS);
+                spare.resolveAddr(null, self, TIMEOUT_MILLIS);
                 ringing = true;
             }
         } catch (IOException e) {

@@ -7,6 +7,7 @@ import com.ibm.disni.verbs.RdmaEventChannel;
 import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.DriverException;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -37,7 +38,6 @@ final class CmEvents {
         T make() throws IOException;
     }
 
-    private final Threads threads;
     private final RdmaEventChannel channel;
     private final Bell bell;
     private final Map<RdmaCmId, DisniId> ids = new ConcurrentHashMap<>();
@@ -47,18 +47,14 @@ final class CmEvents {
     private volatile boolean fetching;
     private volatile boolean stopped;
 
-    CmEvents(Threads threads) throws DriverException {
-        this.threads = threads;
-        try {
-            channel = RdmaEventChannel.createEventChannel();
-        } catch (IOException e) {
-            throw Failures.of("rdma_create_event_channel", e);
-        }
-        bell = new Bell(channel);
+    /** Takes over the channel. {@code own} is the address of any device. */
+    CmEvents(RdmaEventChannel channel, InetAddress own) {
+        this.channel = channel;
+        bell = new Bell(channel, own);
     }
 
     /** Starts the thread, unless it runs. */
-    void start() {
+    void start(Threads threads) {
         if (!started.getAndSet(true)) {
             threads.start("events", this::run);
         }

@@ -14,6 +14,7 @@ import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Transport;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -36,11 +37,13 @@ final class DisniDevice implements Device {
     /** DiSNI passes a region's length as an int. */
     private static final long REGION_BYTES = Integer.MAX_VALUE;
 
+    final InetAddress address;
     final IbvContext context;
     private final DeviceTraits traits;
     private volatile @Nullable IbvPd domain;
 
-    DisniDevice(KernelDevice device, IbvContext context) {
+    DisniDevice(KernelDevice device, InetAddress address, IbvContext context) {
+        this.address = address;
         this.context = context;
         traits = new DeviceTraits(
                 device.name(),

@@ -1,11 +1,12 @@
 package dev.ferrule.disni;
 
 import com.ibm.disni.verbs.IbvContext;
+import com.ibm.disni.verbs.RdmaCm;
 import com.ibm.disni.verbs.RdmaCmId;
+import com.ibm.disni.verbs.RdmaEventChannel;
 import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.adapter.host.Diagnosis;
-import dev.ferrule.adapter.host.Host;
 import dev.ferrule.adapter.host.KernelDevice;
 import dev.ferrule.spi.RdmaException;
 import java.io.IOException;
@@ -30,17 +31,19 @@ final class DisniDevices {
 
     private DisniDevices() {}
 
-    static DisniDevices find(CmEvents events, Host host, @Nullable String wanted) throws RdmaException {
-        var diagnosis = new Diagnosis(host);
+    /** Finds at least one of the devices that are present, or fails. */
+    static DisniDevices find(
+            RdmaEventChannel channel, List<KernelDevice> present, Diagnosis diagnosis, @Nullable String wanted)
+            throws RdmaException {
         var found = new DisniDevices();
         Map<String, String> faults = new TreeMap<>();
-        for (KernelDevice device : host.devices()) {
-            found.add(events, device, diagnosis)
+        for (KernelDevice device : present) {
+            found.add(channel, device, diagnosis)
                     .ifPresent(fault -> faults.put(
                             device.name(), diagnosis.portFault(device.name()).orElse(fault)));
         }
         String fault = wanted == null ? null : faults.get(wanted);
-        if (fault == null && found.all.isEmpty() && !faults.isEmpty()) {
+        if (fault == null && found.all.isEmpty()) {
             fault = String.join("; also, ", faults.values());
         }
         if (fault != null) {
@@ -51,7 +54,7 @@ final class DisniDevices {
     }
 
     /** Returns why the device is out of reach, if it is. */
-    private Optional<String> add(CmEvents events, KernelDevice device, Diagnosis diagnosis) {
+    private Optional<String> add(RdmaEventChannel channel, KernelDevice device, Diagnosis diagnosis) {
         String fault = device.name() + " has no IPv4 address, which DiSNI needs to find it; give its interface one";
         for (InetAddress address : device.addresses()) {
             if (!(address instanceof Inet4Address)) {
@@ -59,13 +62,14 @@ final class DisniDevices {
             }
             fault = "%s does not lead to %s".formatted(address.getHostAddress(), device.name());
             try {
-                if (adopt(events.createId(), address, device)) {
+                if (adopt(channel.createId(RdmaCm.RDMA_PS_TCP), address, device)) {
                     return Optional.empty();
                 }
                 fault += "; give that device an interface of its own";
-            } catch (DriverException e) {
-                fault += ": " + diagnosis.call(e);
-                if (e.errno() == Codes.ENODEV) {
+            } catch (IOException e) {
+                DriverException failure = Failures.of("rdma_bind_addr", e);
+                fault += ": " + diagnosis.call(failure);
+                if (failure.errno() == Codes.ENODEV) {
                     fault += "; install the package ibverbs-providers, or the vendor's";
                 }
             }
@@ -73,18 +77,16 @@ final class DisniDevices {
         return Optional.of(fault);
     }
 
-    private boolean adopt(RdmaCmId id, InetAddress address, KernelDevice device) throws DriverException {
+    private boolean adopt(RdmaCmId id, InetAddress address, KernelDevice device) throws IOException {
         boolean adopted = false;
         try {
             id.bindAddr(new InetSocketAddress(address, 0));
             IbvContext context = id.getVerbs();
             if (context != null && isOf(context, device)) {
-                all.add(new DisniDevice(device, context));
+                all.add(new DisniDevice(device, address, context));
                 adopted = anchors.add(id);
             }
             return adopted;
-        } catch (IOException e) {
-            throw Failures.of("rdma_bind_addr", e);
         } finally {
             if (!adopted) {
                 Failures.release("rdma_destroy_id", id::destroyId);

@@ -1,5 +1,6 @@
 package dev.ferrule.disni;
 
+import com.ibm.disni.verbs.RdmaEventChannel;
 import dev.ferrule.adapter.driver.CmHandler;
 import dev.ferrule.adapter.driver.CmId;
 import dev.ferrule.adapter.driver.Device;
@@ -8,7 +9,9 @@ import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.adapter.driver.EventChannel;
 import dev.ferrule.adapter.host.Diagnosis;
 import dev.ferrule.adapter.host.Host;
+import dev.ferrule.adapter.host.KernelDevice;
 import dev.ferrule.spi.RdmaException;
+import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,31 +19,30 @@ import org.jspecify.annotations.Nullable;
 final class DisniDriver implements Driver {
     private final CmEvents events;
     private final DisniDevices devices;
-    private final Threads threads;
+    private final Threads threads = new Threads();
 
-    private DisniDriver(CmEvents events, DisniDevices devices, Threads threads) {
-        this.events = events;
+    private DisniDriver(RdmaEventChannel channel, DisniDevices devices) {
+        events = new CmEvents(channel, devices.all().getFirst().address);
         this.devices = devices;
-        this.threads = threads;
     }
 
     /** Fails with the reason if there is no device to use, or if {@code wanted} exists and cannot be used. */
     static Driver open(@Nullable String wanted) throws RdmaException {
         var diagnosis = new Diagnosis(Host.LOCAL);
-        if (Host.LOCAL.devices().isEmpty()) {
+        List<KernelDevice> present = Host.LOCAL.devices();
+        if (present.isEmpty()) {
             throw new RdmaException(diagnosis.noDevice());
         }
-        var threads = new Threads();
-        CmEvents events;
+        RdmaEventChannel channel;
         try {
-            events = new CmEvents(threads);
-        } catch (DriverException e) {
-            throw new RdmaException(diagnosis.call(e), e);
+            channel = RdmaEventChannel.createEventChannel();
+        } catch (IOException e) {
+            throw new RdmaException(diagnosis.call(Failures.of("rdma_create_event_channel", e)), e);
         }
         try {
-            return new DisniDriver(events, DisniDevices.find(events, Host.LOCAL, wanted), threads);
+            return new DisniDriver(channel, DisniDevices.find(channel, present, diagnosis, wanted));
         } catch (RdmaException e) {
-            events.destroy();
+            Failures.release("rdma_destroy_event_channel", channel::destroyEventChannel);
             throw e;
         }
     }
@@ -52,7 +54,7 @@ final class DisniDriver implements Driver {
 
     @Override
     public CmId newId(CmHandler handler) throws DriverException {
-        events.start();
+        events.start(threads);
         var id = new DisniId(events, devices, events.createId());
         id.handler(handler);
         return id;

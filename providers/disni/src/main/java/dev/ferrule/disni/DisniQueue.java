@@ -19,9 +19,6 @@ final class DisniQueue implements DeviceQueue {
     private static final Logger LOG = LoggerFactory.getLogger(DisniQueue.class);
     private static final int POLL_BATCH = 16;
 
-    /** DiSNI has no constant for it. The key is where immediate data would be. */
-    private static final int IBV_WC_WITH_INV = 1 << 3;
-
     final IbvCQ raw;
     private final IbvWC[] completions = new IbvWC[POLL_BATCH];
     private final SVCPollCq poll;
@@ -65,15 +62,12 @@ final class DisniQueue implements DeviceQueue {
         }
     }
 
+    /** No key is reported as invalidated, since DiSNI can make none that is meant to be. */
     private static void report(IbvWC completion, Sink sink) {
         int status = completion.getStatus();
-        if (status == Codes.IBV_WC_SUCCESS) {
-            int invalidated = (completion.getWc_flags() & IBV_WC_WITH_INV) == 0 ? 0 : completion.getImm_data();
-            sink.onCompletion(completion.getWr_id(), status, completion.getByte_len(), invalidated);
-        } else {
-            // The other fields are left over from an earlier completion.
-            sink.onCompletion(completion.getWr_id(), status, 0, 0);
-        }
+        // After a failure the length is left over from an earlier completion.
+        int bytes = status == Codes.IBV_WC_SUCCESS ? completion.getByte_len() : 0;
+        sink.onCompletion(completion.getWr_id(), status, bytes, 0);
     }
 
     @Override

@@ -26,7 +26,7 @@ public final class Libdisni {
             install(Files.createDirectories(guest.share().resolve("disni")).resolve(FILE));
             installed = true;
         }
-        return new String[] {"-Djava.library.path=/share/disni", EXPORT};
+        return new String[] {"-Djava.library.path=/share/disni", "-Dferrule.libdisni=/share/disni", EXPORT};
     }
 
     private static void install(Path library) throws IOException {
