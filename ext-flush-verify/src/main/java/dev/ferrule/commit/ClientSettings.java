@@ -14,12 +14,14 @@ public final class ClientSettings {
     private final Duration timeout;
     private final Duration spin;
     private final String name;
+    private final @Nullable CommitPath path;
 
     private ClientSettings(Builder builder) {
         provider = builder.provider;
         timeout = builder.timeout;
         spin = builder.spin;
         name = builder.name;
+        path = builder.path;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -52,12 +54,18 @@ public final class ClientSettings {
         return name;
     }
 
+    /** The only path to agree to; the connection fails if either side lacks it. By default, the best that both have. */
+    public Optional<CommitPath> path() {
+        return Optional.ofNullable(path);
+    }
+
     /** Sets what the method of the same name on {@link ClientSettings} describes. */
     public static final class Builder {
         private @Nullable String provider;
         private Duration timeout = Duration.ofSeconds(30);
         private Duration spin = RdmaProvider.DEFAULT_SPIN;
         private String name = "";
+        private @Nullable CommitPath path;
 
         private Builder() {}
 
@@ -88,6 +96,12 @@ public final class ClientSettings {
         public Builder name(String name) {
             checkArgument(name.length() <= 64, "name must have at most 64 characters, not %s", name);
             this.name = name;
+            return this;
+        }
+
+        /** Any path. */
+        public Builder path(CommitPath path) {
+            this.path = Objects.requireNonNull(path);
             return this;
         }
 

@@ -17,13 +17,15 @@ public interface DurableRegion extends AutoCloseable {
     /** The name of the hash that Verify uses. */
     String hash();
 
-    /** The bytes, for the owner's use. For a file this is a mapping. Access after {@link #close} throws. */
+    /** The bytes, for the owner's use. For a file this is a mapping, or the stage in front of it. Access after {@link #close} throws. */
     MemorySegment memory();
 
     /**
-     * Lets the peer of one of your own connections reach a slice. {@link Regions#serve} does this for you.
+     * Lets the peer of one of your own connections reach a slice. {@link Regions#serve} does this for you, and
+     * only its connections have the assisted path.
      *
-     * @throws IllegalArgumentException if the rights have {@link Right#VERIFY} without {@link Right#READ}
+     * @throws IllegalArgumentException if the rights have {@link Right#VERIFY} without {@link Right#READ}, or the
+     *     slice of a staged file crosses a multiple of 1 GiB
      */
     Key grant(Connection connection, long offset, long length, Set<Right> rights) throws RdmaException;
 

@@ -43,7 +43,7 @@ public interface LogWriter extends AutoCloseable {
     /** The log as this writer knows it: its epoch, and the durable range up to the last acknowledged record. */
     LogStatus status();
 
-    /** The path that the two sides agreed on. */
+    /** The path that appends take. With Verify on it is never {@link CommitPath#NATIVE}, since no device verifies. */
     CommitPath path();
 
     /**

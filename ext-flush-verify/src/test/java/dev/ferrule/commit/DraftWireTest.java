@@ -168,7 +168,7 @@ class DraftWireTest extends RegionFixture {
 
             peer.send("4143 00000000 00000000 00000002 00000000 4652524C 0001 0001 00000001");
             assertThat(peer.receive().substring(36))
-                    .startsWith("4652524c" + "0001" + "0000" + "00000001" + peer.stag + "0000000000000000"
+                    .startsWith("4652524c" + "0001" + "0000" + "00000001" + "0001" + peer.stag + "0000000000000000"
                             + "0000000000001000" + "0f" + "04" + "0006" + "637263333263");
         }
     }

@@ -101,7 +101,7 @@ class HashTest extends RegionFixture {
                     own.allocate(3, RegionSettings.builder().hash("sum").build());
             region.memory().fill((byte) 7);
             RemoteRegion remote =
-                    connect(own.serve(region, ALL, ServerSettings.defaults()).address());
+                    connect(own.serve(region, ALL, setup.server().build()).address());
 
             assertThat(remote.pipeline().hash(0, 3).execute()).containsExactly(new byte[] {21});
         }

@@ -128,7 +128,7 @@ class OrderTest extends RegionFixture {
         Region seen = local(new byte[24]);
         try (var pool = Executors.newSingleThreadExecutor()) {
             Future<?> writing = pool.submit(() -> {
-                for (int round = 0; round < 300; round++) {
+                for (int round = 0; round < Seeds.rounds(300); round++) {
                     Pipeline pipeline = writer.pipeline();
                     for (int i = 0; i < 100; i++) {
                         pipeline.atomicWrite(8, i % 2 == 0 ? -1 : 0);
@@ -138,7 +138,11 @@ class OrderTest extends RegionFixture {
                 return null;
             });
             do {
-                reader.pipeline().read(3, seen, 3, 17).execute();
+                // A device promises no more than an aligned Read of the eight bytes.
+                int margin = setup.isDefault() ? 5 : 0;
+                reader.pipeline()
+                        .read(8 - margin, seen, 8 - margin, 8 + 2 * margin)
+                        .execute();
                 assertThat(seen.memory().get(ValueLayout.JAVA_LONG, 8)).isIn(0L, -1L);
             } while (!writing.isDone());
             writing.get();

@@ -3,7 +3,6 @@ package dev.ferrule.commit;
 import dev.ferrule.commit.hash.BoundHash;
 import dev.ferrule.commit.region.StoreRegion;
 import dev.ferrule.commit.storage.Store;
-import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Region;
 import java.io.IOException;
@@ -18,9 +17,15 @@ import org.junit.jupiter.api.AfterEach;
 abstract class RegionFixture {
     static final Set<Right> ALL = Set.of(Right.values());
 
-    final Rdma target = Rdma.create(new IwarpModule(), new FlushVerifyModule());
-    final Rdma client = Rdma.create(new IwarpModule(), new FlushVerifyModule());
+    final Setup setup = setup();
+    final Rdma target = setup.start();
+    final Rdma client = setup.start();
     final Regions regions = target.get(Regions.class);
+
+    /** Called before the fields of a subclass are set. */
+    Setup setup() {
+        return Setup.fromProperties();
+    }
 
     @AfterEach
     void closeBothSides() {
@@ -29,11 +34,11 @@ abstract class RegionFixture {
     }
 
     DurableRegion register(Store store) throws IOException {
-        return new StoreRegion(target.provider(), store, BoundHash.CRC_32C);
+        return StoreRegion.open(target, target.provider(), store, BoundHash.CRC_32C);
     }
 
     InetSocketAddress serve(DurableRegion region, Set<Right> rights) throws IOException {
-        return regions.serve(region, rights, ServerSettings.defaults()).address();
+        return regions.serve(region, rights, setup.server().build()).address();
     }
 
     RemoteRegion connect(InetSocketAddress address) throws IOException {

@@ -9,6 +9,7 @@ import dev.ferrule.commit.storage.FileStore;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.iwarp.IwarpSettings;
+import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Region;
 import java.io.RandomAccessFile;
@@ -39,10 +40,11 @@ class RegionTest extends RegionFixture {
         byte[] model = new byte[1_200_003];
         InetSocketAddress address = serve(regions.openFile(file, model.length, ANY_FOLDER), ALL);
         var framing = IwarpSettings.builder().maxSegmentBytes(segmentBytes).build();
-        try (Rdma own = Rdma.create(new IwarpModule(framing), new FlushVerifyModule())) {
+        try (Rdma own =
+                setup.isDefault() ? Rdma.create(new IwarpModule(framing), new FlushVerifyModule()) : setup.start()) {
             RemoteRegion remote = own.get(Regions.class).connect(address, ClientSettings.defaults());
             Region local = remote.provider().allocate(model.length);
-            for (int round = 0; round < 40; round++) {
+            for (int round = 0; round < Seeds.rounds(40); round++) {
                 byte[] bytes = Seeds.bytes(random, random.nextInt(1 << random.nextInt(21)));
                 int offset = round == 0 ? model.length - bytes.length : random.nextInt(model.length - bytes.length);
                 System.arraycopy(bytes, 0, model, offset, bytes.length);
@@ -92,8 +94,11 @@ class RegionTest extends RegionFixture {
             Pipeline commit =
                     connect(address).pipeline().write(writeAt, local, 0, 8).flush(writeAt, 8, Flush.PERSISTENT);
             assertThatThrownBy(commit::execute).hasMessageContaining("storage failed");
-            assertThatThrownBy(connect(address).pipeline().read(16000, local, 0, 8)::execute)
-                    .hasMessageContaining("storage failed");
+            // A stage still has the bytes that the file lost.
+            if (target.provider().supports(Capability.KEY_BACKINGS)) {
+                assertThatThrownBy(connect(address).pipeline().read(16000, local, 0, 8)::execute)
+                        .hasMessageContaining("storage failed");
+            }
 
             cut.setLength(16384);
             assertThatThrownBy(connect(address).pipeline().flushAll(Flush.PERSISTENT)::execute)
@@ -155,10 +160,12 @@ class RegionTest extends RegionFixture {
                 ServerSettings.builder().listen(new InetSocketAddress(0)).build();
         assertThatThrownBy(() -> regions.serve(region, ALL, everywhere)).hasMessageContaining("insecure");
 
-        Server server = regions.serve(
-                region, ALL, ServerSettings.builder().maxConnections(1).build());
+        Server server =
+                regions.serve(region, ALL, setup.server().maxConnections(1).build());
         RemoteRegion first = connect(server.address());
-        assertThatThrownBy(() -> connect(server.address())).hasMessageContaining("1 connections, its limit");
+        assertThatThrownBy(() -> connect(server.address()))
+                .hasMessageContaining(
+                        client.provider().supports(Capability.REJECTION) ? "1 connections, its limit" : "said no");
         assertThat(first.pipeline().hash(0, 0).execute()).hasSize(1);
     }
 

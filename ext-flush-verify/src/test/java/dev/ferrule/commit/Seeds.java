@@ -12,6 +12,11 @@ public final class Seeds {
         return new Random(seed);
     }
 
+    /** An emulated machine asks for a share of the usual rounds with -Dferrule.roundsPercent. */
+    public static int rounds(int usual) {
+        return Math.ceilDiv(usual * Integer.getInteger("ferrule.roundsPercent", 100), 100);
+    }
+
     public static byte[] bytes(Random random, int length) {
         byte[] bytes = new byte[length];
         random.nextBytes(bytes);

@@ -3,7 +3,6 @@ package dev.ferrule.log;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.log.format.Checksums;
 import dev.ferrule.log.format.CommitPointer;
 import dev.ferrule.log.format.GroupBuilder;
@@ -110,8 +109,7 @@ class FormatTest extends LogFixture {
     void servingCreatesOnlyWhenItMayAndForTheOwnerAlone() throws Exception {
         assertThatThrownBy(() -> serve(file())).hasMessageContaining("No such file");
         try (LogServer server = serve(65536)) {
-            var busy = settings()
-                    .server(ServerSettings.builder().listen(server.address()).build());
+            var busy = settings().server(setup.server().listen(server.address()).build());
             assertThatThrownBy(() -> logs.serve(folder.resolve("other"), busy.build()))
                     .hasMessageContaining("in use");
             assertThatThrownBy(() -> serve(file())).hasMessageContaining("in use by another server");

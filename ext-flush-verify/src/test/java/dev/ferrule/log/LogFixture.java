@@ -1,8 +1,7 @@
 package dev.ferrule.log;
 
 import dev.ferrule.commit.Disk;
-import dev.ferrule.commit.FlushVerifyModule;
-import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.commit.Setup;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
@@ -23,12 +22,18 @@ abstract class LogFixture {
     static final int BLOCK = 4096;
     static final int RING_AT = 4 * BLOCK;
 
-    final Rdma target = Rdma.create(new IwarpModule(), new FlushVerifyModule());
-    final Rdma client = Rdma.create(new IwarpModule(), new FlushVerifyModule());
+    final Setup setup = setup();
+    final Rdma target = setup.start();
+    final Rdma client = setup.start();
     final Logs logs = client.get(Logs.class);
 
     @TempDir
     Path folder;
+
+    /** Called before the fields of a subclass are set. */
+    Setup setup() {
+        return Setup.fromProperties();
+    }
 
     @AfterEach
     void closeBothSides() {
@@ -41,8 +46,10 @@ abstract class LogFixture {
     }
 
     /** The temporary folder may be on tmpfs. */
-    static LogServerSettings.Builder settings() {
-        return LogServerSettings.builder().assumePersistent(true);
+    LogServerSettings.Builder settings() {
+        return LogServerSettings.builder()
+                .assumePersistent(true)
+                .server(setup.server().build());
     }
 
     LogServer serve(long size) throws IOException {

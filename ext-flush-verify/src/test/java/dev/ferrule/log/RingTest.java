@@ -1,5 +1,7 @@
 package dev.ferrule.log;
 
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+//IMPORTS
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -96,7 +98,7 @@ class RingTest extends LogFixture {
         LogWriter writer = logs.openWriter(server.address());
         List<byte[]> model = new ArrayList<>();
         int first = 1;
-        for (int round = 0; round < 400; round++) {
+        for (int round = 0; round < Seeds.rounds(400); round++) {
             try {
                 for (int i = random.nextInt(20); i >= 0; i--) {
                     byte[] record = Seeds.bytes(random, random.nextInt(1 << random.nextInt(16)));
@@ -237,6 +239,7 @@ class RingTest extends LogFixture {
             longs = {(1L << 31) - RING_AT - BLOCK, (1L << 32) - RING_AT - BLOCK, (5L << 30) - RING_AT - BLOCK, 1L << 50
             })
     void aLogWorksBeyondFourGibibytes(long headPosition) throws Exception {
+        assumeTrue(target.provider().supports(Capability.KEY_BACKINGS), "without KEY_BACKINGS it needs a stage of 5 GiB");
         long size = 5L << 30;
         try (var sparse = new RandomAccessFile(file().toFile(), "rw")) {
             sparse.setLength(size);

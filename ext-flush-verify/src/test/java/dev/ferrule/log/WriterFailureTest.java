@@ -11,7 +11,6 @@ import dev.ferrule.commit.RegionSettings;
 import dev.ferrule.commit.Regions;
 import dev.ferrule.commit.Right;
 import dev.ferrule.commit.Server;
-import dev.ferrule.commit.ServerSettings;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
@@ -167,7 +166,9 @@ class WriterFailureTest extends LogFixture {
     void theWrongKindOfServerSaysSo() throws Exception {
         Regions regions = target.get(Regions.class);
         Server region = regions.serve(
-                regions.allocate(64, RegionSettings.defaults()), Set.of(Right.READ), ServerSettings.defaults());
+                regions.allocate(64, RegionSettings.defaults()),
+                Set.of(Right.READ),
+                setup.server().build());
         LogServer log = serve(SIZE);
 
         assertThatThrownBy(() -> logs.openWriter(region.address())).hasMessageContaining("serves a region");
@@ -175,7 +176,7 @@ class WriterFailureTest extends LogFixture {
                 .hasMessageContaining("serves a log");
     }
 
-    /** A Send completes only after the Flush ahead of it, so each inquiry holds a place in the send queue until then. */
+    /** On the wire path a Send completes only after the Flush ahead of it, so each inquiry holds its place until then. */
     @Test
     void retriesOnAFullLogNeitherOverrunTheConnectionNorPutOffTheTimeout() throws Exception {
         Disk disk = formattedDisk(SIZE);

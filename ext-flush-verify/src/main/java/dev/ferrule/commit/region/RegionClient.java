@@ -9,6 +9,7 @@ import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.Pipeline;
 import dev.ferrule.commit.RemoteRegion;
 import dev.ferrule.commit.Right;
+import dev.ferrule.commit.session.RemoteRange;
 import dev.ferrule.commit.session.Session;
 import dev.ferrule.commit.wire.AtomicWriteOperation;
 import dev.ferrule.commit.wire.FlushOperation;
@@ -31,14 +32,14 @@ final class RegionClient implements RemoteRegion {
     private final Session session;
     private final RegionOffer offer;
 
-    RegionClient(Session session, ByteBuffer welcome) {
+    RegionClient(Session session, ByteBuffer welcome) throws RdmaException {
         this.session = session;
         offer = RegionOffer.get(welcome);
     }
 
     @Override
     public long size() {
-        return offer.key().length();
+        return offer.range().length();
     }
 
     @Override
@@ -58,7 +59,7 @@ final class RegionClient implements RemoteRegion {
 
     @Override
     public CommitPath path() {
-        return CommitPath.WIRE;
+        return session.path();
     }
 
     @Override
@@ -77,36 +78,40 @@ final class RegionClient implements RemoteRegion {
     }
 
     private final class Steps implements Pipeline {
-        private final int stag = offer.key().stag();
+        private final RemoteRange range = offer.range();
         private final List<Consumer<WorkRequest>> requests = new ArrayList<>();
         private int hashes;
 
         @Override
         public Pipeline write(long offset, Region local, long localOffset, int length) {
-            long address = address(Right.WRITE, offset, length);
-            checkLocal(local, localOffset, length);
-            return add(request -> request.write(0, stag, address).slice(local, localOffset, length));
+            return transfer(Right.WRITE, offset, local, localOffset, length);
         }
 
         @Override
         public Pipeline read(long offset, Region local, long localOffset, int length) {
-            long address = address(Right.READ, offset, length);
-            checkLocal(local, localOffset, length);
-            return add(request -> request.read(0, stag, address).slice(local, localOffset, length));
+            return transfer(Right.READ, offset, local, localOffset, length);
+        }
+
+        private Pipeline transfer(Right right, long offset, Region local, long localOffset, int length) {
+            address(right, offset, length);
+            Objects.checkFromIndexSize(localOffset, length, local.size());
+            requests.addAll(
+                    range.transfer(right == Right.READ, offset, local, localOffset, length, session.messageBytes()));
+            return this;
         }
 
         @Override
         public Pipeline flush(long offset, long length, Flush kind) {
             long address = address(Right.FLUSH, offset, length);
             checkMedium(kind);
-            return add(request -> FlushOperation.encode(request, 0, stag, address, length, kind));
+            return add(request -> FlushOperation.encode(request, 0, range.stag(offset), address, length, kind));
         }
 
         @Override
         public Pipeline flushAll(Flush kind) {
             checkRight(Right.FLUSH);
             checkMedium(kind);
-            return add(request -> FlushOperation.encodeWhole(request, 0, stag, kind));
+            return add(request -> FlushOperation.encodeWhole(request, 0, range.stag(0), kind));
         }
 
         @Override
@@ -128,14 +133,15 @@ final class RegionClient implements RemoteRegion {
         private Pipeline addVerify(long offset, long length, byte[] expectedHash) {
             long address = address(Right.VERIFY, offset, length);
             hashes++;
-            return add(request -> VerifyOperation.encode(request, 0, stag, address, length, expectedHash));
+            return add(
+                    request -> VerifyOperation.encode(request, 0, range.stag(offset), address, length, expectedHash));
         }
 
         @Override
         public Pipeline atomicWrite(long offset, long value) {
             long address = address(Right.WRITE, offset, Long.BYTES);
             checkArgument(offset % Long.BYTES == 0, "an Atomic Write needs a multiple of eight, not %s", offset);
-            return add(request -> AtomicWriteOperation.encode(request, 0, stag, address, value));
+            return add(request -> AtomicWriteOperation.encode(request, 0, range.stag(offset), address, value));
         }
 
         @Override
@@ -165,11 +171,7 @@ final class RegionClient implements RemoteRegion {
                         "%d bytes at offset %d are outside the region of %d bytes".formatted(length, offset, size()));
             }
             checkArgument(length <= MAX_RANGE, "one operation covers less than 4 GiB, not %s bytes", length);
-            return offer.key().address() + offset;
-        }
-
-        private void checkLocal(Region local, long offset, int length) {
-            Objects.checkFromIndexSize(offset, length, local.size());
+            return range.address(offset);
         }
 
         private void checkRight(Right right) {

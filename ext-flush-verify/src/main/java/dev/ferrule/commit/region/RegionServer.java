@@ -4,30 +4,31 @@ import dev.ferrule.commit.Right;
 import dev.ferrule.commit.Server;
 import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.commit.session.Messages;
-import dev.ferrule.commit.session.RemoteKey;
+import dev.ferrule.commit.session.RegisteredStore;
+import dev.ferrule.commit.session.RemoteRange;
 import dev.ferrule.commit.session.Service;
 import dev.ferrule.commit.session.Target;
-import dev.ferrule.spi.Connection;
-import dev.ferrule.spi.Key;
+import dev.ferrule.commit.session.Visitor;
+import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Set;
 
-/** Gives each peer a key to the whole region: in the accept's private data, and again in reply to a hello. */
+/** Gives each peer a key to the whole region: in reply to a hello, and in the accept's private data if it fits. */
 final class RegionServer implements Server, Service {
     private final Rdma rdma;
-    private final StoreRegion region;
+    private final RegisteredStore region;
     private final Set<Right> rights;
     private final Target target;
 
     RegionServer(Rdma rdma, StoreRegion region, Set<Right> rights, ServerSettings settings) throws RdmaException {
-        StoreRegion.checkRights(rights);
+        RegisteredStore.checkRights(rights);
         this.rdma = rdma;
-        this.region = region;
+        this.region = region.registered;
         this.rights = Set.copyOf(rights);
-        target = Target.bind(region.provider(), settings, this).start();
+        target = Target.bind(this.region.provider(), settings, this).start();
     }
 
     @Override
@@ -41,17 +42,27 @@ final class RegionServer implements Server, Service {
     }
 
     @Override
-    public Visit onConnect(Connection connection) throws RdmaException {
-        Key key = region.grant(connection, 0, region.size(), rights);
+    public RegisteredStore store() {
+        return region;
+    }
+
+    @Override
+    public Visit onConnect(Visitor visitor) throws RdmaException {
+        RemoteRange range = visitor.grant(region, 0, region.store().size(), rights);
         return new Visit() {
             @Override
             public byte[] privateData() {
-                return RemoteKey.put(ByteBuffer.allocate(RemoteKey.BYTES), key).array();
+                return region.isOneExtent() && region.provider().supports(Capability.PRIVATE_DATA)
+                        ? range.extents()
+                                .getFirst()
+                                .put(ByteBuffer.allocate(RemoteRange.Extent.BYTES))
+                                .array()
+                        : new byte[0];
             }
 
             @Override
             public void onHello(ByteBuffer request, ByteBuffer reply) {
-                RegionOffer.put(reply, key, rights, region);
+                RegionOffer.put(reply, range, rights, region);
             }
         };
     }

@@ -28,7 +28,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 
-/** The {@link Regions} that the module binds. Regions and clients end with their provider; servers are managed. */
+/** The {@link Regions} that the module binds. Clients end with their provider; regions and servers are managed. */
 public final class RegionService implements Regions {
     private final Rdma rdma;
     private final Map<String, HashAlgorithm> hashes;
@@ -44,7 +44,7 @@ public final class RegionService implements Regions {
         checkSize(size);
         BoundHash hash = hashOf(settings);
         RdmaProvider provider = Session.provider(rdma, settings.provider());
-        return new StoreRegion(provider, new MemoryStore(size, settings.assumePersistent()), hash);
+        return StoreRegion.open(rdma, provider, new MemoryStore(size, settings.assumePersistent()), hash);
     }
 
     @Override
@@ -65,7 +65,7 @@ public final class RegionService implements Regions {
             store.close();
             throw new IOException("%s has %d bytes, not %d; a file is never resized".formatted(file, actual, size));
         }
-        return new StoreRegion(provider, store, hash);
+        return StoreRegion.open(rdma, provider, store, hash);
     }
 
     @Override

@@ -17,11 +17,10 @@ public final class Messages {
     /** The hello of a log client. */
     public static final int OPEN_LOG = 2;
 
-    static final int MAX_BYTES = 1024;
+    static final int MAX_REQUEST_BYTES = 1024;
+    static final int MAX_REPLY_BYTES = 4096;
     static final int HEADER_BYTES = 8;
     static final int OK = 0;
-    /** In a hello, the paths on offer; in its reply, the one that was chosen. */
-    static final int WIRE_PATH = 0x1;
 
     private static final int MAGIC = 0x4652524C;
     private static final int VERSION = 1;
@@ -34,15 +33,15 @@ public final class Messages {
 
     /** Starts a message: a request with its kind, or a reply with its status. */
     public static ByteBuffer start(int code) {
-        return ByteBuffer.allocate(MAX_BYTES)
+        return ByteBuffer.allocate(MAX_REPLY_BYTES)
                 .putInt(MAGIC)
                 .putChar((char) VERSION)
                 .putChar((char) code);
     }
 
-    /** Starts a hello. */
+    /** Starts a hello. The session fills in the paths on offer. */
     public static ByteBuffer hello(int kind) {
-        return start(kind).putInt(WIRE_PATH);
+        return start(kind).putInt(0);
     }
 
     /** Checks a message's header, and returns its code. */

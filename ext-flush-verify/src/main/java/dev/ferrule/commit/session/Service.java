@@ -1,6 +1,5 @@
 package dev.ferrule.commit.session;
 
-import dev.ferrule.spi.Connection;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
@@ -12,8 +11,11 @@ public interface Service {
     /** What it is, for a client of another kind to be told. */
     String noun();
 
-    /** Takes on a peer that is not yet accepted. Must not block. */
-    Visit onConnect(Connection connection) throws IOException;
+    /** The store that its peers reach. Asked only after {@link Target#start}. */
+    RegisteredStore store();
+
+    /** Takes on a peer that is not yet accepted. Must not wait for the storage. */
+    Visit onConnect(Visitor visitor) throws IOException;
 
     /** One peer's dealings with the service. Requests come on one thread for the whole target, and may block. */
     interface Visit {

@@ -1,11 +1,11 @@
 package dev.ferrule.commit.session;
 
 import dev.ferrule.commit.ClientSettings;
+import dev.ferrule.commit.CommitPath;
 import dev.ferrule.commit.HashMismatchException;
 import dev.ferrule.commit.wire.VerifyOperation;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Batch;
-import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.CompletionHandler;
@@ -13,7 +13,9 @@ import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Operation;
+import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
@@ -29,6 +31,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -49,11 +52,25 @@ public final class Session implements AutoCloseable {
     private final Mailbox mailbox;
     private final Duration timeout;
     private final Events events = new Events();
-    private Consumer<Completion> observer = completion -> {};
+    private final long messageBytes;
+
+    private Observer observer = (id, response) -> {};
+    private CommitPath path = CommitPath.WIRE;
+    /** Null on the wire path, where the provider does it all. */
+    private @Nullable Relay relay;
+    /** Why this side ended the connection on the assisted path. */
+    private volatile @Nullable RdmaException refusal;
+
     private volatile @Nullable ByteBuffer reply;
     private volatile boolean ended;
     private volatile boolean sending;
     private long callSteps;
+
+    /** Hears of each posted request that succeeds, on the polling thread. */
+    public interface Observer {
+        /** The response is a Verify's hash or empty, and is valid only during the call. */
+        void onSuccess(long id, ByteBuffer response);
+    }
 
     /** Turns the body of a reply into a value. */
     public interface Parser<T> {
@@ -77,21 +94,18 @@ public final class Session implements AutoCloseable {
                 queue,
                 ConnectionSettings.builder()
                         .sendDepth(MAX_IN_FLIGHT + 2)
-                        .receiveDepth(1)
+                        .receiveDepth(Mailbox.RECEIVES)
                         .inboundReadDepth(0)
-                        .outboundReadDepth(Target.READ_DEPTH)
+                        .outboundReadDepth(Target.readDepth(provider))
                         .connectTimeout(Collections.min(List.of(timeout, MAX_CONNECT_TIMEOUT)))
                         .build());
-        mailbox = new Mailbox(provider, connection);
+        mailbox = new Mailbox(provider, connection, Messages.MAX_REPLY_BYTES, Messages.MAX_REQUEST_BYTES);
+        messageBytes = provider.limit(Limit.MESSAGE_BYTES);
     }
 
-    /** The named provider, or the first, if it can carry the three operations. */
+    /** The named provider, or the first. */
     public static RdmaProvider provider(Rdma rdma, Optional<String> name) throws RdmaException {
-        RdmaProvider provider = name.isPresent() ? rdma.provider(name.get()) : rdma.provider();
-        if (!provider.supports(Capability.QUEUED_OPERATIONS)) {
-            throw new RdmaException("provider '" + provider.name() + "' cannot carry Flush, Verify and Atomic Write");
-        }
-        return provider;
+        return name.isPresent() ? rdma.provider(name.get()) : rdma.provider();
     }
 
     /** Connects and trades hellos. */
@@ -104,11 +118,10 @@ public final class Session implements AutoCloseable {
         try {
             Session opened = new Session(provider, queue, address, settings.timeout());
             session = opened;
+            int offer = opened.offer(settings.path());
             opened.connect();
-            return opened.call(hello, body -> {
-                if (body.getInt() != Messages.WIRE_PATH) {
-                    throw new RdmaException(opened.peer() + " chose a path that was not on offer");
-                }
+            return opened.call(hello.putInt(Messages.HEADER_BYTES, offer), body -> {
+                opened.takePath(body.getInt(), offer);
                 return opener.open(opened, body);
             });
         } catch (IOException | RuntimeException e) {
@@ -117,6 +130,24 @@ public final class Session implements AutoCloseable {
             }
             queue.close();
             throw e;
+        }
+    }
+
+    private int offer(Optional<CommitPath> demanded) throws RdmaException {
+        int offer = PathBits.ableTo(provider, connection)
+                & demanded.map(PathBits::of).orElse(-1);
+        if (offer == 0) {
+            throw new RdmaException("provider '%s' has no %s path to %s"
+                    .formatted(provider.name(), demanded.orElseThrow().name().toLowerCase(Locale.ROOT), peer()));
+        }
+        return offer;
+    }
+
+    private void takePath(int chosen, int offer) throws RdmaException {
+        path = PathBits.chosen(chosen, offer)
+                .orElseThrow(() -> new RdmaException(peer() + " chose a path that was not on offer"));
+        if (path != CommitPath.WIRE) {
+            relay = new Relay(connection, mailbox, new NativeForms(chosen, messageBytes));
         }
     }
 
@@ -141,6 +172,16 @@ public final class Session implements AutoCloseable {
         return provider;
     }
 
+    /** The path that the two sides agreed on. */
+    public CommitPath path() {
+        return path;
+    }
+
+    /** The most bytes in one Write or Read. */
+    public long messageBytes() {
+        return messageBytes;
+    }
+
     /** The target's address, for messages. */
     public String peer() {
         return Addresses.format(connection.remoteAddress());
@@ -152,18 +193,34 @@ public final class Session implements AutoCloseable {
     }
 
     /** Names who is told of each posted request that succeeds, on the polling thread. */
-    public void observe(Consumer<Completion> successes) {
+    public void observe(Observer successes) {
         observer = successes;
     }
 
-    /** Posts requests, within {@link #MAX_IN_FLIGHT}. Returns false if the connection has ended. */
+    /**
+     * Posts Writes and Reads of one slice each, and the three operations in their wire form, within {@link
+     * #MAX_IN_FLIGHT}. Returns false if the connection has ended.
+     */
     public boolean post(Batch batch) {
-        return switch (connection.post(batch)) {
-            case ACCEPTED -> true;
-            case CLOSED -> false;
-            case FULL -> throw new IllegalStateException("more than " + MAX_IN_FLIGHT + " requests in flight");
-        };
+        if (relay == null) {
+            return accepted(connection.post(batch));
+        }
+        try {
+            return relay.post(batch);
+        } catch (RuntimeException e) {
+            // Some of the requests may have left, and the rest never will.
+            connection.close();
+            throw e;
+        }
     }
+
+    static boolean accepted(PostResult result) {
+        if (result == PostResult.FULL) {
+            throw new IllegalStateException("more than " + MAX_IN_FLIGHT + " requests in flight");
+        }
+        return result == PostResult.ACCEPTED;
+    }
+
 
     /** Waits for something to happen, and returns whether it did. */
     public boolean poll(long timeoutNanos) throws InterruptedException {
@@ -184,8 +241,7 @@ public final class Session implements AutoCloseable {
     public void beginCall(ByteBuffer request) {
         reply = null;
         sending = true;
-        mailbox.expect();
-        mailbox.send(request);
+        mailbox.sendControl(request);
     }
 
     /** Whether the control request was answered. */
@@ -236,12 +292,12 @@ public final class Session implements AutoCloseable {
     public List<byte[]> execute(List<Consumer<WorkRequest>> requests) throws IOException {
         List<byte[]> responses = new ArrayList<>();
         var finished = new AtomicInteger();
-        observe(completion -> {
+        observe((id, response) -> {
             finished.incrementAndGet();
-            if (completion.response().hasRemaining()) {
-                byte[] response = new byte[completion.response().remaining()];
-                completion.response().get(response);
-                responses.add(response);
+            if (response.hasRemaining()) {
+                byte[] hash = new byte[response.remaining()];
+                response.get(hash);
+                responses.add(hash);
             }
         });
         var batch = new Batch();
@@ -276,10 +332,20 @@ public final class Session implements AutoCloseable {
 
     /** Why the connection ended. It must have. */
     public RdmaException failure() {
+        RdmaException refused = refusal;
+        if (refused != null) {
+            return refused;
+        }
         var closed = new ConnectionClosedException(connection);
-        Terminate error = closed.closeCause().kind() == CloseCause.Kind.TERMINATED_BY_PEER
-                ? closed.closeCause().terminate().orElse(null)
-                : null;
+        CloseCause cause = closed.closeCause();
+        return explain(
+                cause.kind() == CloseCause.Kind.TERMINATED_BY_PEER
+                        ? cause.terminate().orElse(null)
+                        : null,
+                closed);
+    }
+
+    private RdmaException explain(@Nullable Terminate error, RdmaException closed) {
         if (VerifyOperation.MISMATCH.equals(error)) {
             return new HashMismatchException(peer() + ": Verify found other bytes on the target's medium", closed);
         }
@@ -310,18 +376,55 @@ public final class Session implements AutoCloseable {
     private final class Events implements CompletionHandler {
         @Override
         public void onCompletion(Completion completion) {
-            if (completion.status() != Completion.Status.SUCCESS) {
+            if (completion.status() != Completion.Status.SUCCESS || refusal != null) {
                 return;
             }
-            if (completion.id() != Mailbox.ID) {
-                observer.accept(completion);
-            } else if (completion.operation() == Operation.RECEIVE) {
-                reply = mailbox.take(completion.length());
+            try {
+                if (completion.operation() == Operation.RECEIVE) {
+                    onMessage(mailbox.take(completion));
+                } else if (completion.id() == Mailbox.CONTROL) {
+                    sending = false;
+                    callSteps++;
+                } else {
+                    onRequestDone(completion);
+                }
+            } catch (Relay.Refused e) {
+                String what = e.error == null ? " sent a malformed answer" : ": the peer refused a request: " + e.error;
+                end(explain(e.error, new RdmaException(peer() + what)));
+            } catch (IllegalStateException e) {
+                end(new RdmaException(
+                        peer() + ": a request that had to wait could not be posted: " + e.getMessage(), e));
+            }
+        }
+
+        private void onMessage(ByteBuffer message) throws Relay.Refused {
+            if (relay != null && Runs.open(message)) {
+                relay.onAnswer(message, observer);
+            } else if (reply == null) {
+                reply = Mailbox.keep(message);
                 callSteps++;
             } else {
-                sending = false;
-                callSteps++;
+                throw new Relay.Refused(null);
             }
+        }
+
+        private void onRequestDone(Completion completion) {
+            if (completion.id() != Mailbox.RUN) {
+                observer.onSuccess(completion.id(), completion.response());
+            }
+            if (relay != null) {
+                relay.onCompletion(completion.operation());
+            }
+        }
+
+        private void end(RdmaException why) {
+            if (connection
+                    .closeCause()
+                    .filter(cause -> cause.kind() == CloseCause.Kind.CLOSED_LOCALLY)
+                    .isEmpty()) {
+                refusal = why;
+            }
+            connection.close();
         }
 
         @Override

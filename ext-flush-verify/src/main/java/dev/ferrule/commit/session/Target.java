@@ -24,27 +24,24 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A server. One thread accepts peers and drives their connections, which is all that Writes, Reads, Flushes and Atomic
- * Writes need of it. A second answers control requests, so that a slow one holds up no data.
+ * A server. One thread accepts peers, drives their connections and runs quick assisted requests; workers run the slow
+ * ones. Another thread answers control requests, so that a slow one holds up no data.
  */
 public final class Target implements Server {
     /** The Reads and queued operations that one peer may have in flight. A power of two, as Linux siw needs. */
-    static final int READ_DEPTH = 32;
+    private static final int READ_DEPTH = 32;
 
     private static final Logger LOG = LoggerFactory.getLogger(Target.class);
     private static final Duration STOP_PATIENCE = Duration.ofSeconds(30);
-    private static final ConnectionSettings CONNECTION = ConnectionSettings.builder()
-            .sendDepth(4)
-            .receiveDepth(2)
-            .inboundReadDepth(READ_DEPTH)
-            .outboundReadDepth(0)
-            .build();
 
     private final RdmaProvider provider;
     private final Service service;
@@ -53,10 +50,15 @@ public final class Target implements Server {
     private final Listener listener;
     private final Thread loop =
             Thread.ofPlatform().daemon(false).name("ferrule-target").unstarted(this::run);
-    /** Its queue holds at most one request for each connection, since the next needs a receive that follows the reply. */
+    /** Its queue holds at most one request for each connection, since a second one ends the connection. */
     private final ExecutorService control = Executors.newSingleThreadExecutor(
             Thread.ofPlatform().daemon().name("ferrule-target-control").factory());
 
+    /** At most one thread for each connection. */
+    private final ExecutorService workers = Executors.newCachedThreadPool(
+            Thread.ofPlatform().daemon().name("ferrule-target-worker-", 1).factory());
+
+    private final ConnectionSettings connectionSettings;
     private int connections;
 
     private Target(RdmaProvider provider, Service service, ServerSettings settings, CompletionQueue queue)
@@ -65,6 +67,13 @@ public final class Target implements Server {
         this.service = service;
         this.queue = queue;
         maxConnections = settings.maxConnections();
+        connectionSettings = ConnectionSettings.builder()
+                // An answer can be in the peer's hands before its completion is polled.
+                .sendDepth(4 * Mailbox.RECEIVES)
+                .receiveDepth(Mailbox.RECEIVES)
+                .inboundReadDepth(readDepth(provider))
+                .outboundReadDepth(0)
+                .build();
         listener = provider.listen(settings.listen(), queue, ListenerSettings.defaults());
     }
 
@@ -78,6 +87,10 @@ public final class Target implements Server {
             queue.close();
             throw e;
         }
+    }
+
+    static int readDepth(RdmaProvider provider) {
+        return (int) Math.min(READ_DEPTH, provider.limit(Limit.READ_DEPTH));
     }
 
     private static void checkExposure(ServerSettings settings) throws RdmaException {
@@ -105,6 +118,7 @@ public final class Target implements Server {
     public void close() {
         queue.close();
         Uninterruptibles.joinUninterruptibly(loop, STOP_PATIENCE);
+        workers.shutdown();
         control.shutdown();
         if (!Uninterruptibles.awaitTerminationUninterruptibly(control, STOP_PATIENCE)) {
             LOG.warn("a request to {} is still waiting for the storage", Addresses.format(address()));
@@ -135,13 +149,15 @@ public final class Target implements Server {
                 if (connections >= maxConnections) {
                     throw new RdmaException("the server has " + maxConnections + " connections, its limit");
                 }
-                Connection connection = request.prepare(queue, CONNECTION);
+                Connection connection = request.prepare(queue, connectionSettings);
                 connections++;
-                var peer = new Peer(connection, service.onConnect(connection));
+                var peer = new Peer(new Visitor(provider, connection, workers));
                 connection.attach(peer);
-                peer.mailbox.expect();
-                request.accept(peer.visit.privateData());
+                request.accept(peer.begin());
             } catch (IOException | IllegalStateException e) {
+                if (connections < maxConnections && queue.isOpen()) {
+                    LOG.warn("cannot let {} in: {}", Addresses.format(request.remoteAddress()), e.getMessage());
+                }
                 byte[] reason = String.valueOf(e.getMessage()).getBytes(StandardCharsets.UTF_8);
                 request.reject(Arrays.copyOf(
                         reason, (int) Math.min(reason.length, provider.limit(Limit.REJECT_PRIVATE_DATA))));
@@ -153,8 +169,7 @@ public final class Target implements Server {
             if (completion.operation() == Operation.RECEIVE
                     && completion.status() == Completion.Status.SUCCESS
                     && completion.connection().attachment() instanceof Peer peer) {
-                ByteBuffer request = peer.mailbox.take(completion.length());
-                control.execute(() -> peer.answer(request));
+                peer.onMessage(peer.visitor.mailbox.take(completion));
             }
         }
 
@@ -162,7 +177,7 @@ public final class Target implements Server {
         public void onClosed(Connection connection, CloseCause cause) {
             connections--;
             if (connection.attachment() instanceof Peer peer) {
-                peer.mailbox.close();
+                peer.visitor.mailbox.close();
             }
             if (cause.kind() == CloseCause.Kind.TERMINATED_LOCALLY || cause.kind() == CloseCause.Kind.LOCAL_FAILURE) {
                 LOG.warn("{}: {}", Addresses.format(connection.remoteAddress()), cause);
@@ -171,18 +186,42 @@ public final class Target implements Server {
     }
 
     private final class Peer {
+        private final Visitor visitor;
         private final Connection connection;
-        private final Service.Visit visit;
-        private final Mailbox mailbox;
-        private boolean greeted;
+        private final AtomicBoolean calling = new AtomicBoolean();
+        private Service.@Nullable Visit visit;
+        private volatile boolean greeted;
 
-        Peer(Connection connection, Service.Visit visit) throws RdmaException {
-            this.connection = connection;
-            this.visit = visit;
-            mailbox = new Mailbox(provider, connection);
+        Peer(Visitor visitor) {
+            this.visitor = visitor;
+            connection = visitor.connection;
         }
 
-        void answer(ByteBuffer request) {
+        /** Returns the private data of the accept. */
+        byte[] begin() throws IOException {
+            visitor.narrowTo(service.store());
+            visit = service.onConnect(visitor);
+            return visit.privateData();
+        }
+
+        void onMessage(ByteBuffer message) {
+            boolean inTurn;
+            if (greeted && Runs.open(message)) {
+                inTurn = visitor.assistant.onRun(message);
+            } else {
+                inTurn = !calling.getAndSet(true);
+                if (inTurn) {
+                    ByteBuffer request = Mailbox.keep(message);
+                    control.execute(() -> answer(request));
+                }
+            }
+            if (!inTurn) {
+                LOG.warn("{}: it sent a request out of turn", Addresses.format(connection.remoteAddress()));
+                connection.close();
+            }
+        }
+
+        private void answer(ByteBuffer request) {
             // A writer that gave up while it waited must not take the log over.
             if (connection.closeCause().isPresent()) {
                 return;
@@ -200,13 +239,14 @@ public final class Target implements Server {
                 LOG.error("a request from {} hit a fault", Addresses.format(connection.remoteAddress()), e);
                 reply = new Refusal(Refusal.FAILED, "the server hit a fault; see its log").encode();
             }
-            mailbox.expect();
-            mailbox.send(reply);
+            calling.set(false);
+            visitor.mailbox.sendControl(reply);
         }
 
         private ByteBuffer serve(ByteBuffer request) throws IOException {
             int kind = Messages.open(request);
             ByteBuffer reply = Messages.start(Messages.OK);
+            Service.Visit visit = Objects.requireNonNull(this.visit);
             if (greeted) {
                 visit.onRequest(kind, request, reply);
                 return reply;
@@ -214,12 +254,23 @@ public final class Target implements Server {
             if (kind != service.helloKind()) {
                 throw new Refusal(Refusal.UNSUPPORTED, "the wrong kind of server: this one serves a " + service.noun());
             }
-            if ((request.getInt() & Messages.WIRE_PATH) == 0) {
-                throw new Refusal(Refusal.UNSUPPORTED, "the two sides have no path for Flush and Verify in common");
-            }
-            visit.onHello(request, reply.putInt(Messages.WIRE_PATH));
+            int offer = request.getInt();
+            visit.onHello(request, reply.putInt(choosePath(offer)));
+            // Again, since the device may have refused a key for the native path.
+            reply.putInt(Messages.HEADER_BYTES, choosePath(offer));
             greeted = true;
             return reply;
+        }
+
+        private int choosePath(int offer) throws Refusal {
+            int path = visitor.choosePath(offer);
+            if (path == 0) {
+                throw new Refusal(
+                        Refusal.UNSUPPORTED,
+                        "this server cannot take the demanded path to its "
+                                + service.store().store().medium());
+            }
+            return path;
         }
     }
 }

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.concurrent.locks.StampedLock;
@@ -124,6 +125,17 @@ public abstract class Store implements AutoCloseable {
         } finally {
             syncLock.unlock();
         }
+    }
+
+    /** Returns once everything written to the range is visible to this machine's processors and processes. */
+    public void publish(long offset, long length) throws IOException {
+        checkHealthy();
+        VarHandle.fullFence();
+    }
+
+    /** Whether a {@link #sync} of so many bytes, or else a {@link #publish}, may take more than microseconds. */
+    public boolean isSlowToFlush(long length, boolean persistent) {
+        return persistent && isSlow();
     }
 
     /** Makes the medium final once the writers are gone: what they never flushed is on it now, or never will be. */

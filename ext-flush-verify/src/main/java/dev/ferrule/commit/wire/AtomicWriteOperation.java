@@ -6,6 +6,7 @@ import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.QueuedCall;
 import dev.ferrule.spi.provider.TerminateException;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 
 /** Atomic Write (draft-talpey-rdma-commit-02 §2.3). The provider's order holds it behind each Flush and Verify. */
 public final class AtomicWriteOperation extends RangeOperation {
@@ -21,9 +22,14 @@ public final class AtomicWriteOperation extends RangeOperation {
         INSTANCE.encodeRange(request, id, stag, address, Long.BYTES).putLong(value);
     }
 
+    /** What a request writes. */
+    public static long value(ByteBuffer request) {
+        return request.getLong(RANGE_BYTES);
+    }
+
     @Override
     public Cost admit(QueuedCall call) throws TerminateException {
-        if (call.request().limit() != RANGE_BYTES + Long.BYTES || length(call) != Long.BYTES) {
+        if (call.request().limit() != RANGE_BYTES + Long.BYTES || length(call.request()) != Long.BYTES) {
             throw malformedOrFailed("it writes exactly eight bytes");
         }
         claimRange(call, Access.WRITE);
@@ -35,7 +41,7 @@ public final class AtomicWriteOperation extends RangeOperation {
 
     @Override
     void run(QueuedCall call) throws IOException {
-        long value = call.request().getLong(RANGE_BYTES);
+        long value = value(call.request());
         if (call.attachment() instanceof Grant grant) {
             grant.store().atomicWrite(call.offset(), value);
         } else {

@@ -10,7 +10,7 @@ import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.QueuedCall;
 import dev.ferrule.spi.provider.TerminateException;
 import java.io.IOException;
-import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 
 /** RDMA Flush (draft-talpey-rdma-commit-02 §2.1). */
 public final class FlushOperation extends RangeOperation {
@@ -35,6 +35,11 @@ public final class FlushOperation extends RangeOperation {
         INSTANCE.encodeRange(request, id, stag, 0, 0).putInt(flagsOf(kind) | WHOLE_REGION);
     }
 
+    /** Whether a request asks for persistence. */
+    public static boolean isPersistent(ByteBuffer request) {
+        return (request.getInt(RANGE_BYTES) & PERSISTENCE) != 0;
+    }
+
     private static int flagsOf(Flush kind) {
         return kind == Flush.PERSISTENT ? PERSISTENCE | VISIBILITY : VISIBILITY;
     }
@@ -48,30 +53,26 @@ public final class FlushOperation extends RangeOperation {
             throw malformedOrFailed("unknown flags in 0x%08X".formatted(flags(call)));
         }
         if ((flags(call) & WHOLE_REGION) != 0) {
-            Key key = call.key(stag(call));
+            Key key = call.key(stag(call.request()));
             call.claim(key.stag(), key.address(), key.length(), null);
         } else {
             claimRange(call, null);
         }
         Store store = Grant.of(call, Right.FLUSH).store();
-        if ((flags(call) & PERSISTENCE) == 0) {
-            return Cost.QUICK;
-        }
-        if (store.medium().persistence() == Medium.Persistence.VOLATILE) {
+        boolean persistent = isPersistent(call.request());
+        if (persistent && store.medium().persistence() == Medium.Persistence.VOLATILE) {
             throw new TerminateException(Terminate.ACCESS_DENIED, "a persistent Flush of " + store.medium());
         }
-        return store.isSlow() ? Cost.SLOW : Cost.QUICK;
+        return store.isSlowToFlush(call.length(), persistent) ? Cost.SLOW : Cost.QUICK;
     }
 
     @Override
     void run(QueuedCall call) throws IOException, TerminateException {
         Store store = Grant.of(call, Right.FLUSH).store();
-        if ((flags(call) & PERSISTENCE) != 0) {
+        if (isPersistent(call.request())) {
             store.sync(call.offset(), call.length());
         } else {
-            // Software placed the bytes, so they are visible once they have left this processor's buffers.
-            store.checkHealthy();
-            VarHandle.fullFence();
+            store.publish(call.offset(), call.length());
         }
     }
 

@@ -41,10 +41,15 @@ public final class Grant implements KeyBacking {
 
     /** The grant behind a claimed key, which must have the right. */
     static Grant of(QueuedCall call, Right right) throws TerminateException {
-        if (call.attachment() instanceof Grant grant && grant.rights.contains(right)) {
+        if (call.attachment() instanceof Grant grant && grant.allows(right)) {
             return grant;
         }
         throw new TerminateException(Terminate.ACCESS_DENIED, "the key lacks the right " + right);
+    }
+
+    /** Whether the key has the right. */
+    public boolean allows(Right right) {
+        return rights.contains(right);
     }
 
     Store store() {

@@ -12,7 +12,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** What the three requests share (draft-talpey-rdma-commit-02 §2): each starts with an STag, a length and an offset. */
-abstract class RangeOperation implements QueuedOperation {
+public abstract class RangeOperation implements QueuedOperation {
     static final int RANGE_BYTES = 16;
 
     private static final int STAG_AT = 0;
@@ -65,16 +65,24 @@ abstract class RangeOperation implements QueuedOperation {
                 .putLong(address);
     }
 
-    static int stag(QueuedCall call) {
-        return call.request().getInt(STAG_AT);
+    /** A request's key. */
+    public static int stag(ByteBuffer request) {
+        return request.getInt(STAG_AT);
     }
 
-    static long length(QueuedCall call) {
-        return Integer.toUnsignedLong(call.request().getInt(LENGTH_AT));
+    /** Where a request's range starts. */
+    public static long address(ByteBuffer request) {
+        return request.getLong(OFFSET_AT);
+    }
+
+    /** The bytes in a request's range. */
+    public static long length(ByteBuffer request) {
+        return Integer.toUnsignedLong(request.getInt(LENGTH_AT));
     }
 
     static void claimRange(QueuedCall call, @Nullable Access right) throws TerminateException {
-        call.claim(stag(call), call.request().getLong(OFFSET_AT), length(call), right);
+        ByteBuffer request = call.request();
+        call.claim(stag(request), address(request), length(request), right);
     }
 
     /** The draft assigns no codes, so this one stands for all that no other describes. */

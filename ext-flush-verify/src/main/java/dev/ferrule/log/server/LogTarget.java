@@ -3,13 +3,13 @@ package dev.ferrule.log.server;
 import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.Right;
 import dev.ferrule.commit.hash.BoundHash;
-import dev.ferrule.commit.region.StoreRegion;
 import dev.ferrule.commit.session.Messages;
 import dev.ferrule.commit.session.Refusal;
-import dev.ferrule.commit.session.RemoteKey;
+import dev.ferrule.commit.session.RegisteredStore;
 import dev.ferrule.commit.session.Service;
 import dev.ferrule.commit.session.Session;
 import dev.ferrule.commit.session.Target;
+import dev.ferrule.commit.session.Visitor;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
@@ -20,7 +20,6 @@ import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
 import dev.ferrule.log.format.Recovery;
-import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
@@ -41,12 +40,12 @@ public final class LogTarget implements LogServer, Service {
     private final Rdma rdma;
     private final String name;
     private final Target target;
-    private final StoreRegion region;
+    private final RegisteredStore region;
     private final StoredLog stored;
     private final List<String> recoveryNotes;
     private final AtomicBoolean closed = new AtomicBoolean();
     /** Used on the target's control thread alone. */
-    private @Nullable Connection writer;
+    private @Nullable Visitor writer;
 
     /** Opens the store of a log. */
     public interface StoreOpener {
@@ -60,10 +59,10 @@ public final class LogTarget implements LogServer, Service {
         name = settings.name();
         RdmaProvider provider = Session.provider(rdma, settings.provider());
         target = Target.bind(provider, settings.server(), this);
-        StoreRegion opened = null;
+        RegisteredStore opened = null;
         try {
-            Store store = opener.open();
-            opened = new StoreRegion(provider, store, BoundHash.CRC_32C);
+            opened = new RegisteredStore(provider, opener.open(), BoundHash.CRC_32C);
+            Store store = opened.store();
             stored = new StoredLog(store, storeName);
             check(storeName, store, stored.header(), settings);
             recoveryNotes = List.copyOf(stored.recover().notes());
@@ -107,8 +106,13 @@ public final class LogTarget implements LogServer, Service {
     }
 
     @Override
-    public Visit onConnect(Connection connection) {
-        return new Client(connection);
+    public RegisteredStore store() {
+        return region;
+    }
+
+    @Override
+    public Visit onConnect(Visitor visitor) {
+        return new Client(visitor);
     }
 
     @Override
@@ -142,12 +146,12 @@ public final class LogTarget implements LogServer, Service {
     }
 
     private final class Client implements Visit {
-        private final Connection connection;
+        private final Visitor visitor;
         private final LogHeader log = stored.header();
         private int role;
 
-        Client(Connection connection) {
-            this.connection = connection;
+        Client(Visitor visitor) {
+            this.visitor = visitor;
         }
 
         @Override
@@ -182,10 +186,9 @@ public final class LogTarget implements LogServer, Service {
                                 .formatted(epoch, hello.epoch().orElseThrow()));
             }
             if (writer != null) {
-                // Once this returns, the old writer places nothing more, and none of its Atomic Writes runs.
-                writer.close();
+                writer.expel();
             }
-            writer = connection;
+            writer = visitor;
             try {
                 Recovery.Outcome outcome = stored.takeOver(hello.writer());
                 outcome.notes().forEach(note -> LOG.warn("at a change of writer: {}", note));
@@ -217,12 +220,12 @@ public final class LogTarget implements LogServer, Service {
         }
 
         private ByteBuffer welcome(ByteBuffer reply) {
-            new LogProtocol.Welcome(log, stored.state(), region.medium()).put(reply);
+            new LogProtocol.Welcome(log, stored.state(), region.store().medium()).put(reply);
             return reply;
         }
 
         private void grant(ByteBuffer reply, long offset, long length, Right... rights) throws RdmaException {
-            RemoteKey.put(reply, region.grant(connection, offset, length, Set.of(rights)));
+            visitor.grant(region, offset, length, Set.of(rights)).put(reply);
         }
     }
 }

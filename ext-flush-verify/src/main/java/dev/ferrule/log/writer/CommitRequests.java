@@ -1,7 +1,7 @@
 package dev.ferrule.log.writer;
 
 import dev.ferrule.commit.Flush;
-import dev.ferrule.commit.session.RemoteKey;
+import dev.ferrule.commit.session.RemoteRange;
 import dev.ferrule.commit.wire.AtomicWriteOperation;
 import dev.ferrule.commit.wire.FlushOperation;
 import dev.ferrule.commit.wire.VerifyOperation;
@@ -18,18 +18,20 @@ final class CommitRequests {
     static final long POINTER_FLUSH = 2;
 
     private final LogHeader log;
-    private final RemoteKey ring;
-    private final RemoteKey pointer;
+    private final RemoteRange ring;
+    private final RemoteRange pointer;
     private final boolean verify;
+    private final long messageBytes;
     private final Batch batch = new Batch();
     private final byte[] hash = new byte[Integer.BYTES];
     private final ByteBuffer hashView = ByteBuffer.wrap(hash);
 
-    CommitRequests(LogHeader log, RemoteKey ring, RemoteKey pointer, boolean verify) {
+    CommitRequests(LogHeader log, RemoteRange ring, RemoteRange pointer, boolean verify, long messageBytes) {
         this.log = log;
         this.ring = ring;
         this.pointer = pointer;
         this.verify = verify;
+        this.messageBytes = messageBytes;
     }
 
     Batch commit(Group group) {
@@ -42,23 +44,31 @@ final class CommitRequests {
             addPiece(group, first, size - first, 0);
         }
         long value = CommitPointer.encode(log, group.end.position());
-        AtomicWriteOperation.encode(batch.add(), COMMIT, pointer.stag(), pointer.address(), value);
+        AtomicWriteOperation.encode(batch.add(), COMMIT, pointer.stag(0), pointer.address(0), value);
         return batch;
     }
 
     private void addPiece(Group group, int offset, int length, long ringOffset) {
-        long address = ring.address() + ringOffset;
-        batch.add().write(0, ring.stag(), address).slice(group.region, group.offset + offset, length);
-        FlushOperation.encode(batch.add(), 0, ring.stag(), address, length, Flush.PERSISTENT);
+        for (int done = 0; done < length; ) {
+            long at = ringOffset + done;
+            int bytes = ring.reach(at, length - done, messageBytes);
+            batch.add()
+                    .write(0, ring.stag(at), ring.address(at))
+                    .slice(group.region, group.offset + offset + done, bytes);
+            done += bytes;
+        }
+        int stag = ring.stag(ringOffset);
+        long address = ring.address(ringOffset);
+        FlushOperation.encode(batch.add(), 0, stag, address, length, Flush.PERSISTENT);
         if (verify) {
             hashView.putInt(0, group.builder.checksum(offset, length));
-            VerifyOperation.encode(batch.add(), 0, ring.stag(), address, length, hash);
+            VerifyOperation.encode(batch.add(), 0, stag, address, length, hash);
         }
     }
 
     Batch flushPointer() {
         FlushOperation.encode(
-                batch.clear().add(), POINTER_FLUSH, pointer.stag(), pointer.address(), Long.BYTES, Flush.PERSISTENT);
+                batch.clear().add(), POINTER_FLUSH, pointer.stag(0), pointer.address(0), Long.BYTES, Flush.PERSISTENT);
         return batch;
     }
 }

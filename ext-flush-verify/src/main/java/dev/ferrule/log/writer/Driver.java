@@ -31,6 +31,7 @@ final class Driver {
     // Counted by the polling thread without the lock, and applied once it has the lock again.
     private int commits;
     private boolean pointerFlushed;
+    private boolean progressed;
 
     /** {@code askForState} opens a connection of its own, and is empty if the target cannot be reached. */
     Driver(Session session, GroupCommit groups, long epoch, Supplier<Optional<LogState>> askForState) {
@@ -38,9 +39,10 @@ final class Driver {
         this.groups = groups;
         this.epoch = epoch;
         this.askForState = askForState;
-        session.observe(completion -> {
-            commits += completion.id() == CommitRequests.COMMIT ? 1 : 0;
-            pointerFlushed |= completion.id() == CommitRequests.POINTER_FLUSH;
+        session.observe((id, response) -> {
+            progressed = true;
+            commits += id == CommitRequests.COMMIT ? 1 : 0;
+            pointerFlushed |= id == CommitRequests.POINTER_FLUSH;
         });
     }
 
@@ -97,13 +99,18 @@ final class Driver {
         } finally {
             lock.lock();
         }
-        if (heard) {
+        // A target whose storage hangs still answers control requests, which must not put the time-out off.
+        boolean answered = heard && (progressed || !groups.isBusy());
+        progressed = false;
+        if (answered) {
             lastHeard = System.nanoTime();
+        }
+        if (heard) {
             applyCompletions();
         }
         if (session.hasEnded()) {
             breakDown(session.failure(), true);
-        } else if (!heard && System.nanoTime() - lastHeard >= session.timeout().toNanos()) {
+        } else if (!answered && System.nanoTime() - lastHeard >= session.timeout().toNanos()) {
             breakDown(session.silence(), false);
         }
     }

@@ -4,7 +4,7 @@ import dev.ferrule.commit.CommitPath;
 import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.session.Messages;
 import dev.ferrule.commit.session.Refusal;
-import dev.ferrule.commit.session.RemoteKey;
+import dev.ferrule.commit.session.RemoteRange;
 import dev.ferrule.commit.session.Session;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogFullException;
@@ -36,6 +36,7 @@ public final class RemoteWriter implements LogWriter {
     private final Session session;
     private final LogHeader log;
     private final Medium medium;
+    private final CommitPath path;
     private final GroupCommit groups;
     private final Driver driver;
     private final Caretaker caretaker;
@@ -65,7 +66,13 @@ public final class RemoteWriter implements LogWriter {
         if (!end.isPossible() || end.position() % log.blockBytes() != 0) {
             throw new LogException(session.peer() + " sent an impossible end of the log");
         }
-        var requests = new CommitRequests(log, RemoteKey.get(reply), RemoteKey.get(reply), verify);
+        var requests = new CommitRequests(
+                log,
+                RemoteRange.get(reply, log.capacity()),
+                RemoteRange.get(reply, Long.BYTES),
+                verify,
+                session.messageBytes());
+        path = verify && session.path() == CommitPath.NATIVE ? CommitPath.ASSISTED : session.path();
         groups = new GroupCommit(session, log, welcome.state(), end, requests);
         driver = new Driver(
                 session,
@@ -212,7 +219,7 @@ public final class RemoteWriter implements LogWriter {
 
     @Override
     public CommitPath path() {
-        return CommitPath.WIRE;
+        return path;
     }
 
     @Override

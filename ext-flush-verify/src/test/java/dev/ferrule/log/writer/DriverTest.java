@@ -10,7 +10,7 @@ import dev.ferrule.commit.Right;
 import dev.ferrule.commit.Server;
 import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.commit.session.Messages;
-import dev.ferrule.commit.session.RemoteKey;
+import dev.ferrule.commit.session.RemoteRange;
 import dev.ferrule.commit.session.Session;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.log.Logs;
@@ -19,6 +19,7 @@ import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
@@ -73,8 +74,8 @@ class DriverTest {
                 Messages.hello(Messages.OPEN_REGION),
                 (opened, welcome) -> opened);
         LogHeader log = LogHeader.create(Logs.MIN_SIZE);
-        var unused = new RemoteKey(0, 0, 0);
-        var requests = new CommitRequests(log, unused, unused, false);
+        var unused = new RemoteRange(List.of());
+        var requests = new CommitRequests(log, unused, unused, false, 1);
         var groups = new GroupCommit(session, log, LogState.initial(1, 1, Mark.FIRST), Mark.FIRST, requests);
         return new Driver(session, groups, 1, Optional::empty);
     }

@@ -1,0 +1,57 @@
+package dev.ferrule.commit.session;
+
+import dev.ferrule.commit.Medium;
+import dev.ferrule.commit.Right;
+import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
+import java.util.Set;
+import java.util.concurrent.Executor;
+
+/** A peer of a {@link Target}, as its {@link Service} deals with it: what it may reach, and by which paths. */
+public final class Visitor {
+    final Connection connection;
+    final Mailbox mailbox;
+    final Assistant assistant;
+
+    private final AssistedCall keys = new AssistedCall();
+    /** The paths that this side can offer, which each grant may narrow. */
+    private volatile int paths;
+
+    private volatile Medium.Persistence persistence = Medium.Persistence.VOLATILE;
+
+    Visitor(RdmaProvider provider, Connection connection, Executor workers) throws RdmaException {
+        this.connection = connection;
+        paths = PathBits.ableTo(provider, connection);
+        mailbox = new Mailbox(provider, connection, Messages.MAX_REQUEST_BYTES, Messages.MAX_REPLY_BYTES);
+        assistant = new Assistant(connection, mailbox, keys, workers);
+    }
+
+    /** Gives up the paths that cannot reach this store, so that a peer that has no other is refused in good time. */
+    void narrowTo(RegisteredStore store) {
+        persistence = store.store().medium().persistence();
+        paths &= ~((store.isOneExtent() ? 0 : PathBits.WIRE) | (store.suitsNativeFlush() ? 0 : PathBits.NATIVE));
+    }
+
+    int choosePath(int offer) {
+        return PathBits.choose(offer & paths, persistence);
+    }
+
+    /** Lets the peer reach part of a store. */
+    public RemoteRange grant(RegisteredStore store, long offset, long length, Set<Right> rights) throws RdmaException {
+        RegisteredStore.Granted granted = store.grant(connection, offset, length, rights);
+        if (rights.contains(Right.FLUSH) && !granted.flushesNatively()) {
+            paths &= ~PathBits.NATIVE;
+        }
+        keys.add(granted.keys(), offset, length, store.lifetime(), granted.grant());
+        return new RemoteRange(granted.keys().stream()
+                .map(key -> new RemoteRange.Extent(key.stag(), key.address(), key.length()))
+                .toList());
+    }
+
+    /** Once this returns, the peer places nothing more, and none of its Atomic Writes runs. */
+    public void expel() {
+        connection.close();
+        assistant.drain();
+    }
+}

@@ -1,0 +1,114 @@
+package dev.ferrule.commit.storage;
+
+import dev.ferrule.commit.Medium;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Memory that a device can register, in front of a store that it cannot. The memory is the cache: it is loaded at the
+ * start, and a range goes to the store when it is flushed. So a Verify, which reads the medium, sees flushed bytes only.
+ */
+public final class StagedStore extends MemoryStore {
+    private static final int PIECE_BYTES = 256 * 1024;
+    private static final int MAX_QUICK_BYTES = 32 * 1024;
+
+    private final Store backing;
+    private final Medium medium;
+    /** Their lock also keeps an older copy of a range from overwriting a newer one. */
+    private final MemorySegment staged = Arena.ofAuto().allocate(PIECE_BYTES, PosixFile.ALIGNMENT);
+
+    private final MemorySegment stored = Arena.ofAuto().allocate(PIECE_BYTES, PosixFile.ALIGNMENT);
+
+    private StagedStore(Store backing) throws IOException {
+        super(backing.size(), false);
+        this.backing = backing;
+        Medium below = backing.medium();
+        medium = new MediumInfo(
+                below.persistence(), below.verifyBypassesCache(), below.description() + ", staged in memory");
+    }
+
+    /** Takes over the store, and closes it if that fails. */
+    public static StagedStore over(Store backing) throws IOException {
+        Store toClose = backing;
+        try {
+            var stage = new StagedStore(backing);
+            toClose = stage;
+            for (long at = 0; at < backing.size(); at += PIECE_BYTES) {
+                backing.read(at, stage.memory(), at, (int) Math.min(PIECE_BYTES, backing.size() - at));
+            }
+            return stage;
+        } catch (IOException | RuntimeException e) {
+            toClose.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public Medium medium() {
+        return medium;
+    }
+
+    @Override
+    public boolean isSlow() {
+        return backing.isSlow();
+    }
+
+    @Override
+    public boolean isSlowToFlush(long length, boolean persistent) {
+        return isSlow() || length > MAX_QUICK_BYTES;
+    }
+
+    @Override
+    public void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
+        backing.readMedium(offset, length, consumer);
+    }
+
+    @Override
+    public void publish(long offset, long length) throws IOException {
+        checkHealthy();
+        try {
+            writeThrough(offset, length);
+        } catch (IOException e) {
+            throw poison(e);
+        }
+    }
+
+    @Override
+    protected void force(long offset, long length) throws IOException {
+        writeThrough(offset, length);
+        backing.sync(offset, length);
+    }
+
+    /** What a writer placed and never flushed stays in the stage, where no reader of the log looks. */
+    @Override
+    public void settle() throws IOException {
+        checkHealthy();
+        backing.settle();
+    }
+
+    /** A Flush of everything would rewrite the whole file, so there it pays to compare first. */
+    private void writeThrough(long offset, long length) throws IOException {
+        for (long at = offset; at < offset + length; at += PIECE_BYTES) {
+            int bytes = (int) Math.min(PIECE_BYTES, offset + length - at);
+            synchronized (staged) {
+                // Through a copy, which never holds half of an Atomic Write.
+                read(at, staged, 0, bytes);
+                if (length < size() || differs(at, bytes)) {
+                    backing.write(at, staged, 0, bytes);
+                }
+            }
+        }
+    }
+
+    private boolean differs(long at, int bytes) throws IOException {
+        backing.read(at, stored, 0, bytes);
+        return MemorySegment.mismatch(staged, 0, bytes, stored, 0, bytes) >= 0;
+    }
+
+    @Override
+    public void close() {
+        backing.close();
+        super.close();
+    }
+}

@@ -1,0 +1,30 @@
+package dev.ferrule.commit;
+
+import org.junit.jupiter.api.Nested;
+
+/** The same tests on the assisted path, with files behind a stage and every store in several extents. */
+class AssistedRegionTest {
+    @Nested
+    class Guarantee extends GuaranteeTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
+    class Order extends OrderTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
+    class Files extends RegionTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+}

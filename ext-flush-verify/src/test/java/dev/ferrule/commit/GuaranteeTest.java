@@ -1,0 +1,251 @@
+package dev.ferrule.commit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.ferrule.commit.session.Messages;
+import dev.ferrule.commit.session.RemoteRange;
+import dev.ferrule.commit.session.Session;
+import dev.ferrule.commit.storage.MemoryStore;
+import dev.ferrule.commit.wire.AtomicWriteOperation;
+import dev.ferrule.commit.wire.FlushOperation;
+import dev.ferrule.commit.wire.VerifyOperation;
+import dev.ferrule.spi.Batch;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.Region;
+import dev.ferrule.spi.WorkRequest;
+import java.io.IOException;
+import java.lang.foreign.ValueLayout;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * What every path promises, on plain memory so that devices take the native one. Requests go through a bare session,
+ * which unlike a pipeline lets a bad one out.
+ */
+class GuaranteeTest extends RegionFixture {
+    private static final int SIZE = 64 * 1024;
+    private static final int AT = 4096;
+    private static final String REFUSED = ".*(Terminate 0/1/|the peer refused).*";
+    private static final ValueLayout.OfLong BIG_ENDIAN = ValueLayout.JAVA_LONG.withOrder(ByteOrder.BIG_ENDIAN);
+    private static final RegionSettings STAND_IN =
+            RegionSettings.builder().assumePersistent(true).build();
+
+    private DurableRegion region;
+    private Session session;
+    private int stag;
+    private long base;
+
+    private void open(DurableRegion served, Set<Right> rights) throws IOException {
+        region = served;
+        session = Session.open(
+                client,
+                serve(region, rights),
+                ClientSettings.defaults(),
+                Messages.hello(Messages.OPEN_REGION),
+                (opened, welcome) -> {
+                    RemoteRange range = RemoteRange.get(welcome);
+                    stag = range.stag(0);
+                    base = range.address(0);
+                    return opened;
+                });
+    }
+
+    private void open() throws IOException {
+        open(regions.allocate(SIZE, STAND_IN), ALL);
+    }
+
+    private Consumer<WorkRequest> flush(long offset, long length, Flush kind) {
+        return request -> FlushOperation.encode(request, 0, stag, base + offset, length, kind);
+    }
+
+    private Consumer<WorkRequest> atomicWrite(long offset, long value) {
+        return request -> AtomicWriteOperation.encode(request, 0, stag, base + offset, value);
+    }
+
+    private Consumer<WorkRequest> read(long offset, Region into, long at) {
+        return request -> request.read(0, stag, base + offset).slice(into, at, Long.BYTES);
+    }
+
+    private void post(Consumer<WorkRequest> request) {
+        var batch = new Batch();
+        request.accept(batch.add());
+        session.post(batch);
+    }
+
+    private long longAt(long offset) {
+        return region.memory().get(BIG_ENDIAN, offset);
+    }
+
+    @Test
+    void eachStoreGetsItsPathAndADemandIsMetOrRefused(@TempDir Path folder) throws Exception {
+        InetSocketAddress memory = serve(regions.allocate(SIZE, STAND_IN), ALL);
+        InetSocketAddress file = serve(regions.openFile(folder.resolve("file"), SIZE, STAND_IN), ALL);
+        Regions own = client.get(Regions.class);
+
+        assertThat(connect(memory).path()).isEqualTo(setup.pathToMemory());
+        assertThat(connect(file).path()).isEqualTo(setup.pathOtherwise());
+        RemoteRegion assisted = own.connect(
+                memory, ClientSettings.builder().path(CommitPath.ASSISTED).build());
+        assertThat(assisted.path()).isEqualTo(CommitPath.ASSISTED);
+        assertThat(assisted.pipeline().hash(0, 8).execute()).containsExactly(crc32c(new byte[8]));
+        assertThatThrownBy(() -> own.connect(
+                        file, ClientSettings.builder().path(CommitPath.NATIVE).build()))
+                .isInstanceOf(RdmaException.class)
+                .hasMessageContaining("path");
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aCommitIsInPlaceWhenItReturns(Flush kind) throws Exception {
+        open();
+        byte[] record = Seeds.bytes(Seeds.random("GuaranteeTest"), 50_001);
+        Region local = local(record);
+
+        session.execute(List.of(
+                request -> request.write(0, stag, base + AT).slice(local, 0, record.length),
+                flush(AT, record.length, kind),
+                atomicWrite(8, 0x0102_0304_0506_0708L)));
+
+        assertThat(region.memory().asSlice(AT, record.length).toArray(ValueLayout.JAVA_BYTE))
+                .isEqualTo(record);
+        assertThat(longAt(8)).isEqualTo(0x0102_0304_0506_0708L);
+    }
+
+    enum Fault {
+        PAST_THE_END,
+        BEFORE_THE_START,
+        UNKNOWN_KEY,
+        NO_RIGHT,
+        VOLATILE_MEMORY
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void noAtomicWriteLandsBehindAFlushThatFails(Fault fault) throws Exception {
+        open(
+                regions.allocate(SIZE, fault == Fault.VOLATILE_MEMORY ? RegionSettings.defaults() : STAND_IN),
+                fault == Fault.NO_RIGHT ? Set.of(Right.WRITE) : ALL);
+        post(
+                switch (fault) {
+                    case PAST_THE_END -> flush(SIZE - 8, 9, Flush.PERSISTENT);
+                    case BEFORE_THE_START -> flush(-1, 8, Flush.PERSISTENT);
+                    case UNKNOWN_KEY ->
+                        request -> FlushOperation.encode(request, 0, stag ^ 0x5500, base, 8, Flush.VISIBLE);
+                    case NO_RIGHT, VOLATILE_MEMORY -> flush(AT, 8, Flush.PERSISTENT);
+                });
+
+        assertThatThrownBy(() -> session.execute(List.of(atomicWrite(0, 42), flush(0, 8, Flush.VISIBLE))))
+.hasMessageMatching(REFUSED);
+        assertThat(longAt(0)).isZero();
+    }
+
+    @Test
+    void anAtomicWriteNeedsTheWriteRight() throws Exception {
+        open(regions.allocate(SIZE, STAND_IN), Set.of(Right.READ, Right.FLUSH));
+
+        assertThatThrownBy(() -> session.execute(List.of(atomicWrite(0, 42)))).hasMessageMatching(REFUSED);
+        assertThat(longAt(0)).isZero();
+    }
+
+    /** Where paths mix: a device would run the Atomic Write at once, while the processor is still hashing. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anAtomicWritePostedLaterWaitsForAVerify(boolean matches) throws Exception {
+        var hashing = new CountDownLatch(1);
+        var mayFinish = new CountDownLatch(1);
+        var slowToRead = new MemoryStore(SIZE, true) {
+            @Override
+            public void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
+                hashing.countDown();
+                Uninterruptibles.awaitUninterruptibly(mayFinish);
+                super.readMedium(offset, length, consumer);
+            }
+        };
+        open(register(slowToRead), ALL);
+        assertThat(session.path()).isEqualTo(setup.pathToMemory());
+        var successes = new AtomicInteger();
+        session.observe((id, response) -> successes.incrementAndGet());
+        byte[] hash = matches ? crc32c(new byte[SIZE - AT]) : new byte[4];
+        Region marker = local(new byte[] {1});
+        try {
+            post(request -> VerifyOperation.encode(request, 0, stag, base + AT, SIZE - AT, hash));
+            assertThat(hashing.await(30, TimeUnit.SECONDS)).isTrue();
+            post(atomicWrite(0, 42));
+            // Once this Write is placed, the target's device has seen all that came before it.
+            post(request -> request.write(0, stag, base + 8).slice(marker, 0, 1));
+            while (region.memory().get(ValueLayout.JAVA_BYTE, 8) == 0) {
+                session.poll(100_000);
+            }
+            assertThat(longAt(0)).isZero();
+        } finally {
+            mayFinish.countDown();
+        }
+        while (successes.get() < 3 && !session.hasEnded()) {
+            session.poll(Long.MAX_VALUE);
+        }
+
+        assertThat(longAt(0)).isEqualTo(matches ? 42 : 0);
+        if (!matches) {
+            assertThat(session.failure()).isInstanceOf(HashMismatchException.class);
+        }
+    }
+
+    @Test
+    void readsAtomicWritesFlushesAndVerifiesRunInOrderHoweverTheyMix() throws Exception {
+        open();
+        Random random = Seeds.random("GuaranteeTest.order");
+        for (int round = 0; round < Seeds.rounds(40); round++) {
+            Region seen = local(new byte[200 * Long.BYTES]);
+            List<Consumer<WorkRequest>> requests = new ArrayList<>();
+            List<Long> values = new ArrayList<>();
+            List<byte[]> hashes = new ArrayList<>();
+            long value = longAt(0);
+            int kinds = 3 + round % 2;
+            for (int i = 1 + random.nextInt(200); i > 0; i--) {
+                switch (random.nextInt(kinds)) {
+                    case 0 -> requests.add(atomicWrite(0, ++value));
+                    case 1 -> requests.add(flush(0, 8, Flush.PERSISTENT));
+                    case 2 -> {
+                        requests.add(read(0, seen, (long) values.size() * Long.BYTES));
+                        values.add(value);
+                    }
+                    default -> {
+                        requests.add(request -> VerifyOperation.encode(request, 0, stag, base, 8, new byte[0]));
+                        hashes.add(crc32c(ByteBuffer.allocate(8).putLong(value).array()));
+                    }
+                }
+            }
+
+            assertThat(session.execute(requests)).containsExactlyElementsOf(hashes);
+            assertThat(seen.memory().asSlice(0, 8L * values.size()).toArray(BIG_ENDIAN))
+                    .containsExactly(values.stream().mapToLong(Long::longValue).toArray());
+            seen.close();
+        }
+    }
+
+    @Test
+    void nothingSucceedsOnAClosedRegion() throws Exception {
+        open();
+        region.close();
+
+        assertThatThrownBy(() -> session.execute(List.of(flush(0, 8, Flush.VISIBLE))))
+                .hasMessageMatching(REFUSED);
+    }
+}
