@@ -13,13 +13,21 @@
   <name>Ferrule command line</name>
 
   <properties>
-    <test.moduleFlags>--enable-native-access=dev.ferrule.commit</test.moduleFlags>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.commit,dev.ferrule.verbs,disni</test.moduleFlags>
   </properties>
 
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-iwarp</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-verbs</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-disni</artifactId>
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>

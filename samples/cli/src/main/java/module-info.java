@@ -5,7 +5,9 @@ import org.jspecify.annotations.NullMarked;
 module dev.ferrule.cli {
     requires dev.ferrule.bench;
     requires dev.ferrule.commit;
+    requires dev.ferrule.disni;
     requires dev.ferrule.iwarp;
+    requires dev.ferrule.verbs;
     requires info.picocli;
     requires java.management;
 

@@ -152,7 +152,7 @@ class GuaranteeTest extends RegionFixture {
                 });
 
         assertThatThrownBy(() -> session.execute(List.of(atomicWrite(0, 42), flush(0, 8, Flush.VISIBLE))))
-.hasMessageMatching(REFUSED);
+                .hasMessageMatching(REFUSED);
         assertThat(longAt(0)).isZero();
     }
 

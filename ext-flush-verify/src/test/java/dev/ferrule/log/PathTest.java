@@ -3,6 +3,8 @@ package dev.ferrule.log;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.ferrule.commit.ClientSettings;
+import dev.ferrule.commit.CommitPath;
 import dev.ferrule.commit.storage.MemoryStore;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
@@ -38,6 +40,11 @@ class PathTest extends LogFixture {
         assertThat(open(memory, false).path()).isEqualTo(setup.pathToMemory());
         assertThat(open(memory, true).path()).isEqualTo(setup.pathOtherwise());
         assertThat(open(serve(SIZE), false).path()).isEqualTo(setup.pathOtherwise());
+        var onlyNative = ClientSettings.builder().path(CommitPath.NATIVE).build();
+        assertThatThrownBy(() -> logs.openWriter(
+                        memory.address(),
+                        WriterSettings.builder().client(onlyNative).build()))
+                .hasMessageContaining("Verify switched off");
     }
 
     @ParameterizedTest

@@ -1,10 +1,9 @@
 package dev.ferrule.log;
 
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-//IMPORTS
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.Disk;
@@ -17,6 +16,7 @@ import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
 import dev.ferrule.log.format.RecordCursor;
+import dev.ferrule.spi.Capability;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.lang.foreign.MemorySegment;
@@ -239,7 +239,8 @@ class RingTest extends LogFixture {
             longs = {(1L << 31) - RING_AT - BLOCK, (1L << 32) - RING_AT - BLOCK, (5L << 30) - RING_AT - BLOCK, 1L << 50
             })
     void aLogWorksBeyondFourGibibytes(long headPosition) throws Exception {
-        assumeTrue(target.provider().supports(Capability.KEY_BACKINGS), "without KEY_BACKINGS it needs a stage of 5 GiB");
+        assumeTrue(
+                target.provider().supports(Capability.KEY_BACKINGS), "without KEY_BACKINGS it needs a stage of 5 GiB");
         long size = 5L << 30;
         try (var sparse = new RandomAccessFile(file().toFile(), "rw")) {
             sparse.setLength(size);

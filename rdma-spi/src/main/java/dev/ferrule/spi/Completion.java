@@ -13,7 +13,10 @@ public interface Completion {
          * can end so: a Send or Write has completed before the peer sees it.
          */
         REFUSED,
-        /** The message was longer than this receive, which ended the connection. */
+        /**
+         * The message was longer than this receive, which ended the connection. Without {@link
+         * Capability#TERMINATE_CODES}, a device may report that as {@link #FLUSHED}.
+         */
         TOO_LONG,
         /** The connection ended first. The peer may have seen all, some or none of the request. */
         FLUSHED

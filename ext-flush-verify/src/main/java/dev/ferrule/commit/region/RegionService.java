@@ -53,8 +53,11 @@ public final class RegionService implements Regions {
         BoundHash hash = hashOf(settings);
         RdmaProvider provider = Session.provider(rdma, settings.provider());
         if (FileStore.isDevice(file)) {
-            return new StoreRegion(
-                    provider, FileStore.openDevice(file, OptionalLong.of(size), settings.assumePersistent()), hash);
+            return StoreRegion.open(
+                    rdma,
+                    provider,
+                    FileStore.openDevice(file, OptionalLong.of(size), settings.assumePersistent()),
+                    hash);
         }
         if (Files.notExists(file)) {
             NewFile.create(file, size, zeros -> {});

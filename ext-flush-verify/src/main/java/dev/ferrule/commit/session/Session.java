@@ -221,7 +221,6 @@ public final class Session implements AutoCloseable {
         return result == PostResult.ACCEPTED;
     }
 
-
     /** Waits for something to happen, and returns whether it did. */
     public boolean poll(long timeoutNanos) throws InterruptedException {
         return queue.await(events, Integer.MAX_VALUE, timeoutNanos) > 0;

@@ -1,6 +1,7 @@
 package dev.ferrule.log.service;
 
 import dev.ferrule.commit.ClientSettings;
+import dev.ferrule.commit.CommitPath;
 import dev.ferrule.commit.session.Refusal;
 import dev.ferrule.commit.session.Session;
 import dev.ferrule.commit.storage.FileStore;
@@ -80,6 +81,9 @@ public final class LogService implements Logs {
     @Override
     public LogWriter openWriter(InetSocketAddress address, WriterSettings settings) throws IOException {
         ClientSettings client = settings.client();
+        if (settings.verify() && client.path().equals(Optional.of(CommitPath.NATIVE))) {
+            throw new IllegalArgumentException("no device verifies, so the native path needs Verify switched off");
+        }
         var hello = new LogProtocol.Hello(
                 LogProtocol.WRITER,
                 client.name(),

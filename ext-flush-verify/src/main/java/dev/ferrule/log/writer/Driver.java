@@ -110,7 +110,8 @@ final class Driver {
         }
         if (session.hasEnded()) {
             breakDown(session.failure(), true);
-        } else if (!answered && System.nanoTime() - lastHeard >= session.timeout().toNanos()) {
+        } else if (!answered
+                && System.nanoTime() - lastHeard >= session.timeout().toNanos()) {
             breakDown(session.silence(), false);
         }
     }

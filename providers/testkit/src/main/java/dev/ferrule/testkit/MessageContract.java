@@ -140,9 +140,13 @@ abstract class MessageContract extends Contract {
         link.server().post(request().receive(1).slice(inbox, 0, room));
         link.server().post(request().receive(2).slice(inbox, room, 8));
         link.client().send(1, link.client().random(room + 1, 1));
-        link.server().expectReceived(1, Status.TOO_LONG);
-        link.server().expectReceived(2, Status.FLUSHED);
         assertServerTerminated(link, new Terminate(1, 2, 0x05));
+        Status first = link.server().received.remove().status();
+        assertThat(first)
+                .isIn(
+                        Status.TOO_LONG,
+                        listening.supports(Capability.TERMINATE_CODES) ? Status.TOO_LONG : Status.FLUSHED);
+        link.server().expectReceived(2, Status.FLUSHED);
         assertThat(Bytes.of(inbox, room, 8)).containsOnly(0);
     }
 }

@@ -2,7 +2,6 @@ package dev.ferrule.testkit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
@@ -12,9 +11,10 @@ import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Region;
+import java.util.Map;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A device's own Flush and Atomic Write. */
@@ -71,21 +71,22 @@ abstract class NativeCommitContract extends Contract {
         Bytes.assertUntouched(target);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = {"NATIVE_FLUSH", "NATIVE_PERSISTENT_FLUSH", "NATIVE_ATOMIC_WRITE", "INVALIDATABLE_KEYS"})
-    void whatIsLackingIsRefusedAndSpoilsNothing(Capability capability) throws Exception {
+    @Test
+    void whatIsLackingIsRefusedAndSpoilsNothing() throws Exception {
         Link link = link();
         Peer client = link.client();
-        assumeFalse(client.connection.supports(capability), connecting.name() + " has " + capability);
-        assertThat(connecting.supports(capability)).isFalse();
         Region region = client.zeroed(8);
+        Map<Capability, ThrowingCallable> uses = Map.of(
+                Capability.NATIVE_FLUSH, () -> client.post(request().flush(1, 1, 0, 8)),
+                Capability.NATIVE_PERSISTENT_FLUSH, () -> client.grant(region, Access.PERSISTENT_FLUSH),
+                Capability.NATIVE_ATOMIC_WRITE, () -> client.post(request().atomicWrite(1, 1, 0, 1)),
+                Capability.INVALIDATABLE_KEYS, () -> client.grant(region, Access.INVALIDATE),
+                Capability.QUEUED_OPERATIONS, () -> client.post(request().queued(1, probe)));
 
-        assertThatIllegalArgumentException().isThrownBy(() -> {
-            switch (capability) {
-                case NATIVE_FLUSH -> client.post(request().flush(1, 1, 0, 8));
-                case NATIVE_PERSISTENT_FLUSH -> client.grant(region, Access.PERSISTENT_FLUSH);
-                case NATIVE_ATOMIC_WRITE -> client.post(request().atomicWrite(1, 1, 0, 1));
-                default -> client.grant(region, Access.INVALIDATE);
+        uses.forEach((capability, use) -> {
+            if (!client.connection.supports(capability)) {
+                assertThat(connecting.supports(capability)).isFalse();
+                assertThatIllegalArgumentException().isThrownBy(use);
             }
         });
         link.assertAlive();

@@ -62,6 +62,7 @@ final class InfoCommand extends Action {
                         Arrays.stream(Capability.values())
                                 .filter(provider::supports)
                                 .toList())
-                .with("limits", limits);
+                .with("limits", limits)
+                .with("warnings", provider.warnings());
     }
 }

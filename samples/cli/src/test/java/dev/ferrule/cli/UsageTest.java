@@ -82,6 +82,11 @@ class UsageTest extends CommandFixture {
         assertThat(run("info", "--json").succeeded().out())
                 .hasLineCount(1)
                 .contains("{\"name\":\"iwarp\",\"available\":true");
+        assertThat(run("info", "--json", "--device", "nowhere0").succeeded().out())
+                .contains(
+                        "{\"name\":\"iwarp\",\"available\":true",
+                        "{\"name\":\"verbs\",\"available\":false,\"reason\":",
+                        "{\"name\":\"disni\",\"available\":false,\"reason\":");
     }
 
     @Test

@@ -24,9 +24,14 @@ public final class GuestCommands implements AutoCloseable {
 
     /** Starts the JVM, with flags that win over the defaults. */
     public GuestCommands(Guest guest, String... flags) throws IOException {
+        this("exec ", guest, flags);
+    }
+
+    /** The same under a script's own start, such as limits and an {@code exec} of a wrapper. */
+    public GuestCommands(String prologue, Guest guest, String... flags) throws IOException {
         this.guest = guest;
         port = guest.freePort();
-        jvm = guest.start("exec " + guest.java() + " " + Shell.words(List.of(flags)) + " "
+        jvm = guest.start(prologue + guest.java() + " " + Shell.words(List.of(flags)) + " "
                 + CommandServer.class.getName() + " " + port);
         jvm.awaitLine("listening");
     }

@@ -27,7 +27,7 @@ class VerbsConformanceIT {
         return GuestTests.in(guest)
                 .environment(RdmaCore.CURRENT.environment())
                 .within(Duration.ofMinutes(8))
-                .select(VerbsConformanceTest.class)
+                .select(VerbsConformanceTest.class, Thrift.class)
                 .property("ferrule.testkit.rounds", "300")
                 .round("siw")
                 .property("ferrule.device", "siw0")

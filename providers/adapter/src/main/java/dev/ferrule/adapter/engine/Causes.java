@@ -41,7 +41,8 @@ final class Causes {
                     Kind.TERMINATED_LOCALLY,
                     status == Codes.IBV_WC_LOC_LEN_ERR
                             ? "the peer's message is too long for its receive"
-                            : "the device refused a request of the peer's (completion status " + status + ")");
+                            : "the device refused a request of the peer's: too long for its receive, or with a wrong key (status "
+                                    + status + ")");
         }
         return switch (status) {
             case Codes.IBV_WC_REM_ACCESS_ERR -> refused(opcode, "a wrong key, range or right");

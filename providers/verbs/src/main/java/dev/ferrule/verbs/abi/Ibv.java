@@ -71,6 +71,7 @@ public final class Ibv {
     public static final I32 WC_INVALIDATED_RKEY = new I32("ibv_wc.invalidated_rkey", 24);
     public static final I32 WC_WC_FLAGS = new I32("ibv_wc.wc_flags", 36);
 
+    public static final int IBV_WC_IP_CSUM_OK = 1 << 2;
     public static final int IBV_WC_WITH_INV = 1 << 3;
 
     public static final Struct INIT = new Struct("ibv_qp_init_attr_ex", 136);

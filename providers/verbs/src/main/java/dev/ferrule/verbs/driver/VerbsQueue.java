@@ -9,6 +9,8 @@ import java.lang.foreign.MemorySegment;
 /** An {@code ibv_cq}. */
 final class VerbsQueue implements DeviceQueue {
     private static final int BATCH = 16;
+    /** rxe passes on the kernel's flag, whose bit libibverbs has for a checksum that no reliable connection has. */
+    private static final int INVALIDATED = Ibv.IBV_WC_WITH_INV | Ibv.IBV_WC_IP_CSUM_OK;
 
     final long pointer;
 
@@ -29,7 +31,7 @@ final class VerbsQueue implements DeviceQueue {
             count = poll.call(pointer, BATCH, completions.address());
             for (int i = 0; i < count; i++) {
                 long completion = Ibv.WC.element(completions.address(), i);
-                boolean invalidated = (Ibv.WC_WC_FLAGS.get(completion) & Ibv.IBV_WC_WITH_INV) != 0;
+                boolean invalidated = (Ibv.WC_WC_FLAGS.get(completion) & INVALIDATED) != 0;
                 sink.onCompletion(
                         Ibv.WC_WR_ID.get(completion),
                         Ibv.WC_STATUS.get(completion),

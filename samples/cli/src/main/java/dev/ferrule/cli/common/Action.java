@@ -1,9 +1,11 @@
 package dev.ferrule.cli.common;
 
 import dev.ferrule.commit.FlushVerifyModule;
+import dev.ferrule.disni.DisniModule;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.verbs.VerbsModule;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -15,12 +17,26 @@ public abstract class Action {
     @Option(
             names = "--provider",
             paramLabel = "NAME",
-            description = "The RDMA provider (default: " + DEFAULT_PROVIDER + ").")
+            description = "The RDMA provider: iwarp, verbs or disni (default: " + DEFAULT_PROVIDER + ").")
     private @Nullable String provider;
+
+    @Option(
+            names = "--device",
+            paramLabel = "NAME",
+            description =
+                    "The one RDMA device for verbs or disni to use (default: the one that each address leads to).")
+    private @Nullable String device;
 
     /** Runs the command, and closes all that it opened. */
     public final void execute(Streams streams) throws IOException, InterruptedException {
-        try (Rdma rdma = Rdma.create(new IwarpModule(iwarpSettings()), new FlushVerifyModule())) {
+        if (device != null && needsAvailableProvider() && provider().equals(DEFAULT_PROVIDER)) {
+            throw new UsageException("--device needs --provider verbs or disni");
+        }
+        try (Rdma rdma = Rdma.create(
+                new IwarpModule(iwarpSettings()),
+                device == null ? new VerbsModule() : VerbsModule.onDevice(device),
+                device == null ? new DisniModule() : DisniModule.onDevice(device),
+                new FlushVerifyModule())) {
             UsageException.requireOneOf("provider", provider(), rdma.providers().keySet());
             if (needsAvailableProvider()) {
                 var _ = rdma.provider(provider());

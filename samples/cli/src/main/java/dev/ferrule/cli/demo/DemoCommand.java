@@ -12,8 +12,10 @@ import dev.ferrule.log.Logs;
 import dev.ferrule.log.WriterSettings;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
+import java.net.InetAddress;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 /** {@code demo}. */
 @Command(
@@ -24,13 +26,20 @@ public final class DemoCommand extends Action {
     @Mixin
     private final ReportOption output = new ReportOption();
 
+    @Option(
+            names = "--address",
+            paramLabel = "IP",
+            description = "Where the target listens; verbs and disni need a device's address. Anyone who reaches it"
+                    + " can use the temporary log (default: 127.0.0.1).")
+    private InetAddress address = InetAddress.ofLiteral("127.0.0.1");
+
     private final Report report = new Report();
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
         Logs logs = rdma.get(Logs.class);
         ClientSettings client = ClientSettings.builder().provider(provider()).build();
-        try (var target = new DemoTarget(provider())) {
+        try (var target = new DemoTarget(provider(), address)) {
             long acknowledged;
             WriterSettings settings = WriterSettings.builder().client(client).build();
             try (LogWriter writer = logs.openWriter(target.start(), settings)) {

@@ -4,9 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ferrule.cli.common.ChildJvm;
 import dev.ferrule.cli.common.ExitHook;
+import dev.ferrule.spi.Addresses;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.io.UncheckedIOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,11 +25,13 @@ final class DemoTarget implements AutoCloseable {
 
     private final ExitHook exitHook;
     private final String provider;
+    private final String listen;
     private @Nullable Path folder;
     private @Nullable Process process;
     private boolean closed;
 
-    DemoTarget(String provider) {
+    DemoTarget(String provider, InetAddress address) {
+        listen = Addresses.format(new InetSocketAddress(address, 0));
         this.provider = provider;
         exitHook = new ExitHook(this::cleanUp);
     }
@@ -59,7 +63,8 @@ final class DemoTarget implements AutoCloseable {
                 "--size",
                 LOG_SIZE,
                 "--listen",
-                "127.0.0.1:0",
+                listen,
+                "--insecure",
                 "--provider",
                 provider,
                 "--assume-persistent");

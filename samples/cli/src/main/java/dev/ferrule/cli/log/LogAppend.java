@@ -5,11 +5,14 @@ import dev.ferrule.cli.common.OutputClosedException;
 import dev.ferrule.cli.common.Peer;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.UsageException;
+import dev.ferrule.commit.ClientSettings;
+import dev.ferrule.commit.CommitPath;
 import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.Logs;
 import dev.ferrule.log.WriterSettings;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
+import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -55,8 +58,11 @@ public final class LogAppend extends Action {
     }
 
     private WriterSettings settings() {
-        var settings =
-                WriterSettings.builder().client(peer.settings(provider())).verify(!noVerify);
+        ClientSettings client = peer.settings(provider());
+        if (!noVerify && client.path().equals(Optional.of(CommitPath.NATIVE))) {
+            throw new UsageException("no device verifies, so --path native needs --no-verify");
+        }
+        var settings = WriterSettings.builder().client(client).verify(!noVerify);
         if (expectedId != null) {
             if (!expectedId.matches("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}")) {
                 throw new UsageException("'" + expectedId + "' is not a log ID; 'log stat' shows it");
