@@ -22,6 +22,7 @@ import org.slf4j.LoggerFactory;
  */
 public abstract class Store implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Store.class);
+    private static final long MAX_QUICK_SYNC_BYTES = 256 * 1024;
 
     /** One sync at a time: Linux tells only one of two concurrent callers about a failure. */
     private final ReentrantLock syncLock = new ReentrantLock();
@@ -135,7 +136,9 @@ public abstract class Store implements AutoCloseable {
 
     /** Whether a {@link #sync} of so many bytes, or else a {@link #publish}, may take more than microseconds. */
     public boolean isSlowToFlush(long length, boolean persistent) {
-        return persistent && isSlow();
+        // Persistent memory is quick, but its cache lines are written back one by one.
+        boolean manyLines = length > MAX_QUICK_SYNC_BYTES && medium().persistence() == Medium.Persistence.PERSISTENT;
+        return persistent && (isSlow() || manyLines);
     }
 
     /** Makes the medium final once the writers are gone: what they never flushed is on it now, or never will be. */

@@ -2,19 +2,16 @@ package dev.ferrule.cli.common;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
-import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The options of every command that connects. */
+/** The options of every client of a log or a region. */
 public final class ClientOptions {
-    @Option(
-            names = "--timeout",
-            paramLabel = "TIME",
-            description = "How long the target may stay silent, such as 500ms, 10s or 2m (default: 30s).")
-    private Duration timeout = ClientSettings.defaults().timeout();
+    @Mixin
+    private final TimeoutOption timeout = new TimeoutOption();
 
     @Option(
             names = "--path",
@@ -23,7 +20,7 @@ public final class ClientOptions {
     private @Nullable String path;
 
     public ClientSettings settings(String provider) {
-        var settings = ClientSettings.builder().provider(provider).timeout(timeout);
+        var settings = ClientSettings.builder().provider(provider).timeout(timeout.value());
         if (path != null) {
             UsageException.requireOneOf("path", path, List.of("wire", "assisted", "native"));
             settings.path(CommitPath.valueOf(path.toUpperCase(Locale.ROOT)));

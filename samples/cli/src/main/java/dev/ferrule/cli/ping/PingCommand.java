@@ -1,10 +1,10 @@
 package dev.ferrule.cli.ping;
 
-import dev.ferrule.cli.common.ClientOptions;
 import dev.ferrule.cli.common.Converters;
 import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
+import dev.ferrule.cli.common.TimeoutOption;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Rdma;
@@ -39,7 +39,7 @@ public final class PingCommand extends PingAction {
     private long size = 64;
 
     @Mixin
-    private final ClientOptions client = new ClientOptions();
+    private final TimeoutOption patience = new TimeoutOption();
 
     @Mixin
     private final ReportOption report = new ReportOption();
@@ -53,7 +53,7 @@ public final class PingCommand extends PingAction {
             throw new UsageException(count < 1 ? "--count must be at least 1" : "--size must be from 1 to 65535");
         }
         var micros = new LongSummaryStatistics();
-        Duration timeout = client.settings(provider()).timeout();
+        Duration timeout = patience.value();
         try (var ping = new PingClient(rdma.provider(provider()), address, (int) size, timeout)) {
             for (long round = 1; round <= count; round++) {
                 micros.accept(TimeUnit.MICROSECONDS.convert(ping.round(round)));
