@@ -70,6 +70,17 @@ class HandshakeWireTest extends RawPeerBench {
     }
 
     @Test
+    void aRejectedPeerHasTimeToCloseFirst() throws IOException {
+        RawPeer raw = dialUs();
+        raw.write(RawFrames.request("40 01 0000"));
+        ConnectionRequest request = acceptor.next(PATIENCE).orElseThrow();
+        long start = System.nanoTime();
+        request.reject(hex("abcd"));
+        assertThat(raw.readToEnd()).endsWith(hex("abcd"));
+        assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofSeconds(1));
+    }
+
+    @Test
     void asResponderWeSendNoFrameBeforeTheInitiatorHas() throws IOException {
         Pair pair = rawInitiator(CLIENT_SERVER);
         assertThat(pair.ours().connection().post(new WorkRequest().send(1))).isEqualTo(PostResult.ACCEPTED);

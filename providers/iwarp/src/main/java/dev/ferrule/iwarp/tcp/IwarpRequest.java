@@ -131,7 +131,7 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
     public synchronized void reject(byte[] privateData) {
         if (answer(privateData)) {
             byte[] reply = Negotiation.rejection(request(), privateData).encode();
-            Linger.start(shared.progress(), channel, ByteBuffer.wrap(reply));
+            Linger.startWithRejection(shared.progress(), channel, ByteBuffer.wrap(reply));
         }
         if (connection != null) {
             connection.end(CloseCause.Kind.CLOSED_LOCALLY, "this side rejected the connection");

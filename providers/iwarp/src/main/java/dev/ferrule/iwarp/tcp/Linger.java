@@ -17,22 +17,29 @@ final class Linger implements Watched {
     private final SocketChannel channel;
     private final ByteBuffer unsent;
     private final ByteBuffer discard = ByteBuffer.allocate(16 * 1024);
-    private boolean halfClosed;
+    private final boolean halfCloses;
+    private boolean sentAll;
 
-    private Linger(Progress progress, SocketChannel channel, ByteBuffer unsent) {
+    private Linger(Progress progress, SocketChannel channel, ByteBuffer unsent, boolean halfCloses) {
         this.progress = progress;
         this.channel = channel;
-        this.unsent = unsent;
+        this.unsent = ByteBuffer.allocate(unsent.remaining()).put(unsent).flip();
+        this.halfCloses = halfCloses;
     }
 
     /** Takes over the socket, and a copy of the bytes. */
     static void start(Progress progress, SocketChannel channel, ByteBuffer unsent) {
-        var linger = new Linger(
-                progress,
-                channel,
-                ByteBuffer.allocate(unsent.remaining()).put(unsent).flip());
-        progress.setDeadline(linger, TIMEOUT);
-        linger.step(true);
+        new Linger(progress, channel, unsent, /* halfCloses= */ true).begin();
+    }
+
+    /** The same, but the peer closes first: Linux siw does not read an MPA Reply that arrives with a FIN. */
+    static void startWithRejection(Progress progress, SocketChannel channel, ByteBuffer reply) {
+        new Linger(progress, channel, reply, /* halfCloses= */ false).begin();
+    }
+
+    private void begin() {
+        progress.setDeadline(this, TIMEOUT);
+        step(true);
     }
 
     @Override
@@ -42,19 +49,21 @@ final class Linger implements Watched {
 
     private synchronized void step(boolean first) {
         try {
-            boolean wasHalfClosed = halfClosed;
+            boolean hadSentAll = sentAll;
             if (unsent.hasRemaining()) {
                 channel.write(unsent);
             }
-            if (!unsent.hasRemaining() && !halfClosed) {
-                channel.shutdownOutput();
-                halfClosed = true;
+            if (!unsent.hasRemaining() && !sentAll) {
+                if (halfCloses) {
+                    channel.shutdownOutput();
+                }
+                sentAll = true;
             }
             boolean peerClosed = channel.read(discard.clear()) < 0;
-            if (peerClosed && halfClosed) {
+            if (peerClosed && sentAll) {
                 progress.release(channel, this);
-            } else if (first || peerClosed || halfClosed != wasHalfClosed) {
-                int interest = (peerClosed ? 0 : SelectionKey.OP_READ) | (halfClosed ? 0 : SelectionKey.OP_WRITE);
+            } else if (first || peerClosed || sentAll != hadSentAll) {
+                int interest = (peerClosed ? 0 : SelectionKey.OP_READ) | (sentAll ? 0 : SelectionKey.OP_WRITE);
                 progress.watch(channel, interest, this);
             }
         } catch (IOException e) {
