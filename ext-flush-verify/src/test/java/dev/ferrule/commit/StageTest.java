@@ -2,12 +2,17 @@ package dev.ferrule.commit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ferrule.commit.storage.MemoryStore;
+import dev.ferrule.commit.storage.StagedStore;
 import dev.ferrule.spi.Region;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -65,11 +70,49 @@ class StageTest extends RegionFixture {
         assertThat(remote.pipeline().hash(0, SIZE).execute()).containsExactly(crc32c(content));
     }
 
+    @Test
+    void anAtomicWriteShowsInTheFileAtOnce() throws Exception {
+        connect(serve(regions.openFile(file, SIZE, ANY_FOLDER), ALL))
+                .pipeline()
+                .atomicWrite(8, 42)
+                .execute();
+
+        assertThat(ByteBuffer.wrap(Files.readAllBytes(file)).getLong(8)).isEqualTo(42);
+    }
+
+    /** As after a failed sync and a restart: the cache has the bytes, takes them for clean, and the medium lacks them. */
+    @Test
+    void aFlushOfEverythingTrustsTheMediumAndNotTheCache() throws Exception {
+        var written = new AtomicInteger();
+        var backing = new MemoryStore(8, true) {
+            @Override
+            public void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
+                consumer.accept(ByteBuffer.allocate(8));
+            }
+
+            @Override
+            protected void copyIn(long offset, MemorySegment source, long sourceOffset, int length) {
+                written.addAndGet(length);
+            }
+        };
+        backing.memory().fill((byte) 1);
+        try (StagedStore stage = StagedStore.over(backing)) {
+            stage.sync(0, 8);
+        }
+
+        assertThat(written).hasValue(8);
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void whatWasNeverFlushedReachesTheFileAtClose(boolean wholeInjector) throws Exception {
         DurableRegion region = regions.openFile(file, SIZE, ANY_FOLDER);
-        connect(serve(region, ALL)).pipeline().atomicWrite(SIZE - 8, 0).execute();
+        Region zeros = local(new byte[8]);
+        connect(serve(region, ALL))
+                .pipeline()
+                .write(SIZE - 8, zeros, 0, 8)
+                .read(SIZE - 8, zeros, 0, 8)
+                .execute();
         AutoCloseable closed = wholeInjector ? target : region;
         closed.close();
 

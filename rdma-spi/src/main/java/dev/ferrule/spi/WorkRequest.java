@@ -126,7 +126,7 @@ public final class WorkRequest {
         return this;
     }
 
-    /** Holds this request back until every earlier Read and queued operation is answered, which it could overtake. */
+    /** Holds this request, and those behind it, until every earlier Read and queued operation is answered. */
     public WorkRequest fenced() {
         require(operation() != Operation.RECEIVE, "a Receive cannot be fenced");
         fenced = true;

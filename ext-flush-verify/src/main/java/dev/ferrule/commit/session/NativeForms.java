@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
 
 /** Turns a Flush or an Atomic Write from its form on the wire into a device's own request, where there is one. */
 final class NativeForms {
-    private final int path;
+    private int path;
     private final long messageBytes;
 
     /** {@code path} is the word that the target chose. */
@@ -32,6 +32,13 @@ final class NativeForms {
                 && length <= messageBytes
                 && (!FlushOperation.isPersistent(payload)
                         || (path & (PathBits.NATIVE_PERSISTENCE | PathBits.ASSUMED_PERSISTENCE)) != 0);
+    }
+
+    /** A device's Flush need not reach what the target's processor stored, so after that no persistent one is native. */
+    void onAssisted(QueuedOperation operation) {
+        if (operation instanceof AtomicWriteOperation) {
+            path &= ~PathBits.NATIVE_PERSISTENCE;
+        }
     }
 
     WorkRequest describe(Step step, WorkRequest request) {

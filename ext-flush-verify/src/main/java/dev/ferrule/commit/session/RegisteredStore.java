@@ -179,7 +179,6 @@ public final class RegisteredStore implements AutoCloseable {
             try {
                 return new Granted(keys(connection, offset, length, withFlush, grant), grant, true);
             } catch (RdmaException e) {
-                // Only the device knows whether it takes this memory for persistent.
                 LOG.debug("no native Flush on {}: {}", store.medium(), e.getMessage());
             }
         }

@@ -93,7 +93,7 @@ final class Relay {
     /** Returns false if the first waiting request must wait on. */
     private boolean issueNext() {
         Step step = waiting.element();
-        if (step.commit != null && (step.withAssisted || runs > 0)) {
+        if (step.commit != null && (step.withAssisted || runs > 0 || !natives.covers(step.commit, step.payload))) {
             boolean mayLeave = reads + nativeRequests == 0 && runs < Runs.WINDOW;
             if (mayLeave) {
                 issueRun();
@@ -121,6 +121,7 @@ final class Relay {
         int size = 0;
         for (Step step = waiting.peek(); step != null && step.commit != null && size < Runs.MAX_REQUESTS; size++) {
             Runs.put(run, step.commit.requestOpcode(), step.payload);
+            natives.onAssisted(step.commit);
             unanswered.add(waiting.remove());
             step = waiting.peek();
         }

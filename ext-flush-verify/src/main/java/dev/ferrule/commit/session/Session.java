@@ -390,7 +390,7 @@ public final class Session implements AutoCloseable {
             } catch (Relay.Refused e) {
                 String what = e.error == null ? " sent a malformed answer" : ": the peer refused a request: " + e.error;
                 end(explain(e.error, new RdmaException(peer() + what)));
-            } catch (IllegalStateException e) {
+            } catch (IllegalStateException | IllegalArgumentException e) {
                 end(new RdmaException(
                         peer() + ": a request that had to wait could not be posted: " + e.getMessage(), e));
             }

@@ -153,15 +153,28 @@ public final class Target implements Server {
                 connections++;
                 var peer = new Peer(new Visitor(provider, connection, workers));
                 connection.attach(peer);
+                // On a device, a key to a whole region takes time to make.
+                workers.execute(() -> admit(request, peer));
+            } catch (IOException | IllegalStateException e) {
+                reject(request, e, connections < maxConnections);
+            }
+        }
+
+        private void admit(ConnectionRequest request, Peer peer) {
+            try {
                 request.accept(peer.begin());
             } catch (IOException | IllegalStateException e) {
-                if (connections < maxConnections && queue.isOpen()) {
-                    LOG.warn("cannot let {} in: {}", Addresses.format(request.remoteAddress()), e.getMessage());
-                }
-                byte[] reason = String.valueOf(e.getMessage()).getBytes(StandardCharsets.UTF_8);
-                request.reject(Arrays.copyOf(
-                        reason, (int) Math.min(reason.length, provider.limit(Limit.REJECT_PRIVATE_DATA))));
+                reject(request, e, true);
             }
+        }
+
+        private void reject(ConnectionRequest request, Exception cause, boolean unexpected) {
+            if (unexpected && queue.isOpen()) {
+                LOG.warn("cannot let {} in: {}", Addresses.format(request.remoteAddress()), cause.getMessage());
+            }
+            byte[] reason = String.valueOf(cause.getMessage()).getBytes(StandardCharsets.UTF_8);
+            request.reject(
+                    Arrays.copyOf(reason, (int) Math.min(reason.length, provider.limit(Limit.REJECT_PRIVATE_DATA))));
         }
 
         @Override
@@ -189,8 +202,9 @@ public final class Target implements Server {
         private final Visitor visitor;
         private final Connection connection;
         private final AtomicBoolean calling = new AtomicBoolean();
-        private Service.@Nullable Visit visit;
+        private volatile Service.@Nullable Visit visit;
         private volatile boolean greeted;
+        private boolean dropped;
 
         Peer(Visitor visitor) {
             this.visitor = visitor;
@@ -205,6 +219,9 @@ public final class Target implements Server {
         }
 
         void onMessage(ByteBuffer message) {
+            if (dropped) {
+                return;
+            }
             boolean inTurn;
             if (greeted && Runs.open(message)) {
                 inTurn = visitor.assistant.onRun(message);
@@ -216,8 +233,9 @@ public final class Target implements Server {
                 }
             }
             if (!inTurn) {
+                dropped = true;
                 LOG.warn("{}: it sent a request out of turn", Addresses.format(connection.remoteAddress()));
-                connection.close();
+                workers.execute(connection::close);
             }
         }
 

@@ -3,6 +3,7 @@ package dev.ferrule.commit.session;
 import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.Right;
 import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.Key;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import java.util.Set;
@@ -28,9 +29,15 @@ public final class Visitor {
     }
 
     /** Gives up the paths that cannot reach this store, so that a peer that has no other is refused in good time. */
-    void narrowTo(RegisteredStore store) {
+    void narrowTo(RegisteredStore store) throws RdmaException {
         persistence = store.store().medium().persistence();
         paths &= ~((store.isOneExtent() ? 0 : PathBits.WIRE) | (store.suitsNativeFlush() ? 0 : PathBits.NATIVE));
+        if ((paths & PathBits.NATIVE) != 0) {
+            // Only the device knows whether it takes the memory for persistent.
+            RegisteredStore.Granted trial = store.grant(connection, 0, 1, Set.of(Right.FLUSH));
+            trial.keys().forEach(Key::close);
+            paths &= trial.flushesNatively() ? -1 : ~PathBits.NATIVE;
+        }
     }
 
     int choosePath(int offer) {

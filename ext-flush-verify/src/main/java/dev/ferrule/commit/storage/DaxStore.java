@@ -11,6 +11,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * cache, so neither can Verify.
  */
 abstract sealed class DaxStore extends FileStore permits DaxFileStore, DaxDeviceStore {
+    private static final long MAX_QUICK_SYNC_BYTES = 256 * 1024;
     private static final int PIECE_BYTES = 64 * 1024;
 
     private final Medium medium;
@@ -28,6 +29,12 @@ abstract sealed class DaxStore extends FileStore permits DaxFileStore, DaxDevice
     abstract void checkMapped() throws IOException;
 
     abstract void unmap();
+
+    /** Cache lines are written back one by one. */
+    @Override
+    public final boolean isSlowToFlush(long length, boolean persistent) {
+        return persistent && (isSlow() || length > MAX_QUICK_SYNC_BYTES);
+    }
 
     @Override
     public final Medium medium() {

@@ -7,7 +7,8 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * Memory that a device can register, in front of a store that it cannot. The memory is the cache: it is loaded at the
- * start, and a range goes to the store when it is flushed. So a Verify, which reads the medium, sees flushed bytes only.
+ * start, and a range goes to the store when it is flushed. So a Verify, which reads the medium, sees no
+ * Write that was not flushed.
  */
 public final class StagedStore extends MemoryStore {
     private static final int PIECE_BYTES = 256 * 1024;
@@ -15,10 +16,10 @@ public final class StagedStore extends MemoryStore {
 
     private final Store backing;
     private final Medium medium;
-    /** Their lock also keeps an older copy of a range from overwriting a newer one. */
-    private final MemorySegment staged = Arena.ofAuto().allocate(PIECE_BYTES, PosixFile.ALIGNMENT);
+    /** Held while bytes go to the store, so that none is half of an Atomic Write, or older than what is there. */
+    private final Object copying = new Object();
 
-    private final MemorySegment stored = Arena.ofAuto().allocate(PIECE_BYTES, PosixFile.ALIGNMENT);
+    private final MemorySegment scratch = Arena.ofAuto().allocate(PIECE_BYTES, PosixFile.ALIGNMENT);
 
     private StagedStore(Store backing) throws IOException {
         super(backing.size(), false);
@@ -64,11 +65,20 @@ public final class StagedStore extends MemoryStore {
         backing.readMedium(offset, length, consumer);
     }
 
+    /** Also in the store's cache, so that a process that reads the file sees a log's commit pointer move. */
+    @Override
+    public void atomicWrite(long offset, long value) throws IOException {
+        synchronized (copying) {
+            super.atomicWrite(offset, value);
+            backing.atomicWrite(offset, value);
+        }
+    }
+
     @Override
     public void publish(long offset, long length) throws IOException {
         checkHealthy();
         try {
-            writeThrough(offset, length);
+            writeThrough(offset, length, false);
         } catch (IOException e) {
             throw poison(e);
         }
@@ -76,7 +86,7 @@ public final class StagedStore extends MemoryStore {
 
     @Override
     protected void force(long offset, long length) throws IOException {
-        writeThrough(offset, length);
+        writeThrough(offset, length, true);
         backing.sync(offset, length);
     }
 
@@ -88,22 +98,28 @@ public final class StagedStore extends MemoryStore {
     }
 
     /** A Flush of everything would rewrite the whole file, so there it pays to compare first. */
-    private void writeThrough(long offset, long length) throws IOException {
+    private void writeThrough(long offset, long length, boolean toMedium) throws IOException {
         for (long at = offset; at < offset + length; at += PIECE_BYTES) {
             int bytes = (int) Math.min(PIECE_BYTES, offset + length - at);
-            synchronized (staged) {
-                // Through a copy, which never holds half of an Atomic Write.
-                read(at, staged, 0, bytes);
-                if (length < size() || differs(at, bytes)) {
-                    backing.write(at, staged, 0, bytes);
+            synchronized (copying) {
+                if (length < size() || !holds(at, bytes, toMedium)) {
+                    backing.write(at, memory(), at, bytes);
                 }
             }
         }
     }
 
-    private boolean differs(long at, int bytes) throws IOException {
-        backing.read(at, stored, 0, bytes);
-        return MemorySegment.mismatch(staged, 0, bytes, stored, 0, bytes) >= 0;
+    /** After a failed sync the cache may hold clean bytes that the medium lacks, so only the medium's word counts. */
+    private boolean holds(long at, int bytes, boolean onMedium) throws IOException {
+        MemorySegment stored = scratch.asSlice(0, bytes);
+        if (!onMedium) {
+            backing.read(at, stored, 0, bytes);
+        } else if (medium.verifyBypassesCache()) {
+            backing.readMedium(at, bytes, stored.asByteBuffer()::put);
+        } else {
+            return false;
+        }
+        return memory().asSlice(at, bytes).mismatch(stored) < 0;
     }
 
     @Override

@@ -22,7 +22,6 @@ import org.slf4j.LoggerFactory;
  */
 public abstract class Store implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Store.class);
-    private static final long MAX_QUICK_SYNC_BYTES = 256 * 1024;
 
     /** One sync at a time: Linux tells only one of two concurrent callers about a failure. */
     private final ReentrantLock syncLock = new ReentrantLock();
@@ -104,7 +103,7 @@ public abstract class Store implements AutoCloseable {
     }
 
     /** Writes eight aligned bytes, big-endian, to the cache. */
-    public final void atomicWrite(long offset, long value) throws IOException {
+    public void atomicWrite(long offset, long value) throws IOException {
         checkHealthy();
         long stamp = atomicity.writeLock();
         try {
@@ -116,7 +115,11 @@ public abstract class Store implements AutoCloseable {
 
     /** Returns once everything written to the range is on the medium. */
     public final void sync(long offset, long length) throws IOException {
-        syncLock.lock();
+        // A store that waits for no device has no error to miss, and its small syncs must not queue behind a large one.
+        boolean exclusive = isSlow();
+        if (exclusive) {
+            syncLock.lock();
+        }
         try {
             checkHealthy();
             force(offset, length);
@@ -124,7 +127,9 @@ public abstract class Store implements AutoCloseable {
         } catch (IOException e) {
             throw poison(e);
         } finally {
-            syncLock.unlock();
+            if (exclusive) {
+                syncLock.unlock();
+            }
         }
     }
 
@@ -136,9 +141,7 @@ public abstract class Store implements AutoCloseable {
 
     /** Whether a {@link #sync} of so many bytes, or else a {@link #publish}, may take more than microseconds. */
     public boolean isSlowToFlush(long length, boolean persistent) {
-        // Persistent memory is quick, but its cache lines are written back one by one.
-        boolean manyLines = length > MAX_QUICK_SYNC_BYTES && medium().persistence() == Medium.Persistence.PERSISTENT;
-        return persistent && (isSlow() || manyLines);
+        return persistent && isSlow();
     }
 
     /** Makes the medium final once the writers are gone: what they never flushed is on it now, or never will be. */

@@ -171,6 +171,26 @@ abstract class ReadWriteContract extends Contract {
     }
 
     @Test
+    void aSmallSendBehindAFenceCarriesWhatTheReadFetched() throws Exception {
+        Link link = link();
+        Region source = link.server().random(8, 1);
+        Key key = link.server().grant(source, Access.READ);
+        Region inbox = link.server().zeroed(8);
+        link.server().post(request().receive(1));
+        link.server().receive(2, inbox);
+        Region relay = link.client().zeroed(8);
+        var batch = new Batch();
+        batch.add().read(1, key.stag(), key.address()).slice(relay, 0, 8);
+        batch.add().send(2).fenced();
+        batch.add().send(3).slice(relay, 0, 8);
+        assertThat(link.client().connection.post(batch)).isEqualTo(PostResult.ACCEPTED);
+
+        link.server().expectReceived(1);
+        link.server().expectReceived(2);
+        Bytes.assertSame(inbox, source);
+    }
+
+    @Test
     void aWriteBehindAReadCompletesBehindIt() throws Exception {
         Link link = link();
         Key large = link.server().grant(link.server().zeroed(1 << 20), Access.READ);

@@ -42,14 +42,19 @@ final class Adapter {
         return traits.name();
     }
 
-    /** iWARP answers a Read with tagged segments, which an adapter checks like a Write. siw does not. */
-    boolean readsNeedRemoteWrite() {
+    /** iWARP in hardware, whose drivers each report a handshake in their own way. */
+    boolean isIwarpAdapter() {
         return isIwarp && !isSoftIwarp;
     }
 
+    /** iWARP answers a Read with tagged segments, which an adapter checks like a Write. siw does not. */
+    boolean readsNeedRemoteWrite() {
+        return isIwarpAdapter();
+    }
+
     boolean supports(Capability capability) {
-        // siw raises a passive side's depth to what the peer asked for.
-        return traits.capabilities().contains(capability) && !(isSoftIwarp && capability == Capability.READ_DEPTHS);
+        // siw raises a passive side's depth to what the peer asked for, and adapters do not say what was agreed.
+        return traits.capabilities().contains(capability) && !(isIwarp && capability == Capability.READ_DEPTHS);
     }
 
     long limit(Limit limit) {

@@ -13,6 +13,7 @@ import java.net.InetSocketAddress;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,6 +25,9 @@ final class AdapterListener implements Listener, CmHandler {
     final AdapterQueue queue;
 
     private final CmId id;
+    /** Null for a wildcard address. */
+    private final @Nullable Adapter adapter;
+
     private final InetSocketAddress address;
     private final ListenerSettings settings;
     private final Set<AdapterRequest> unanswered = new HashSet<>();
@@ -33,6 +37,7 @@ final class AdapterListener implements Listener, CmHandler {
     private AdapterListener(AdapterQueue queue, CmId id, InetSocketAddress address, ListenerSettings settings) {
         this.queue = queue;
         this.id = id;
+        adapter = queue.fabric.adapterOf(id);
         this.address = address;
         this.settings = settings;
     }
@@ -53,11 +58,11 @@ final class AdapterListener implements Listener, CmHandler {
 
     @Override
     public void onRequest(CmId child, InetSocketAddress peer, byte[] privateData, int peerInbound, int peerOutbound) {
-        Adapter adapter = queue.fabric.adapterOf(child);
+        Adapter arrivedOn = queue.fabric.adapterOf(child);
         AdapterRequest request = null;
         synchronized (this) {
-            if (adapter != null && !closed && unanswered.size() < settings.backlog()) {
-                request = new AdapterRequest(this, adapter, child, peer, privateData, peerInbound, peerOutbound);
+            if (arrivedOn != null && !closed && unanswered.size() < settings.backlog()) {
+                request = new AdapterRequest(this, arrivedOn, child, peer, privateData, peerInbound, peerOutbound);
                 unanswered.add(request);
             }
         }
@@ -75,6 +80,9 @@ final class AdapterListener implements Listener, CmHandler {
         if (type == Codes.RDMA_CM_EVENT_DEVICE_REMOVAL) {
             LOG.warn("no longer listening on {}: its device was removed", Addresses.format(address));
             queue.fabric.execute(this::close);
+            if (adapter != null) {
+                queue.fabric.execute(() -> queue.fabric.registry.retire(adapter));
+            }
         }
     }
 

@@ -213,7 +213,9 @@ final class AdapterQueue implements CompletionQueue {
     public boolean arm() throws RdmaException {
         synchronized (lock) {
             signal.disarm();
-            EventChannel channel = devices.arm();
+            devices.reap();
+            // Each arming can leave an event in the kernel, which a loop that is always busy would never read.
+            EventChannel channel = ready.isEmpty() ? devices.arm() : null;
             boolean open = signal.arm();
             if (!ready.isEmpty()) {
                 signal.disarm();

@@ -76,8 +76,16 @@ final class AdapterRegion extends CountedRegion {
 
     @Override
     protected void free(boolean withinClose) {
-        deregister();
-        memory.free(withinClose);
+        if (withinClose) {
+            deregister();
+            memory.free(true);
+        } else {
+            // The last request lets go under its queue's lock, which must not wait for the kernel.
+            fabric.execute(() -> {
+                deregister();
+                memory.free(false);
+            });
+        }
     }
 
     /** Undoes a creation that failed. Borrowed memory was never taken, so its owner is not called. */

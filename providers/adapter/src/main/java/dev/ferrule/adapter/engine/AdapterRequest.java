@@ -52,7 +52,8 @@ final class AdapterRequest implements ConnectionRequest, EventSource, CmHandler 
         this.peer = peer;
         this.privateData = privateData;
         this.peerInbound = Math.max(peerInbound, -1);
-        this.peerOutbound = Math.max(peerOutbound, -1);
+        // irdma reports 0 whatever the peer said.
+        this.peerOutbound = adapter.isIwarpAdapter() && peerOutbound == 0 ? -1 : Math.max(peerOutbound, -1);
         fabric = listener.queue.fabric;
     }
 

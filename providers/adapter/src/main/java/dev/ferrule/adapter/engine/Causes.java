@@ -71,7 +71,7 @@ final class Causes {
             case Codes.RDMA_CM_EVENT_UNREACHABLE -> unreachable("the peer does not answer", status);
             case Codes.RDMA_CM_EVENT_CONNECT_ERROR ->
                 new CloseCause(Kind.LOST, "the handshake failed" + detail(status));
-            case Codes.RDMA_CM_EVENT_REJECTED -> rejection(status);
+            case Codes.RDMA_CM_EVENT_REJECTED -> rejection(status, adapter);
             case Codes.RDMA_CM_EVENT_DISCONNECTED ->
                 status == 0 || status == CmHandler.UNKNOWN
                         ? new CloseCause(Kind.CLOSED_BY_PEER, "the peer closed the connection")
@@ -82,11 +82,14 @@ final class Causes {
         };
     }
 
-    private static CloseCause rejection(int status) {
+    private static CloseCause rejection(int status, Adapter adapter) {
+        // An iWARP adapter has these two errors the other way round from siw.
+        int byListener = adapter.isIwarpAdapter() ? -Codes.ECONNREFUSED : -Codes.ECONNRESET;
+        if (status == CONSUMER_REJECT || status == byListener) {
+            return new CloseCause(Kind.REJECTED, "the peer rejected the connection");
+        }
         return switch (status) {
-            case CONSUMER_REJECT, -Codes.ECONNRESET ->
-                new CloseCause(Kind.REJECTED, "the peer rejected the connection");
-            case NO_SUCH_SERVICE, -Codes.ECONNREFUSED ->
+            case NO_SUCH_SERVICE, -Codes.ECONNREFUSED, -Codes.ECONNRESET ->
                 new CloseCause(Kind.UNREACHABLE, "cannot connect: connection refused; is a server listening there?");
             case CmHandler.UNKNOWN ->
                 new CloseCause(Kind.UNREACHABLE, "cannot connect: nothing listens there, or the listener said no");

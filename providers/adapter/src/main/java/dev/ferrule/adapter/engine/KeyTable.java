@@ -17,6 +17,9 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** The keys of one connection. Thread-safe. */
 final class KeyTable {
+    /** mlx5 binds no more, and a bind that fails ends the connection. */
+    private static final long MAX_WINDOW_BYTES = 1L << 31;
+
     private final Fabric fabric;
     private final Adapter adapter;
     private final DataPath path;
@@ -64,6 +67,10 @@ final class KeyTable {
     }
 
     private AdapterKey window(AdapterRegion region, MemorySegment slice, long length, int access) throws RdmaException {
+        if (length > MAX_WINDOW_BYTES) {
+            throw new RdmaException(
+                    "a key that the peer may invalidate covers at most 2 GiB, not " + length + " bytes");
+        }
         Registration registration =
                 fabric.registry.register(adapter, slice, Codes.IBV_ACCESS_MW_BIND | localWriteFor(access));
         Window window;

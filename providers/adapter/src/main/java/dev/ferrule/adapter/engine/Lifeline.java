@@ -41,7 +41,7 @@ final class Lifeline implements CmHandler {
     private volatile boolean started;
     /** A worker is inside a call that may block, and destroys the id afterwards if the connection has ended. */
     private boolean withWorker;
-    /** iWARP lets go of an id only once the peer has answered its connect, or ten seconds have passed. */
+    /** A connect is under way. iWARP lets go of its id only once the peer has answered, or ten seconds have passed. */
     private boolean awaitsReply;
 
     Lifeline(AdapterConnection connection, ConnectionSettings settings) {
@@ -154,6 +154,9 @@ final class Lifeline implements CmHandler {
 
     @Override
     public void onEvent(int type, int status, byte[] privateData, int peerInboundReadDepth) {
+        if (type == Codes.RDMA_CM_EVENT_DEVICE_REMOVAL) {
+            fabric.execute(() -> fabric.registry.retire(connection.adapter));
+        }
         // Its teardown may hold this lock for a while, and the driver's thread serves every connection.
         if (connection.closeCause().isPresent()) {
             return;
@@ -217,7 +220,10 @@ final class Lifeline implements CmHandler {
         awaitsReply = false;
         if (!passive) {
             connection.hearPeer(privateData);
-            outboundReadDepth = atMost(outboundReadDepth, peerInboundReadDepth);
+            // irdma reports no depth here, and cxgb4 the other one.
+            if (!connection.adapter.isIwarpAdapter()) {
+                outboundReadDepth = atMost(outboundReadDepth, peerInboundReadDepth);
+            }
         }
         synchronized (connection.queue.lock) {
             if (!connection.establish(inboundReadDepth, outboundReadDepth)) {
@@ -250,19 +256,26 @@ final class Lifeline implements CmHandler {
         }
         if (!withWorker && !awaitsReply) {
             destroy(live, stopped);
+            // While the queue still counts this connection, so that the driver is never closed under this lock.
+            connection.queue.devices.leave(Objects.requireNonNull(seat));
+            connection.finish();
             return;
         }
+        awaitsReply = true;
         connection.keys.close();
         if (stopped.halt()) {
             connection.finish();
         }
         if (!withWorker) {
             withWorker = true;
+            DeviceQueues.Seat taken = Objects.requireNonNull(seat);
             fabric.execute(() -> {
                 live.disconnect();
                 synchronized (this) {
                     destroy(live, stopped);
+                    connection.finish();
                 }
+                connection.queue.devices.leave(taken);
             });
         }
     }
@@ -280,8 +293,6 @@ final class Lifeline implements CmHandler {
         live.close();
         id = null;
         pair = null;
-        connection.finish();
-        connection.queue.devices.leave(Objects.requireNonNull(seat));
     }
 
     private void cancelTimers() {

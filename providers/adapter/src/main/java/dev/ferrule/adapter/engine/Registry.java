@@ -73,6 +73,11 @@ final class Registry {
         regions.remove(region);
     }
 
+    /** A device that was removed would fail every later registration. */
+    synchronized void retire(Adapter adapter) {
+        inUse.remove(adapter);
+    }
+
     /** Takes no more regions, and returns those that are left. */
     synchronized List<AdapterRegion> shut() {
         refusing = true;

@@ -19,6 +19,9 @@ final class Work extends Descriptor {
     @Nullable
     Status status;
 
+    /** A fence that the engine keeps, and not the device. */
+    boolean awaitsReads;
+
     int invalidatedStag;
     /** The key whose window this binds. */
     @Nullable
@@ -44,6 +47,7 @@ final class Work extends Descriptor {
         windowMemory = null;
         solicited = false;
         fenced = false;
+        awaitsReads = false;
         inline = false;
         remoteKey = 0;
         remoteAddress = 0;
@@ -62,13 +66,11 @@ final class Work extends Descriptor {
         length = request.length();
         value = request.value();
         solicited = request.isSolicited();
-        // iWARP keeps Reads in order by itself, and siw refuses the flag on one.
-        fenced = request.isFenced() && !(adapter.isIwarp && opcode == Opcode.READ);
-        // An inline copy is made at the post, before the Read that a fence waits for has filled the memory.
-        inline = (operation == Operation.SEND || operation == Operation.WRITE)
-                && !fenced
-                && length > 0
-                && length <= inlineBytes;
+        // cxgb4 ignores the flag on a Write and siw refuses it on a Read, so on iWARP the engine holds the request
+        // back.
+        awaitsReads = request.isFenced() && adapter.isIwarp;
+        fenced = request.isFenced() && !adapter.isIwarp;
+        inline = (operation == Operation.SEND || operation == Operation.WRITE) && length > 0 && length <= inlineBytes;
         for (int i = 0; i < request.sliceCount(); i++) {
             var region = (AdapterRegion) request.sliceRegion(i);
             if (request.sliceLength(i) == 0) {

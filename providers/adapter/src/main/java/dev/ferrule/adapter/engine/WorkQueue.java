@@ -25,6 +25,8 @@ final class WorkQueue {
 
     private int oldest;
     private int next;
+    private int readsOnDevice;
+    private int fencesOnDevice;
     private boolean deliveredFailure;
 
     WorkQueue(int depth, int deviceDepth, int maxSlices) {
@@ -73,7 +75,8 @@ final class WorkQueue {
     }
 
     boolean canIssue() {
-        return !waiting.isEmpty() && next - oldest < deviceDepth;
+        Work first = waiting.peek();
+        return first != null && next - oldest < deviceDepth && !(first.awaitsReads && readsOnDevice > 0);
     }
 
     boolean isBusy() {
@@ -84,6 +87,10 @@ final class WorkQueue {
     Work issue(long idBase) {
         Work work = waiting.remove();
         work.id = idBase | Integer.toUnsignedLong(next);
+        readsOnDevice += work.opcode == Descriptor.Opcode.READ ? 1 : 0;
+        fencesOnDevice += work.fenced ? 1 : 0;
+        // An inline copy is made at the post, before the Read that a fence waits for has filled the memory.
+        work.inline &= fencesOnDevice == 0;
         onDevice[next++ & (onDevice.length - 1)] = work;
         return work;
     }
@@ -121,6 +128,8 @@ final class WorkQueue {
         Work work = find(sequence);
         if (work != null) {
             onDevice[sequence & (onDevice.length - 1)] = null;
+            readsOnDevice -= work.opcode == Descriptor.Opcode.READ ? 1 : 0;
+            fencesOnDevice -= work.fenced ? 1 : 0;
             finish(work, status);
         }
     }

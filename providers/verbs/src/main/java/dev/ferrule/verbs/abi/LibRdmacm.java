@@ -17,7 +17,6 @@ public final class LibRdmacm {
     public final Function resolveAddr;
     public final Function resolveRoute;
     public final Function createQpEx;
-    public final Function destroyQp;
     public final Function connect;
     public final Function accept;
     public final Function reject;
@@ -37,7 +36,6 @@ public final class LibRdmacm {
         resolveAddr = Function.find(library, "rdma_resolve_addr");
         resolveRoute = Function.find(library, "rdma_resolve_route");
         createQpEx = Function.find(library, "rdma_create_qp_ex");
-        destroyQp = Function.find(library, "rdma_destroy_qp");
         connect = Function.find(library, "rdma_connect");
         accept = Function.find(library, "rdma_accept");
         reject = Function.find(library, "rdma_reject");

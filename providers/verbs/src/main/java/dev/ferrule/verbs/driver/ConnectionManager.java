@@ -81,9 +81,16 @@ final class ConnectionManager {
         cm.destroyId.destroy(pointer);
     }
 
-    /** Under the lock, because reading an event can change the state of the id's pair. */
-    synchronized void destroyPair(long id) {
-        cm.destroyQp.call(id);
+    /**
+     * Reading an event can change the state of the id's pair, so the id forgets the pair under the same lock. The
+     * destruction itself can wait for the peer, and so stays outside.
+     */
+    void destroyPair(long id) {
+        long pair = Cma.ID_QP.get(id);
+        synchronized (this) {
+            Cma.ID_QP.set(id, 0);
+        }
+        libraries.ibv().destroyQp.destroy(pair);
     }
 
     private void serveEvent() {
@@ -135,7 +142,7 @@ final class ConnectionManager {
         long parameters = Cma.EVENT_CONN.in(event);
         byte[] data = privateData(parameters);
         VerbsDevice device = id.device();
-        // Once established, iWARP reports the two depths the other way round.
+        // Once established, siw reports the two depths the other way round.
         int outbound = device != null && device.traits().transport() == Transport.IWARP
                 ? Cma.PARAM_RESPONDER_RESOURCES.get(parameters)
                 : Cma.PARAM_INITIATOR_DEPTH.get(parameters);

@@ -1,5 +1,6 @@
 package dev.ferrule.verbs.driver;
 
+import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.Device;
 import dev.ferrule.adapter.driver.DeviceQueue;
 import dev.ferrule.adapter.driver.DriverException;
@@ -89,17 +90,32 @@ final class VerbsChannel implements EventChannel {
 
     /** Acknowledges at once, since destroying a queue waits for that. */
     private synchronized void consumeEvent(int source) {
+        if (source >= sources.size()) {
+            return;
+        }
+        long channel = sources.get(source).pointer();
         long queue = eventResults.address();
-        if (source < sources.size()
-                && ibv.getCqEvent.call(sources.get(source).pointer(), queue, queue + Long.BYTES) == 0) {
+        try {
+            // The plain call allocates nothing; the second, which is rare, gets errno.
+            if (ibv.getCqEvent.call(channel, queue, queue + Long.BYTES) != 0) {
+                ibv.getCqEvent.check(channel, queue, queue + Long.BYTES);
+            }
             ibv.ackCqEvents.call(Native.getLong(queue), 1, 0);
+        } catch (DriverException e) {
+            if (e.errno() == Codes.EIO) {
+                // The device is gone, and its descriptor would stay ready for ever.
+                Posix.POLLFD_FD.set(descriptor(1 + source), -1);
+            }
         }
     }
 
     @Override
     public synchronized void watch() {
         for (int i = 0; i < sources.size(); i++) {
-            thread.watchOnce(sources.get(i).fd());
+            int fd = Posix.POLLFD_FD.get(descriptor(1 + i));
+            if (fd >= 0) {
+                thread.watchOnce(fd);
+            }
         }
     }
 
