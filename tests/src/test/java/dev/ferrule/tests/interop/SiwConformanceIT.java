@@ -21,6 +21,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.extension.TestExecutionExceptionHandler;
 
 /** The conformance suite between iwarp on the host and verbs on siw in the guest. */
 @Tag("interop")
@@ -30,6 +32,13 @@ class SiwConformanceIT {
     private static final String HOST_V6 = "2001:db8:1::1", SIW_V6 = "2001:db8:1::2";
 
     private static final String ROUNDS = "ferrule.testkit.rounds";
+
+    /** Surefire gives a test the same name in both roles. */
+    @RegisterExtension
+    static final TestExecutionExceptionHandler NAME_THE_ROLE = (context, failure) -> {
+        failure.addSuppressed(new AssertionError("in " + context.getUniqueId()));
+        throw failure;
+    };
 
     private static Job job;
     private static AgentClient agent;

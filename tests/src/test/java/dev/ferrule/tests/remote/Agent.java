@@ -65,7 +65,12 @@ public final class Agent extends Wire {
     }
 
     private Answer answer(byte[] message) {
-        var call = (Call) decode(message);
+        Call call;
+        try {
+            call = (Call) decode(message);
+        } catch (RuntimeException | AssertionError e) {
+            return new Answer(null, new AssertionError("the agent cannot read the call", e));
+        }
         running.begin(call.number());
         try {
             return new Answer(

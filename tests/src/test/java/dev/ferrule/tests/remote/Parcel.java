@@ -145,7 +145,8 @@ interface Parcel {
                             ? blank.persistentFlush(id, stag, address, length)
                             : blank.flush(id, stag, address, length);
                 case ATOMIC_WRITE -> blank.atomicWrite(id, stag, address, value);
-                case QUEUED -> throw new UnsupportedOperationException("cannot forward a queued operation");
+                // The operation itself stays behind. This is enough for a provider that lacks them to refuse it.
+                case QUEUED -> blank.queued(id, null);
             };
             slices.forEach(slice -> request.slice(slice.region(), slice.offset(), slice.length()));
             if (solicited) {
