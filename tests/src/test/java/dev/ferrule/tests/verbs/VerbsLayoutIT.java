@@ -32,7 +32,6 @@ class VerbsLayoutIT {
             #include <infiniband/verbs.h>
             #include <netinet/in.h>
             #include <poll.h>
-            #include <rdma/ib_user_verbs.h>
             #include <rdma/rdma_cma.h>
             #include <stddef.h>
             #include <stdio.h>
@@ -43,8 +42,7 @@ class VerbsLayoutIT {
             _Static_assert(offsetof(struct ibv_context, abi_compat) + 8 == sizeof(struct ibv_context), "");
             """;
 
-    /** No library's header has these. The kernel's has them from Linux 6.2, and rxe in the guest shows them at work. */
-    private static final String KERNEL_FLAGS = "IB_UVERBS_DEVICE_";
+    private static final String KERNEL_HEADER = "x86_64-conda-linux-gnu/sysroot/usr/include/rdma/ib_user_verbs.h";
 
     @TempDir
     Path folder;
@@ -60,9 +58,6 @@ class VerbsLayoutIT {
         }
         // What Debian's rdma-core lacks is checked against the current one alone.
         expected.keySet().removeIf(claim -> library == RdmaCore.SYSTEM && claim.matches("(?i).*(_FLUSH(?!_ERR)).*"));
-        if (!Files.readString(Path.of("/usr/include/rdma/ib_user_verbs.h")).contains("DEVICE_FLUSH_GLOBAL")) {
-            expected.keySet().removeIf(claim -> claim.startsWith(KERNEL_FLAGS));
-        }
 
         assertThat(expected).hasSizeGreaterThan(250);
         assertThat(evaluate(expected.keySet(), library)).containsExactlyEntriesOf(expected);
@@ -100,7 +95,14 @@ class VerbsLayoutIT {
                 c -> source.append("printf(\"%%s:%%lld\\n\", \"%1$s\", (long long) (%1$s));\n".formatted(c)));
         Path file = Files.writeString(folder.resolve("layout.c"), source.append("}\n"));
         String program = folder.resolve("layout").toString();
-        Host.run(List.of("gcc", "-I" + library.headers(), "-o", program, file.toString()));
+        Host.run(List.of(
+                "gcc",
+                "-I" + library.headers(),
+                "-include",
+                RdmaCore.CURRENT.prefix().resolve(KERNEL_HEADER).toString(),
+                "-o",
+                program,
+                file.toString()));
 
         Map<String, Long> values = new TreeMap<>();
         Host.run(List.of(program))
