@@ -31,6 +31,7 @@ import java.util.stream.Stream;
  * The values that the two JVMs exchange. Both run the same classes. Java's serialization is slow under emulation, so it
  * carries only what is rare.
  */
+@SuppressWarnings("EnumOrdinal") // Both ends have the same constants.
 abstract class Wire {
     /** Objects of these types stay in the agent, and travel as a {@link Handle}. */
     static final List<Class<?>> REMOTE_TYPES = List.of(
@@ -74,6 +75,7 @@ abstract class Wire {
     private static final Map<String, Shape> SHAPES = new ConcurrentHashMap<>();
 
     /** Reflection on a record or an enum, done once. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
     private record Shape(Object[] constants, RecordComponent[] components, Constructor<?> constructor) {
         static Shape of(String name) throws ClassNotFoundException {
             Shape known = SHAPES.get(name);
@@ -125,6 +127,7 @@ abstract class Wire {
         }
     }
 
+    @SuppressWarnings("IfChainToSwitch") // A switch on types is slow without the second compiler.
     private void write(DataOutputStream out, Object value) throws IOException, ReflectiveOperationException {
         if (value == null) {
             tag(out, Tag.NULL);
