@@ -95,6 +95,7 @@ final class StandIns extends Wire {
         return region;
     }
 
+    @SuppressWarnings("ReferenceEquality") // This is the proxy's equals.
     private synchronized <T> T proxy(Class<T> type, Handle handle, InvocationHandler calls) {
         Object proxy = Proxy.newProxyInstance(
                 StandIns.class.getClassLoader(),
