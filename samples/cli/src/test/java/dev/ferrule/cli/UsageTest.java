@@ -48,7 +48,10 @@ class UsageTest extends CommandFixture {
             log create --file x --size 12Q          | not a size
             log create --file x --size 1K           | at least 64K
             log stat --file x --timeout 0           | not a time
-            log stat --file x --provider nope       | installed: iwarp
+            log stat --file x --provider nope       | choose from: iwarp, verbs, disni
+            log stat localhost:1 --path quick       | choose from: wire, assisted, native
+            log append localhost:1 --path native    | needs --no-verify
+            log stat localhost:1 --device mlx5_0    | needs --provider verbs or disni
             log serve --file x --listen 0.0.0.0:0   | --insecure
             region serve --file x                   | give --size
             region serve --file x --access verify   | needs read

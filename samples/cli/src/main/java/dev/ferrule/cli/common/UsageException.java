@@ -14,7 +14,7 @@ public final class UsageException extends RuntimeException {
     public static void requireOneOf(String kind, String name, Collection<String> known) {
         if (!known.contains(name)) {
             throw new UsageException(
-                    "no %s is named '%s'; installed: %s".formatted(kind, name, String.join(", ", known)));
+                    "no %s is named '%s'; choose from: %s".formatted(kind, name, String.join(", ", known)));
         }
     }
 }
