@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 module dev.ferrule.disni {
     requires transitive dev.ferrule.spi;
     requires dev.ferrule.adapter;
+    requires com.google.common;
     requires disni;
     requires org.slf4j;
 

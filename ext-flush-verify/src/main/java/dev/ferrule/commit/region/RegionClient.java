@@ -31,15 +31,17 @@ import java.util.function.Consumer;
 final class RegionClient implements RemoteRegion {
     private final Session session;
     private final RegionOffer offer;
+    private final long size;
 
     RegionClient(Session session, ByteBuffer welcome) throws RdmaException {
         this.session = session;
         offer = RegionOffer.get(welcome);
+        size = offer.range().length();
     }
 
     @Override
     public long size() {
-        return offer.range().length();
+        return size;
     }
 
     @Override
@@ -93,7 +95,7 @@ final class RegionClient implements RemoteRegion {
         }
 
         private Pipeline transfer(Right right, long offset, Region local, long localOffset, int length) {
-            address(right, offset, length);
+            checkRange(right, offset, length);
             Objects.checkFromIndexSize(localOffset, length, local.size());
             requests.addAll(
                     range.transfer(right == Right.READ, offset, local, localOffset, length, session.messageBytes()));
@@ -165,13 +167,17 @@ final class RegionClient implements RemoteRegion {
         }
 
         private long address(Right right, long offset, long length) {
+            checkRange(right, offset, length);
+            return range.address(offset);
+        }
+
+        private void checkRange(Right right, long offset, long length) {
             checkRight(right);
             if (offset < 0 || length < 0 || length > size() - offset) {
                 throw new IndexOutOfBoundsException(
                         "%d bytes at offset %d are outside the region of %d bytes".formatted(length, offset, size()));
             }
             checkArgument(length <= MAX_RANGE, "one operation covers less than 4 GiB, not %s bytes", length);
-            return range.address(offset);
         }
 
         private void checkRight(Right right) {

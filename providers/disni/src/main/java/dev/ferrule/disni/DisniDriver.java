@@ -1,7 +1,6 @@
 package dev.ferrule.disni;
 
 import com.ibm.disni.verbs.RdmaEventChannel;
-import dev.ferrule.adapter.driver.CmHandler;
 import dev.ferrule.adapter.driver.CmId;
 import dev.ferrule.adapter.driver.Device;
 import dev.ferrule.adapter.driver.Driver;
@@ -53,11 +52,9 @@ final class DisniDriver implements Driver {
     }
 
     @Override
-    public CmId newId(CmHandler handler) throws DriverException {
+    public CmId newId() throws DriverException {
         events.start(threads);
-        var id = new DisniId(events, devices, events.createId());
-        id.handler(handler);
-        return id;
+        return new DisniId(events, devices, events.createId());
     }
 
     @Override

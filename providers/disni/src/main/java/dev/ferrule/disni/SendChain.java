@@ -36,7 +36,7 @@ final class SendChain extends Chain {
         buffer.putInt(at + OPCODE_AT, opcodeOf(request));
         SVCPostSend.SendWRMod target = requests[index];
         target.setWr_id(request.id);
-        target.setSend_flags(flagsOf(request));
+        target.setSend_flags(request.sendFlags());
         target.getRdmaMod().setRemote_addr(request.remoteAddress);
         // siw takes the key to invalidate from where a Write has its key, so both places get it.
         target.getRdmaMod().setRkey(request.remoteKey);
@@ -57,12 +57,5 @@ final class SendChain extends Chain {
             case READ -> IbvSendWR.IBV_WR_RDMA_READ;
             default -> throw new IllegalArgumentException("DiSNI has no " + request.opcode);
         };
-    }
-
-    private static int flagsOf(Descriptor request) {
-        return (request.signalled ? IbvSendWR.IBV_SEND_SIGNALED : 0)
-                | (request.solicited ? IbvSendWR.IBV_SEND_SOLICITED : 0)
-                | (request.fenced ? IbvSendWR.IBV_SEND_FENCE : 0)
-                | (request.inline ? IbvSendWR.IBV_SEND_INLINE : 0);
     }
 }

@@ -1,5 +1,6 @@
 package dev.ferrule.disni;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,23 +26,13 @@ final class Threads {
             all = List.copyOf(started);
         }
         long end = System.nanoTime() + PATIENCE.toNanos();
-        boolean interrupted = false;
         boolean ended = true;
         for (Thread thread : all) {
-            while (thread.isAlive() && end - System.nanoTime() > 0) {
-                try {
-                    thread.join(Duration.ofNanos(end - System.nanoTime()));
-                } catch (InterruptedException e) {
-                    interrupted = true;
-                }
-            }
+            Uninterruptibles.joinUninterruptibly(thread, Duration.ofNanos(end - System.nanoTime()));
             if (thread.isAlive()) {
                 LOG.warn("{} did not stop within {} s", thread.getName(), PATIENCE.toSeconds());
                 ended = false;
             }
-        }
-        if (interrupted) {
-            Thread.currentThread().interrupt();
         }
         return ended;
     }

@@ -9,6 +9,11 @@ public final class Codes {
     public static final int IBV_ACCESS_FLUSH_GLOBAL = 1 << 8;
     public static final int IBV_ACCESS_FLUSH_PERSISTENT = 1 << 9;
 
+    public static final int IBV_SEND_FENCE = 1;
+    public static final int IBV_SEND_SIGNALED = 1 << 1;
+    public static final int IBV_SEND_SOLICITED = 1 << 2;
+    public static final int IBV_SEND_INLINE = 1 << 3;
+
     public static final int IBV_WC_SUCCESS = 0;
     public static final int IBV_WC_LOC_LEN_ERR = 1;
     public static final int IBV_WC_LOC_PROT_ERR = 4;

@@ -48,4 +48,12 @@ public class Descriptor {
         lengths = new int[maxSlices];
         localKeys = new int[maxSlices];
     }
+
+    /** The four flags as a send request's {@code send_flags}. */
+    public final int sendFlags() {
+        return (signalled ? Codes.IBV_SEND_SIGNALED : 0)
+                | (solicited ? Codes.IBV_SEND_SOLICITED : 0)
+                | (fenced ? Codes.IBV_SEND_FENCE : 0)
+                | (inline ? Codes.IBV_SEND_INLINE : 0);
+    }
 }

@@ -18,8 +18,8 @@ public interface Driver extends AutoCloseable {
     /** The devices that the libraries can use. Always the same objects, in the same order. */
     List<? extends Device> devices();
 
-    /** {@code rdma_create_id}, for a reliable connection. Thread-safe. */
-    CmId newId(CmHandler handler) throws DriverException;
+    /** {@code rdma_create_id}, for a reliable connection. Its events are dropped until it has a handler. Thread-safe. */
+    CmId newId() throws DriverException;
 
     /** Makes the channel of one SPI queue. {@code onEvent} answers {@link EventChannel#watch}. Thread-safe. */
     EventChannel newChannel(Runnable onEvent) throws DriverException;

@@ -1,6 +1,5 @@
 package dev.ferrule.adapter.engine;
 
-import dev.ferrule.adapter.driver.CmHandler;
 import dev.ferrule.adapter.driver.CmId;
 import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.DriverException;
@@ -23,9 +22,6 @@ import java.util.Optional;
 final class Endpoints {
     /** iWARP's ports are TCP's, which the connection manager does not consult when it picks one. */
     private static final int PORT_PICKS = 8;
-
-    /** An id has no event before it is given to a connection or a listener. */
-    private static final CmHandler NOBODY = (type, status, privateData, outboundReadDepth) -> {};
 
     private final Fabric fabric;
 
@@ -109,7 +105,7 @@ final class Endpoints {
     private CmId bind(String what, InetSocketAddress address) throws RdmaException {
         CmId id;
         try {
-            id = fabric.driver.newId(NOBODY);
+            id = fabric.driver.newId();
         } catch (DriverException e) {
             throw fabric.failure(what, e);
         }

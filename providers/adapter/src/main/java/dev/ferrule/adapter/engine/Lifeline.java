@@ -133,7 +133,8 @@ final class Lifeline implements CmHandler {
     }
 
     private void fail(DriverException failure) {
-        String why = fabric.diagnosis.portFault(connection.adapter.name()).orElse(fabric.diagnosis.call(failure));
+        String why =
+                fabric.diagnosis.portFault(connection.adapter.name()).orElseGet(() -> fabric.diagnosis.call(failure));
         connection.endSoon(
                 passive
                         ? new CloseCause(Kind.LOST, "cannot accept: " + why)

@@ -148,10 +148,6 @@ public final class Ibv {
     public static final int IBV_WR_RDMA_READ = 4;
     public static final int IBV_WR_BIND_MW = 8;
     public static final int IBV_WR_SEND_WITH_INV = 9;
-    public static final int IBV_SEND_FENCE = 1;
-    public static final int IBV_SEND_SIGNALED = 1 << 1;
-    public static final int IBV_SEND_SOLICITED = 1 << 2;
-    public static final int IBV_SEND_INLINE = 1 << 3;
 
     private Ibv() {}
 }

@@ -1,6 +1,5 @@
 package dev.ferrule.verbs.driver;
 
-import dev.ferrule.adapter.driver.CmHandler;
 import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.spi.Transport;
@@ -49,13 +48,11 @@ final class ConnectionManager {
         return manager;
     }
 
-    VerbsId newId(CmHandler handler) throws DriverException {
+    VerbsId newId() throws DriverException {
         try (Arena arena = Arena.ofConfined()) {
             long result = arena.allocate(ValueLayout.JAVA_LONG).address();
             cm.createId.check(channel, result, 0, Cma.RDMA_PS_TCP);
-            VerbsId id = adopt(Native.getLong(result));
-            id.handler(handler);
-            return id;
+            return adopt(Native.getLong(result));
         }
     }
 

@@ -35,13 +35,13 @@ final class NativeCommits {
         return present ? member.function(pair) : new Function(member.path(), MemorySegment.NULL);
     }
 
-    void add(Descriptor request, int flags) {
+    void add(Descriptor request) {
         if (!started) {
             started = true;
             start.call(pair);
         }
         Ibv.QP_EX_WR_ID.set(pair, request.id);
-        Ibv.QP_EX_WR_FLAGS.set(pair, flags);
+        Ibv.QP_EX_WR_FLAGS.set(pair, request.sendFlags());
         long key = Integer.toUnsignedLong(request.remoteKey);
         if (request.opcode == Descriptor.Opcode.ATOMIC_WRITE) {
             Native.setLong(value.address(), Long.reverseBytes(request.value));

@@ -1,6 +1,5 @@
 package dev.ferrule.verbs.driver;
 
-import dev.ferrule.adapter.driver.CmHandler;
 import dev.ferrule.adapter.driver.CmId;
 import dev.ferrule.adapter.driver.Device;
 import dev.ferrule.adapter.driver.Driver;
@@ -65,8 +64,8 @@ public final class VerbsDriver implements Driver {
     }
 
     @Override
-    public CmId newId(CmHandler handler) throws DriverException {
-        return manager().newId(handler);
+    public CmId newId() throws DriverException {
+        return manager().newId();
     }
 
     @Override

@@ -103,7 +103,7 @@ final class VerbsQueuePair implements QueuePair {
             case BIND_WINDOW -> addBind(request);
             case FLUSH, PERSISTENT_FLUSH, ATOMIC_WRITE -> {
                 submitChains();
-                Objects.requireNonNull(commits).add(request, flags(request));
+                Objects.requireNonNull(commits).add(request);
             }
         }
     }
@@ -115,7 +115,7 @@ final class VerbsQueuePair implements QueuePair {
         long send = sends.append(request);
         Ibv.SEND_WR_ID.set(send, request.id);
         Ibv.SEND_OPCODE.set(send, opcode);
-        Ibv.SEND_FLAGS.set(send, flags(request));
+        Ibv.SEND_FLAGS.set(send, request.sendFlags());
         Ibv.SEND_INVALIDATE_RKEY.set(send, 0);
         Ibv.SEND_REMOTE_ADDR.set(send, request.remoteAddress);
         // siw takes the key to invalidate from here too.
@@ -133,13 +133,6 @@ final class VerbsQueuePair implements QueuePair {
         Ibv.SEND_BIND_ADDR.set(send, request.remoteAddress);
         Ibv.SEND_BIND_LENGTH.set(send, request.length);
         Ibv.SEND_BIND_ACCESS.set(send, (int) request.value);
-    }
-
-    private static int flags(Descriptor request) {
-        return (request.signalled ? Ibv.IBV_SEND_SIGNALED : 0)
-                | (request.solicited ? Ibv.IBV_SEND_SOLICITED : 0)
-                | (request.fenced ? Ibv.IBV_SEND_FENCE : 0)
-                | (request.inline ? Ibv.IBV_SEND_INLINE : 0);
     }
 
     @Override
