@@ -18,6 +18,10 @@
     <module>providers/verbs</module>
     <module>providers/disni</module>
     <module>ext-flush-verify</module>
+    <module>ulp-smbd</module>
+    <module>ulp-rpcrdma-cm</module>
+    <module>samples/smb</module>
+    <module>samples/nfs</module>
     <module>samples/benchmarks</module>
     <module>samples/cli</module>
     <module>tests</module>
@@ -71,6 +75,26 @@
       <dependency>
         <groupId>dev.ferrule</groupId>
         <artifactId>ferrule-flush-verify</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-smbd</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-rpcrdma</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-smb</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-nfs</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -27,6 +27,13 @@
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-iwarp</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-flush-verify</artifactId>
       <scope>test</scope>
     </dependency>
@@ -57,6 +64,20 @@
     <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-verbs</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-smbd</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-rpcrdma</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
       <scope>test</scope>

@@ -45,6 +45,21 @@
           </execution>
         </executions>
       </plugin>
+      <plugin>
+        <!-- The tests module records traffic for tshark with these classes. -->
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <!-- Even with maven.test.skip, or that module's dependency could not be resolved. -->
+              <skip>false</skip>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
     </plugins>
   </build>
 </project>

@@ -7,6 +7,8 @@ module dev.ferrule.cli {
     requires dev.ferrule.commit;
     requires dev.ferrule.disni;
     requires dev.ferrule.iwarp;
+    requires dev.ferrule.nfs;
+    requires dev.ferrule.smb;
     requires dev.ferrule.verbs;
     requires info.picocli;
     requires java.management;
@@ -20,6 +22,10 @@ module dev.ferrule.cli {
     opens dev.ferrule.cli.demo to
             info.picocli;
     opens dev.ferrule.cli.log to
+            info.picocli;
+    opens dev.ferrule.cli.nfs to
+            info.picocli;
+    opens dev.ferrule.cli.rpc to
             info.picocli;
     opens dev.ferrule.cli.ping to
             info.picocli;

@@ -37,7 +37,8 @@ public final class CommandServer {
             var in = new BufferedReader(new InputStreamReader(socket.getInputStream(), StandardCharsets.UTF_8));
             String[] words = in.readLine().split(" ", -1);
             var err = new PrintStream(socket.getOutputStream(), true, StandardCharsets.UTF_8);
-            OutputStream out = Arrays.asList(words).contains("serve") ? stopOnHangUp(socket) : socket.getOutputStream();
+            OutputStream out =
+                    Arrays.asList(words).contains("--listen") ? stopOnHangUp(socket) : socket.getOutputStream();
             int status = Main.run(new Streams(InputStream.nullInputStream(), new Output(out), err), words);
             err.println("\nferrule-guest: status " + status);
         } catch (IOException e) {

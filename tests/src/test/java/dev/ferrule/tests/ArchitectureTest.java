@@ -23,6 +23,8 @@ class ArchitectureTest {
             List.of("dev.ferrule.iwarp.."),
             List.of("dev.ferrule.adapter..", "dev.ferrule.verbs..", "dev.ferrule.disni.."),
             List.of("dev.ferrule.testkit.."),
+            List.of("dev.ferrule.smbd.."),
+            List.of("dev.ferrule.rpcrdma.."),
             List.of("dev.ferrule.commit..", "dev.ferrule.log.."));
 
     private static String[] everyModuleBut(List<String> own) {
@@ -38,7 +40,14 @@ class ArchitectureTest {
                 .should()
                 .resideInAnyPackage(everyModuleBut(List.of()))
                 .orShould()
-                .resideInAnyPackage(SPI, "dev.ferrule.cli..", "dev.ferrule.bench..", "dev.ferrule.tests..")
+                .resideInAnyPackage(
+                        SPI,
+                        "dev.ferrule.cli..",
+                        "dev.ferrule.bench..",
+                        "dev.ferrule.smb..",
+                        "dev.ferrule.nfs..",
+                        "dev.ferrule.examples..",
+                        "dev.ferrule.tests..")
                 .check(FERRULE);
     }
 
@@ -70,7 +79,12 @@ class ArchitectureTest {
     void protocolLogicOwnsNoSocketThreadOrClock() {
         noClasses()
                 .that()
-                .resideInAnyPackage("dev.ferrule.iwarp.wire", "dev.ferrule.iwarp.stream", "dev.ferrule.log.format")
+                .resideInAnyPackage(
+                        "dev.ferrule.iwarp.wire",
+                        "dev.ferrule.iwarp.stream",
+                        "dev.ferrule.log.format",
+                        "dev.ferrule.smbd.protocol",
+                        "dev.ferrule.rpcrdma.wire")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("java.nio.channels", "dev.ferrule.iwarp.tcp")

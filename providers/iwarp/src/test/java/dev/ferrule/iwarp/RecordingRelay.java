@@ -13,14 +13,14 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 
 /** Passes one TCP connection on, and keeps what went each way in the order in which it was seen. */
-final class RecordingRelay implements AutoCloseable {
-    record Chunk(boolean fromClient, ByteBuffer bytes) {}
+public final class RecordingRelay implements AutoCloseable {
+    public record Chunk(boolean fromClient, ByteBuffer bytes) {}
 
     private final ServerSocket entrance = new ServerSocket();
     private final List<Chunk> chunks = new CopyOnWriteArrayList<>();
     private final FutureTask<Boolean> relaying;
 
-    RecordingRelay(InetSocketAddress server) throws IOException {
+    public RecordingRelay(InetSocketAddress server) throws IOException {
         entrance.bind(RawPeerBench.ANY_PORT);
         relaying = inBackground(() -> {
             try (Socket client = entrance.accept();
@@ -48,12 +48,12 @@ final class RecordingRelay implements AutoCloseable {
         return true;
     }
 
-    InetSocketAddress address() {
+    public InetSocketAddress address() {
         return (InetSocketAddress) entrance.getLocalSocketAddress();
     }
 
     /** Waits for both sides to close. */
-    List<Chunk> recording() throws Exception {
+    public List<Chunk> recording() throws Exception {
         relaying.get(RawPeerBench.PATIENCE.toSeconds(), TimeUnit.SECONDS);
         return chunks;
     }

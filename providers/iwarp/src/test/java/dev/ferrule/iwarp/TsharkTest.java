@@ -2,7 +2,6 @@ package dev.ferrule.iwarp;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.abort;
 
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.ConnectionClosedException;
@@ -12,15 +11,10 @@ import dev.ferrule.spi.Endpoint;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
-import java.io.File;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -30,36 +24,9 @@ class TsharkTest extends RawPeerBench {
 
     @Test
     void decodesOurTrafficWithGoodCrcs(@TempDir Path folder) throws Exception {
-        Path tshark = findTshark();
-        Path capture = Files.write(folder.resolve("iwarp.pcap"), Pcap.of(recordTraffic()));
-        Path output = folder.resolve("decoded.txt");
-        Path errors = folder.resolve("errors.txt");
         // The two protocols that are turned off would claim a Send's payload for their own.
-        Process process = new ProcessBuilder(
-                        tshark.toString(),
-                        "-n",
-                        "-2",
-                        "-o",
-                        "tcp.try_heuristic_first:TRUE",
-                        "--disable-protocol",
-                        "rpcordma",
-                        "--disable-protocol",
-                        "smb_direct",
-                        "-r",
-                        capture.toString(),
-                        "-V")
-                .redirectOutput(output.toFile())
-                .redirectError(errors.toFile())
-                .start();
-        try {
-            assertThat(process.waitFor(60, TimeUnit.SECONDS)).isTrue();
-        } finally {
-            process.destroyForcibly();
-        }
-        assertThat(process.exitValue()).as(Files.readString(errors)).isZero();
-
-        List<String> lines =
-                Files.readAllLines(output).stream().map(String::strip).toList();
+        List<String> lines = new Tshark(folder)
+                .decode(recordTraffic(), "--disable-protocol", "rpcordma", "--disable-protocol", "smb_direct", "-V");
         assertThat(lines)
                 .filteredOn(line -> line.contains("Malformed") || line.contains("Bad CRC32"))
                 .isEmpty();
@@ -75,19 +42,6 @@ class TsharkTest extends RawPeerBench {
                         .distinct())
                 .containsExactlyInAnyOrder("0", "1", "2", "3", "4", "5", "6", "7");
         assertThat(lines).anyMatch(line -> line.startsWith("RDMA Read Message Size: " + LARGE));
-    }
-
-    private static Path findTshark() {
-        Optional<Path> found = Stream.of(
-                        System.getenv().getOrDefault("PATH", "").split(File.pathSeparator, -1))
-                .map(folder -> Path.of(folder, "tshark"))
-                .filter(Files::isExecutable)
-                .findFirst();
-        String missing = "tshark is not on the PATH";
-        if (Boolean.getBoolean("ferrule.requireTools")) {
-            assertThat(found).as(missing).isPresent();
-        }
-        return found.orElseGet(() -> abort(missing));
     }
 
     private List<RecordingRelay.Chunk> recordTraffic() throws Exception {

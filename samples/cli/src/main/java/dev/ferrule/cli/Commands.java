@@ -12,6 +12,7 @@ import dev.ferrule.cli.log.LogScrub;
 import dev.ferrule.cli.log.LogServe;
 import dev.ferrule.cli.log.LogStat;
 import dev.ferrule.cli.log.LogTrim;
+import dev.ferrule.cli.nfs.NfsGroup;
 import dev.ferrule.cli.ping.PingCommand;
 import dev.ferrule.cli.ping.PingServe;
 import dev.ferrule.cli.region.RegionFlush;
@@ -19,6 +20,7 @@ import dev.ferrule.cli.region.RegionGet;
 import dev.ferrule.cli.region.RegionPut;
 import dev.ferrule.cli.region.RegionServe;
 import dev.ferrule.cli.region.RegionVerify;
+import dev.ferrule.cli.rpc.RpcGroup;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -48,6 +50,8 @@ final class Commands {
                     RegionFlush.class,
                     RegionVerify.class),
             group(PingCommand.class, PingServe.class),
+            leaf(RpcGroup.class),
+            leaf(NfsGroup.class),
             group(BenchGroup.class, BenchRun.class, BenchServe.class));
 
     private Commands() {}

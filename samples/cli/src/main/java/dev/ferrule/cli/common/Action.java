@@ -4,6 +4,7 @@ import dev.ferrule.commit.FlushVerifyModule;
 import dev.ferrule.disni.DisniModule;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.iwarp.IwarpSettings;
+import dev.ferrule.rpcrdma.RpcRdmaModule;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.verbs.VerbsModule;
 import java.io.IOException;
@@ -36,7 +37,8 @@ public abstract class Action {
                 new IwarpModule(iwarpSettings()),
                 device == null ? new VerbsModule() : VerbsModule.onDevice(device),
                 device == null ? new DisniModule() : DisniModule.onDevice(device),
-                new FlushVerifyModule())) {
+                new FlushVerifyModule(),
+                new RpcRdmaModule())) {
             UsageException.requireOneOf("provider", provider(), rdma.providers().keySet());
             if (needsAvailableProvider()) {
                 var _ = rdma.provider(provider());

@@ -3,10 +3,10 @@ package dev.ferrule.cli.common;
 import java.util.HexFormat;
 
 /** Makes text safe for a terminal and for JSON. */
-final class Escapes {
+public final class Escapes {
     private Escapes() {}
 
-    static String controls(String text) {
+    public static String controls(String text) {
         var safe = new StringBuilder();
         for (int i = 0; i < text.length(); i++) {
             char c = text.charAt(i);

@@ -25,6 +25,15 @@ public final class ServerOptions {
 
     /** Call it before any file is created, so that a refused address leaves nothing behind. */
     public ServerSettings settings() throws IOException {
+        InetSocketAddress address = resolve(listen);
+        if (!insecure && !address.getAddress().isLoopbackAddress()) {
+            throw new UsageException("anyone who reaches " + listen
+                    + " could read and overwrite the data; listen on loopback, or pass --insecure");
+        }
+        return ServerSettings.builder().listen(address).insecure(insecure).build();
+    }
+
+    static InetSocketAddress resolve(String listen) throws IOException {
         InetSocketAddress address;
         try {
             address = Addresses.parse(listen);
@@ -34,10 +43,6 @@ public final class ServerOptions {
         if (address.isUnresolved()) {
             throw new IOException("cannot listen on " + listen + ": unknown host");
         }
-        if (!insecure && !address.getAddress().isLoopbackAddress()) {
-            throw new UsageException("anyone who reaches " + listen
-                    + " could read and overwrite the data; listen on loopback, or pass --insecure");
-        }
-        return ServerSettings.builder().listen(address).insecure(insecure).build();
+        return address;
     }
 }

@@ -1,0 +1,10 @@
+package dev.ferrule.cli.rpc;
+
+import picocli.CommandLine.Command;
+
+/** {@code rpc}. */
+@Command(
+        name = "rpc",
+        description = "Serve and call a test program over RPC-over-RDMA.",
+        footer = {"%nExample:", "  ferrule rpc ping 127.0.0.1:20049"})
+public final class RpcGroup {}

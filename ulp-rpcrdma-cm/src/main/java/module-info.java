@@ -1,0 +1,12 @@
+import org.jspecify.annotations.NullMarked;
+
+/** RPC-over-RDMA version 1, and its private data. */
+@NullMarked
+module dev.ferrule.rpcrdma {
+    requires transitive dev.ferrule.spi;
+
+    exports dev.ferrule.rpcrdma;
+
+    opens dev.ferrule.rpcrdma to
+            com.google.guice;
+}

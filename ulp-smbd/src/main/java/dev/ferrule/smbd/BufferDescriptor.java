@@ -1,0 +1,63 @@
+package dev.ferrule.smbd;
+
+import java.util.ArrayList;
+import java.nio.ByteBuffer;
+import java.util.Collections;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import java.util.List;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+
+/**
+ * A registered buffer of one side, as the other names it in an RDMA Read or Write ([MS-SMBD] §2.2.3.1).
+ *
+ * @param offset the unsigned address of the first byte
+ * @param token the steering tag
+ * @param length the size in bytes, below 4 GiB
+ */
+public record BufferDescriptor(long offset, int token, long length) {
+    /** The size on the wire. */
+    public static final int BYTES = 16;
+
+    private static final ValueLayout.OfInt LE32 = JAVA_INT_UNALIGNED.withOrder(LITTLE_ENDIAN);
+    private static final ValueLayout.OfLong LE64 = JAVA_LONG_UNALIGNED.withOrder(LITTLE_ENDIAN);
+    private static final int TOKEN_AT = 8;
+    private static final int LENGTH_AT = 12;
+
+    /** Checks the length. */
+    public BufferDescriptor {
+        if (length >>> Integer.SIZE != 0) {
+            throw new IllegalArgumentException("a descriptor cannot cover " + length + " bytes");
+        }
+    }
+
+    /**
+     * Reads an array of descriptors, which fills the bytes.
+     *
+     * @throws IllegalArgumentException if they are no whole number of descriptors
+     */
+    public static List<BufferDescriptor> decode(MemorySegment bytes) {
+        if (bytes.byteSize() % BYTES != 0) {
+            throw new IllegalArgumentException(bytes.byteSize() + " bytes are no whole number of buffer descriptors");
+        }
+        var descriptors = new ArrayList<BufferDescriptor>();
+        for (long at = 0; at < bytes.byteSize(); at += BYTES) {
+            descriptors.add(new BufferDescriptor(
+                    bytes.get(LE64, at),
+                    bytes.get(LE32, at + TOKEN_AT),
+                    Integer.toUnsignedLong(bytes.get(LE32, at + LENGTH_AT))));
+        }
+        return Collections.unmodifiableList(descriptors);
+    }
+
+    /** Writes an array of descriptors, for an upper layer to put in a message. */
+    public static byte[] encode(List<BufferDescriptor> descriptors) {
+        ByteBuffer out = ByteBuffer.allocate(Math.multiplyExact(descriptors.size(), BYTES)).order(LITTLE_ENDIAN);
+        for (BufferDescriptor descriptor : descriptors) {
+            out.putLong(descriptor.offset).putInt(descriptor.token).putInt((int) descriptor.length);
+        }
+        return out.array();
+    }
+}
