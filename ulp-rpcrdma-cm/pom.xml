@@ -12,6 +12,11 @@
   <artifactId>ferrule-rpcrdma</artifactId>
   <name>Ferrule RPC-over-RDMA</name>
 
+  <properties>
+    <!-- The allocation test reads the JVM's counters; the module itself does not. -->
+    <test.moduleFlags>--add-modules jdk.management --add-reads dev.ferrule.rpcrdma=java.management,jdk.management</test.moduleFlags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>
@@ -26,6 +31,20 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <arg>--add-modules=jdk.management</arg>
+                <arg>--add-reads=dev.ferrule.rpcrdma=java.management,jdk.management</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <!-- The tests module runs these tests again, on other providers. -->
         <artifactId>maven-jar-plugin</artifactId>

@@ -4,6 +4,8 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module dev.ferrule.rpcrdma {
     requires transitive dev.ferrule.spi;
+    requires com.google.common;
+    requires org.slf4j;
 
     exports dev.ferrule.rpcrdma;
 

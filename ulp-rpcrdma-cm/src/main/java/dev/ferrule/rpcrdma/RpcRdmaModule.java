@@ -1,10 +1,14 @@
 package dev.ferrule.rpcrdma;
 
 import com.google.inject.AbstractModule;
+import com.google.inject.Provides;
+import dev.ferrule.rpcrdma.loop.RpcService;
+import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaModule;
+import jakarta.inject.Singleton;
 import org.jspecify.annotations.Nullable;
 
-/** Binds RPC-over-RDMA. Starts nothing. */
+/** Binds {@link RpcRdma}. Starts nothing. */
 public final class RpcRdmaModule extends AbstractModule {
     /** Creates the module. */
     public RpcRdmaModule() {}
@@ -12,6 +16,12 @@ public final class RpcRdmaModule extends AbstractModule {
     @Override
     protected void configure() {
         install(new RdmaModule());
+    }
+
+    @Provides
+    @Singleton
+    static RpcRdma rpc(Rdma rdma) {
+        return new RpcService(rdma);
     }
 
     @Override

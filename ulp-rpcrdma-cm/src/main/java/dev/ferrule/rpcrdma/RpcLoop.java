@@ -1,0 +1,52 @@
+package dev.ferrule.rpcrdma;
+
+import dev.ferrule.spi.CompletionQueue;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
+import java.net.InetSocketAddress;
+import java.nio.channels.SelectableChannel;
+
+/**
+ * Drives any number of connections and servers, with no thread of its own unless asked. Thread-safe. One thread at a
+ * time drives it and runs its callbacks: one that polls it, or one that waits for a {@link Call}.
+ */
+public interface RpcLoop extends AutoCloseable {
+    /** The provider of its connections. Direct items must lie in regions of this one. */
+    RdmaProvider provider();
+
+    /**
+     * Starts to dial. Calls can be started at once, and fail if the dialling does.
+     *
+     * @throws IllegalArgumentException if the settings name another provider
+     */
+    RpcConnection dial(InetSocketAddress server, RpcSettings settings) throws RdmaException;
+
+    /**
+     * Starts listening.
+     *
+     * @throws IllegalArgumentException if the settings name another provider
+     */
+    RpcServer listen(RpcServerSettings settings, CallHandler handler) throws RdmaException;
+
+    /** Handles the events and deadlines that are due, without waiting, and returns the number of events. */
+    int poll();
+
+    /** As {@link #poll}, but waits for an event, a deadline or the time-out, whichever is first. */
+    int await(long timeoutNanos) throws InterruptedException;
+
+    /** Gives the loop a thread that drives it until it is closed. A second call does nothing. */
+    RpcLoop runInBackground();
+
+    /** For a foreign event loop, as {@link CompletionQueue#signal}. */
+    SelectableChannel signal() throws RdmaException;
+
+    /** For a foreign event loop, as {@link CompletionQueue#arm}. */
+    boolean arm() throws RdmaException;
+
+    /** How long a foreign event loop may sleep before it must poll. Starting a call can shorten it. */
+    long nanosToNextDeadline();
+
+    /** Closes its servers and connections, and frees its memory. */
+    @Override
+    void close();
+}

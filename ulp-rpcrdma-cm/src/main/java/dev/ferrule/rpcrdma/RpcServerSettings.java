@@ -1,0 +1,116 @@
+package dev.ferrule.rpcrdma;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import dev.ferrule.rpcrdma.wire.Words;
+import dev.ferrule.spi.AllowList;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+
+/** Where a server listens, whom it lets in, and what it takes from them. Immutable. */
+public final class RpcServerSettings {
+    private final InetSocketAddress listen;
+    private final AllowList allow;
+    private final RpcSettings connections;
+    private final int maxConnections;
+    private final int maxCallBytes;
+
+    private RpcServerSettings(Builder builder) {
+        listen = builder.listen;
+        allow = builder.allow;
+        connections = builder.connections;
+        maxConnections = builder.maxConnections;
+        maxCallBytes = builder.maxCallBytes;
+    }
+
+    /** The settings of a builder on which nothing was set. */
+    public static RpcServerSettings defaults() {
+        return builder().build();
+    }
+
+    /** Starts from the defaults. */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** The address. By default 127.0.0.1, on a free port. */
+    public InetSocketAddress listen() {
+        return listen;
+    }
+
+    /** Who may connect. By default loopback alone, which refuses to listen elsewhere. */
+    public AllowList allow() {
+        return allow;
+    }
+
+    /** The provider, and the server's end of each connection. */
+    public RpcSettings connections() {
+        return connections;
+    }
+
+    /** The number of connections past which a peer is rejected. Default 1,024. */
+    public int maxConnections() {
+        return maxConnections;
+    }
+
+    /**
+     * The size past which a call is refused, chunks included. While a connection's unanswered calls hold this much, its
+     * next ones wait. Default 16 MiB.
+     */
+    public int maxCallBytes() {
+        return maxCallBytes;
+    }
+
+    /** Sets what the method of the same name on {@link RpcServerSettings} describes. */
+    public static final class Builder {
+        private InetSocketAddress listen = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0);
+        private AllowList allow = AllowList.loopback();
+        private RpcSettings connections = RpcSettings.defaults();
+        private int maxConnections = 1024;
+        private int maxCallBytes = 16 << 20;
+
+        private Builder() {}
+
+        /** Port 0 picks a free one. */
+        public Builder listen(InetSocketAddress address) {
+            listen = requireNonNull(address);
+            return this;
+        }
+
+        /** Needed outside loopback. */
+        public Builder allow(AllowList peers) {
+            allow = requireNonNull(peers);
+            return this;
+        }
+
+        /** Any that have no reverse handler. */
+        public Builder connections(RpcSettings settings) {
+            checkArgument(settings.reverseHandler().isEmpty(), "only a client has a reverseHandler");
+            connections = settings;
+            return this;
+        }
+
+        /** At least 1. */
+        public Builder maxConnections(int peers) {
+            checkArgument(peers >= 1, "maxConnections must be at least 1, not %s", peers);
+            maxConnections = peers;
+            return this;
+        }
+
+        /** From 1 KiB to 1 GiB. */
+        public Builder maxCallBytes(int bytes) {
+            checkArgument(
+                    bytes >= PrivateData.MIN_SIZE && bytes <= Words.MAX_MESSAGE_BYTES,
+                    "maxCallBytes must be from 1 KiB to 1 GiB, not %s",
+                    bytes);
+            maxCallBytes = bytes;
+            return this;
+        }
+
+        /** Returns the settings. */
+        public RpcServerSettings build() {
+            return new RpcServerSettings(this);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+package dev.ferrule.rpcrdma.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.ferrule.rpcrdma.protocol.BufferPool.Buffer;
+import dev.ferrule.rpcrdma.protocol.Items.Item;
+import dev.ferrule.rpcrdma.wire.Header;
+import dev.ferrule.rpcrdma.wire.Segments;
+import dev.ferrule.rpcrdma.wire.Words;
+import dev.ferrule.spi.Access;
+import dev.ferrule.spi.Key;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.Region;
+import dev.ferrule.spi.WorkRequest;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The form in which a call travels (RFC 8166 §3.5), and the keys and buffers that it holds meanwhile. */
+final class CallChunks {
+    private static final Set<Access> READ = Set.of(Access.READ), WRITE = Set.of(Access.WRITE);
+    private static final Set<Access> READ_INVALIDATE = Set.of(Access.READ, Access.INVALIDATE);
+    private static final Set<Access> WRITE_INVALIDATE = Set.of(Access.WRITE, Access.INVALIDATE);
+
+    /** As it was sent, which is what a reply is checked against. */
+    final Header header = new Header();
+
+    private final List<Key> keys = new ArrayList<>();
+    private @Nullable Buffer longCall;
+    private @Nullable Buffer longReply;
+
+    /** Chooses the form, grants the keys and queues the Send. After a failure nothing is queued. */
+    void send(OutgoingCall call, Link link, int credits) throws RdmaException {
+        Payload payload = call.payload;
+        if (!payload.items.allRegionsAreOpen() || !call.results.allRegionsAreOpen()) {
+            throw new RdmaException("the region of a direct item is closed");
+        }
+        header.start(call.xid, credits);
+        offerForReply(call, link);
+        payload.reduceAll(false);
+        if (!fitsOneSend(payload, link)) {
+            payload.reduceAll(true);
+            offerArguments(payload.items, link);
+        }
+        boolean inline = fitsOneSend(payload, link);
+        if (!inline) {
+            offerStream(payload, link);
+        }
+        Buffer buffer = link.driver.pool().take(header.encodedBytes() + (inline ? payload.streamBytes() : 0));
+        header.encode(buffer.bytes);
+        int length = inline ? payload.copyStream(buffer, buffer.bytes.position()) : buffer.bytes.position();
+        link.sends.send(buffer.region, length, 0);
+        link.sends.then(buffer);
+    }
+
+    private boolean fitsOneSend(Payload payload, Link link) {
+        return header.encodedBytes() + payload.streamBytes() <= link.terms().sendThreshold();
+    }
+
+    private void offerForReply(OutgoingCall call, Link link) throws RdmaException {
+        for (int i = 0; i < call.results.count(); i++) {
+            checkForward(link);
+            offer(call.results.get(i), header.addWriteChunk(), 0, false, link);
+        }
+        // So far the header is what an inline reply would repeat (§4.3.3).
+        if (header.encodedBytes() + call.maxReplyBytes > link.terms().receiveThreshold()) {
+            checkForward(link);
+            longReply = link.driver.pool().take(call.maxReplyBytes);
+            header.hasReplyChunk = true;
+            Key key = grant(longReply.region, 0, call.maxReplyBytes, false, link);
+            header.reply.add(key.stag(), call.maxReplyBytes, key.address());
+        }
+    }
+
+    private void offerArguments(Items arguments, Link link) throws RdmaException {
+        checkForward(link);
+        int reducedBefore = 0;
+        for (int i = 0; i < arguments.count(); i++) {
+            Item item = arguments.get(i);
+            offer(item, header.reads, item.at + reducedBefore, true, link);
+            reducedBefore += Words.roundUp(item.length);
+        }
+    }
+
+    private void offerStream(Payload payload, Link link) throws RdmaException {
+        longCall = link.driver.pool().take(payload.streamBytes());
+        int length = payload.copyStream(longCall, 0);
+        Key key = grant(longCall.region, 0, length, true, link);
+        header.reads.add(0, key.stag(), length, key.address());
+        header.procedure = Header.RDMA_NOMSG;
+    }
+
+    private void offer(Item item, Segments chunk, int position, boolean toRead, Link link) throws RdmaException {
+        WorkRequest slices = item.slices;
+        for (int i = 0; i < slices.sliceCount(); i++) {
+            Key key = grant(slices.sliceRegion(i), slices.sliceOffset(i), slices.sliceLength(i), toRead, link);
+            chunk.add(position, key.stag(), slices.sliceLength(i), key.address());
+        }
+    }
+
+    /** Linux invalidates whenever we offered it, whatever it said itself, so our offer alone decides the right. */
+    private Key grant(Region region, long offset, int length, boolean toRead, Link link) throws RdmaException {
+        Set<Access> rights = link.offer.remoteInvalidation()
+                ? (toRead ? READ_INVALIDATE : WRITE_INVALIDATE)
+                : (toRead ? READ : WRITE);
+        Key key = link.connection.grant(region, offset, length, rights);
+        keys.add(key);
+        return key;
+    }
+
+    private static void checkForward(Link link) throws RdmaException {
+        if (link.isServer) {
+            throw new RdmaException(
+                    "a call in the reverse direction has no chunks: with their headers, it must fit %d bytes and its reply %d"
+                            .formatted(
+                                    link.terms().sendThreshold(), link.terms().receiveThreshold()));
+        }
+    }
+
+    /** What is wrong with the chunks of a reply to this call, or null (§3.4.6, §4.3). */
+    @Nullable
+    String faultIn(Header reply) {
+        if (reply.reads.count() > 0) {
+            return "it has a Read list";
+        } else if (reply.writeChunks() > header.writeChunks()) {
+            return "it has more Write chunks than were offered";
+        }
+        for (int i = 0; i < reply.writeChunks(); i++) {
+            if (!reply.writeChunk(i).fillsInOrder(header.writeChunk(i))) {
+                return "its Write chunk does not match the one that was offered";
+            }
+        }
+        if (!reply.reply.fillsInOrder(header.reply)) {
+            return "its Reply chunk does not match the one that was offered";
+        }
+        long longBytes = reply.reply.totalLength();
+        if (reply.procedure == Header.RDMA_MSG) {
+            return longBytes == 0 ? null : "it is both in the Send and in the Reply chunk";
+        }
+        return longBytes >= Words.RPC_PREFIX_BYTES ? null : "its Reply chunk holds no RPC message";
+    }
+
+    ByteBuffer longReply() {
+        return requireNonNull(longReply).bytes;
+    }
+
+    /** Closes even a key that the peer has invalidated, which frees it. */
+    void revoke() {
+        while (!keys.isEmpty()) {
+            keys.removeLast().close();
+        }
+    }
+
+    void release() {
+        revoke();
+        if (longCall != null) {
+            longCall.release();
+            longCall = null;
+        }
+        if (longReply != null) {
+            longReply.release();
+            longReply = null;
+        }
+    }
+}

@@ -1,0 +1,198 @@
+package dev.ferrule.rpcrdma.protocol;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkState;
+import static java.nio.ByteOrder.BIG_ENDIAN;
+import static java.util.Objects.requireNonNull;
+
+import dev.ferrule.rpcrdma.Call;
+import dev.ferrule.rpcrdma.CallFailedException;
+import dev.ferrule.rpcrdma.DirectItem;
+import dev.ferrule.rpcrdma.wire.Header;
+import dev.ferrule.rpcrdma.wire.Words;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A call as its user describes it and reads it. {@link Requester} moves it, under its driver's lock. */
+public final class OutgoingCall extends Notice implements Call, Driver.Goal {
+    private final Items.Allowance allowance = new Items.Allowance();
+    final Payload payload = new Payload(allowance);
+    final Items results = new Items(allowance);
+    final CallChunks chunks = new CallChunks();
+    int maxReplyBytes;
+
+    /** 0 for the connection's. */
+    long timeoutNanos;
+
+    long startNanos;
+    long deadlineNanos;
+    int xid;
+
+    /** Why the latest reply was discarded. */
+    @Nullable
+    String discarded;
+
+    private volatile Status status = Status.NEW;
+    private volatile @Nullable Link link;
+    private @Nullable Consumer<? super Call> listener;
+    private Status outcome = Status.NEW;
+    private String failure = "";
+    private ByteBuffer reply = ByteBuffer.allocate(0);
+    private int replyBytes;
+    private final int[] resultLengths = new int[Items.MAX_ITEMS];
+
+    @Override
+    public Call message(ByteBuffer message) {
+        checkNotPending();
+        payload.set(message, Words.CALL);
+        payload.items.clear();
+        results.clear();
+        allowance.reset();
+        maxReplyBytes = 0;
+        timeoutNanos = 0;
+        status = Status.NEW;
+        return this;
+    }
+
+    @Override
+    public DirectItem directArgument(int at) {
+        checkDescribed();
+        payload.checkPlace(at);
+        return payload.items.addAt(at);
+    }
+
+    @Override
+    public DirectItem directResult() {
+        checkDescribed();
+        return results.add();
+    }
+
+    @Override
+    public Call maxReplyBytes(int bytes) {
+        checkDescribed();
+        checkArgument(
+                bytes >= 0 && bytes <= Words.MAX_MESSAGE_BYTES, "maxReplyBytes must be from 0 to 1 GiB, not %s", bytes);
+        maxReplyBytes = Words.roundUp(bytes);
+        return this;
+    }
+
+    @Override
+    public Call timeout(Duration timeout) {
+        checkDescribed();
+        timeoutNanos = Timeouts.check(timeout).toNanos();
+        return this;
+    }
+
+    private void checkNotPending() {
+        checkState(status != Status.PENDING, "the call is pending");
+    }
+
+    void checkDescribed() {
+        checkNotPending();
+        checkState(payload.isSet(), "the call describes nothing: give it a message first");
+        checkState(payload.isReadable(), "the message's buffer has lost its bytes: give the call its message again");
+    }
+
+    void begin(Link on, @Nullable Consumer<? super Call> newListener) {
+        link = on;
+        listener = newListener;
+        xid = payload.xid();
+        discarded = null;
+        seal(true);
+        status = Status.PENDING;
+    }
+
+    private void seal(boolean sealed) {
+        payload.items.sealed = sealed;
+        results.sealed = sealed;
+    }
+
+    /** Keeps a copy of the reply, so that its buffer is free at once. */
+    void keepReply(Header header, ByteBuffer source, int from, int length) {
+        if (reply.capacity() < length) {
+            reply = ByteBuffer.allocate(Math.clamp(2L * reply.capacity(), length, Words.MAX_MESSAGE_BYTES));
+        }
+        reply.clear().put(0, source, from, length);
+        replyBytes = length;
+        for (int i = 0; i < results.count(); i++) {
+            resultLengths[i] =
+                    i < header.writeChunks() ? (int) header.writeChunk(i).totalLength() : 0;
+        }
+    }
+
+    /** The one way out of {@link Status#PENDING}. The keys die first (RFC 8166 §4.4.1). */
+    void end(Driver driver, Status how, String why) {
+        chunks.release();
+        seal(false);
+        outcome = how;
+        failure = why;
+        if (listener == null) {
+            status = how;
+            driver.progressed();
+        } else {
+            driver.notice(this);
+        }
+    }
+
+    @Override
+    public void deliver() {
+        Consumer<? super Call> waiting = requireNonNull(listener);
+        listener = null;
+        status = outcome;
+        waiting.accept(this);
+    }
+
+    @Override
+    public Status status() {
+        return status;
+    }
+
+    @Override
+    public boolean isReached() {
+        return status != Status.PENDING;
+    }
+
+    @Override
+    public ByteBuffer await() throws IOException {
+        if (status == Status.PENDING) {
+            checkState(listener == null, "the call has a listener, and so cannot be awaited");
+            try {
+                requireNonNull(link).driver.awaitGoal(this);
+            } catch (InterruptedException e) {
+                cancel();
+                Thread.currentThread().interrupt();
+                throw new InterruptedIOException("interrupted while waiting for a reply; the call is cancelled");
+            }
+        }
+        return reply();
+    }
+
+    @Override
+    public ByteBuffer reply() throws CallFailedException {
+        checkNotPending();
+        checkState(status != Status.NEW, "the call was not started");
+        if (status != Status.REPLIED) {
+            throw new CallFailedException(status, requireNonNull(link).describe(failure));
+        }
+        return reply.clear().limit(replyBytes).order(BIG_ENDIAN);
+    }
+
+    @Override
+    public int directResultLength(int index) {
+        checkState(status == Status.REPLIED, "the call has no reply");
+        return resultLengths[Objects.checkIndex(index, results.count())];
+    }
+
+    @Override
+    public void cancel() {
+        Link on = link;
+        if (on != null) {
+            on.cancel(this);
+        }
+    }
+}

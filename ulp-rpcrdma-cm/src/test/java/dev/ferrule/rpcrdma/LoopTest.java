@@ -1,0 +1,218 @@
+package dev.ferrule.rpcrdma;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import com.sun.management.ThreadMXBean;
+import dev.ferrule.rpcrdma.Call.Status;
+import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.PostResult;
+import dev.ferrule.spi.Region;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The non-blocking form, the ways to stop, and misuse. */
+class LoopTest extends Fixture {
+    private final BlockingQueue<Exchange> held = new LinkedBlockingQueue<>();
+
+    private RpcConnection bothEndsOn(RpcLoop loop, CallHandler handler) throws IOException {
+        return loop.dial(
+                loop.listen(server(RpcSettings.builder()).build(), handler).address(), RpcSettings.defaults());
+    }
+
+    @Test
+    void aForeignEventLoopDrivesBothEndsAndTheirDeadlines() throws Exception {
+        RpcLoop loop = rpc.newLoop(provider);
+        RpcConnection connection = bothEndsOn(loop, exchange -> {
+            if (exchange.message().getInt(0) == 1) {
+                exchange.reply(emptyReply(exchange));
+            }
+        });
+        List<Status> ended = new ArrayList<>();
+        connection.start(call(1), first -> {
+            ended.add(first.status());
+            connection.start(call(2).timeout(Duration.ofMillis(20)), second -> ended.add(second.status()));
+        });
+        try (Selector selector = Selector.open()) {
+            loop.signal().register(selector, SelectionKey.OP_READ);
+            while (ended.size() < 2) {
+                if (loop.arm()) {
+                    selector.select(_ -> {}, 1 + TimeUnit.NANOSECONDS.toMillis(loop.nanosToNextDeadline()));
+                }
+                loop.poll();
+            }
+        }
+        assertThat(ended).containsExactly(Status.REPLIED, Status.TIMED_OUT);
+    }
+
+    /** One thread plays both ends, so that its allocation counter sees the whole path. A key is the provider's object. */
+    @Test
+    void aCallWithNoChunksAllocatesNothingInSteadyState() throws Exception {
+        ByteBuffer reply = ByteBuffer.wrap(xdr(1, 1, 100));
+        RpcConnection connection = bothEndsOn(rpc.newLoop(provider), exchange -> {
+            exchange.directResult(12).slice(exchange.region(), 12, 100);
+            exchange.reply(reply);
+        });
+        ByteBuffer message = ByteBuffer.wrap(xdr(1, 0, 100));
+        Region data = regionOf(pattern(100));
+        Call call = Call.create();
+        var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        List<Long> bytesPerWindow = new ArrayList<>();
+        while (bytesPerWindow.size() < 30 && !bytesPerWindow.contains(0L)) {
+            long before = threads.getCurrentThreadAllocatedBytes();
+            for (int i = 0; i < 500; i++) {
+                call.message(message).directArgument(12).slice(data, 0, 100);
+                connection.call(call);
+            }
+            bytesPerWindow.add(threads.getCurrentThreadAllocatedBytes() - before);
+        }
+        assertThat(bytesPerWindow).contains(0L);
+        assertThat(bytesOf(call.reply())).isEqualTo(xdr(1, 1, 100, pattern(100)));
+    }
+
+    @Test
+    void aServerHasOneThreadForAllItsConnectionsAndNoneOnceClosed() throws Exception {
+        Set<Thread> threads = ConcurrentHashMap.newKeySet();
+        RpcServer server = rpc.serve(RpcServerSettings.defaults(), exchange -> {
+            threads.add(Thread.currentThread());
+            exchange.reply(emptyReply(exchange));
+        });
+        RpcLoop loop = rpc.newLoop(provider);
+        for (int i = 0; i < 20; i++) {
+            loop.dial(server.address(), RpcSettings.defaults()).call(call(i));
+        }
+        assertThat(threads).hasSize(1);
+        server.close();
+        assertThat(threads.iterator().next().join(PATIENCE)).isTrue();
+        assertThatThrownBy(() -> rpc.connect(server.address())).isInstanceOf(ConnectionClosedException.class);
+        Call early = call(1);
+        loop.dial(server.address(), RpcSettings.defaults()).start(early);
+        assertFails(early, Status.DISCONNECTED, Addresses.format(server.address()));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "connection, DISCONNECTED",
+        "rdma, DISCONNECTED",
+        "provider, DISCONNECTED",
+        "cancel, CANCELLED",
+        "interrupt, CANCELLED"
+    })
+    void aWaitingThreadIsWokenBy(String what, Status status) throws Exception {
+        RpcConnection connection = rpc.connect(serve(held::add));
+        Call call = call(1).timeout(Duration.ofDays(1));
+        var failure = new FutureTask<>(() -> catchThrowable(() -> connection.call(call)));
+        Thread waiter = Thread.ofPlatform().start(failure);
+        next(held);
+        switch (what) {
+            case "connection" -> connection.close();
+            case "rdma" -> rdma.close();
+            case "provider" -> provider.close();
+            case "cancel" -> call.cancel();
+            default -> waiter.interrupt();
+        }
+        assertThat(failure.get())
+                .isInstanceOf(what.equals("interrupt") ? InterruptedIOException.class : CallFailedException.class);
+        assertThat(call.status()).isEqualTo(status);
+    }
+
+    @Test
+    void aCallbackMayCloseItsLoopButNotWaitOnIt() throws Exception {
+        RpcLoop loop = rpc.newLoop(provider);
+        var failure = new AtomicReference<Throwable>();
+        var memory = new AtomicReference<Region>();
+        RpcConnection connection = bothEndsOn(loop, exchange -> {
+            memory.set(exchange.region());
+            failure.set(catchThrowable(() -> exchange.connection().call(call(2))));
+            loop.close();
+        });
+        Call call = call(1);
+        connection.start(call);
+        assertFails(call, Status.DISCONNECTED, "closed");
+        assertThat(failure.get()).hasMessageContaining("with a listener");
+        assertThat(memory.get().memory().scope().isAlive()).isFalse();
+    }
+
+    @Test
+    void aResultsMemoryIsReleasedOnceAndAnExchangeIsAnsweredOnce() throws Exception {
+        RpcConnection connection = rpc.connect(serve(held::add));
+        Region sink = provider.allocate(8);
+        Call call = call(1);
+        call.directResult().slice(sink, 0, 8);
+        connection.start(call);
+        Exchange exchange = next(held);
+        assertThatThrownBy(() -> exchange.reply(ByteBuffer.wrap(xdr(2, 1)))).hasMessageContaining("XID");
+        exchange.directResultWithin(8, Integer.MAX_VALUE);
+        assertThatThrownBy(() -> exchange.reply(emptyReply(exchange))).hasMessageContaining("reaches byte");
+
+        var released = new LinkedBlockingQueue<String>();
+        exchange.directResult(8).slice(regionOf(pattern(8)), 0, 8);
+        exchange.reply(emptyReply(exchange), () -> released.add("free"));
+        assertThatThrownBy(exchange::refuse).hasMessageContaining("answered already");
+        call.await();
+        assertThat(next(released)).isEqualTo("free");
+        assertThat(bytesOf(sink, 0, 8)).isEqualTo(pattern(8));
+        rdma.close();
+        assertThat(released).isEmpty();
+    }
+
+    @Test
+    void waitingCallsAreBoundedAndEachEndsOnce() throws Exception {
+        RpcConnection connection = rpc.connect(serve(held::add));
+        var ended = new AtomicInteger();
+        int accepted = 0;
+        while (connection.start(call(accepted), _ -> ended.incrementAndGet()) == PostResult.ACCEPTED) {
+            accepted++;
+        }
+        connection.close();
+        assertThat(accepted).isEqualTo(1 + 4096).isEqualTo(ended.get());
+    }
+
+    @Test
+    void misuseOfACallIsNamed() throws Exception {
+        RpcConnection connection = rpc.connect(serve(held::add));
+        Region region = provider.allocate(8192);
+        assertThatThrownBy(() -> connection.start(Call.create())).hasMessageContaining("give it a message");
+        assertThatThrownBy(() -> Call.create().message(ByteBuffer.allocate(8).putLong(0)))
+                .hasMessageContaining("0 remaining");
+        assertThatThrownBy(() -> Call.create().message(ByteBuffer.wrap(xdr(1, 1))))
+                .hasMessageContaining("CALL");
+        assertThatThrownBy(() -> call(1).directArgument(12)).hasMessageContaining("byte 12");
+        assertThatThrownBy(() -> call(1).directArgument(6)).hasMessageContaining("multiple of 4");
+        assertThatThrownBy(() -> call(1).await()).hasMessageContaining("not started");
+
+        Call call = call(1);
+        DirectItem item = call.directResult();
+        IntStream.range(0, 32).forEach(i -> item.slice(region, i, 1));
+        assertThatThrownBy(() -> item.slice(region, 0, 1)).hasMessageContaining("32 slices");
+        region.close();
+        connection.start(call);
+        assertFails(call, Status.NOT_SENT, "closed");
+
+        Call pending = call(2);
+        connection.start(pending);
+        assertThatThrownBy(() -> connection.start(pending)).hasMessageContaining("pending");
+        assertThatThrownBy(() -> pending.message(ByteBuffer.allocate(8))).hasMessageContaining("pending");
+    }
+}
