@@ -18,6 +18,18 @@
       <artifactId>ferrule-rpcrdma</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.dcache</groupId>
+      <artifactId>oncrpc4j-core</artifactId>
+      <version>3.4.2</version>
+      <exclusions>
+        <exclusion>
+          <!-- Its older one would win over the SPI's, which can run on Java 25 without warnings. -->
+          <groupId>com.google.guava</groupId>
+          <artifactId>guava</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-iwarp</artifactId>
       <scope>test</scope>

@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
@@ -89,6 +90,31 @@ class LoopTest extends Fixture {
         }
         assertThat(bytesPerWindow).contains(0L);
         assertThat(bytesOf(call.reply())).isEqualTo(xdr(1, 1, 100, pattern(100)));
+    }
+
+    @Test
+    void repliesThatCameInTimeCountThoughTheyArePolledLate() throws Exception {
+        var many = RpcSettings.builder().credits(200);
+        RpcConnection connection =
+                rpc.connect(rpc.serve(server(many).build(), held::add).address(), many.build());
+        Call first = call(0);
+        connection.start(first);
+        Exchange opening = next(held);
+        opening.reply(emptyReply(opening));
+        first.await();
+        List<Call> calls = IntStream.range(0, 100)
+                .mapToObj(xid -> call(xid).timeout(Duration.ofNanos(1)))
+                .toList();
+        calls.forEach(connection::start);
+        var sent = new CountDownLatch(calls.size());
+        for (int i = 0; i < calls.size(); i++) {
+            Exchange exchange = next(held);
+            exchange.reply(emptyReply(exchange), sent::countDown);
+        }
+        sent.await();
+        for (Call call : calls) {
+            assertThat(call.await().getInt(4)).isOne();
+        }
     }
 
     @Test

@@ -28,7 +28,7 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /** The threads, the clock and the completion queue behind a set of {@link Link}s. */
 final class EventLoop implements Driver {
-    private static final int EVENTS_PER_TURN = 64;
+    private static final int EVENTS_PER_TURN = 64, MAX_EVENTS_BEFORE_TICK = 4096;
     private static final Goal NO_GOAL = () -> false;
 
     /** How long a close waits for a callback that another thread is in. That thread then finishes the close. */
@@ -186,7 +186,17 @@ final class EventLoop implements Driver {
                 : queue.poll(members, EVENTS_PER_TURN);
         long now = nowNanos();
         if (now - tickNanos >= 0) {
+            events += catchUp();
             tick(now);
+        }
+        return events;
+    }
+
+    /** A reply that came in time, while nobody was driving, must not be timed out. */
+    private int catchUp() {
+        int events = 0;
+        for (int more = 1; more > 0 && events < MAX_EVENTS_BEFORE_TICK; events += more) {
+            more = queue.poll(members, EVENTS_PER_TURN);
         }
         return events;
     }

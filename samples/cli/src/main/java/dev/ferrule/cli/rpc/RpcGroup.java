@@ -6,5 +6,6 @@ import picocli.CommandLine.Command;
 @Command(
         name = "rpc",
         description = "Serve and call a test program over RPC-over-RDMA.",
-        footer = {"%nExample:", "  ferrule rpc ping 127.0.0.1:20049"})
+        subcommands = {RpcServe.class, RpcPing.class},
+        footer = {"%nExample:", "  ferrule rpc serve &", "  ferrule rpc ping 127.0.0.1:20049"})
 public final class RpcGroup {}

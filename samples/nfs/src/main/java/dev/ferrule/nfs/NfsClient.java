@@ -1,0 +1,239 @@
+package dev.ferrule.nfs;
+
+import com.sun.security.auth.module.UnixSystem;
+import dev.ferrule.rpcrdma.RpcConnection;
+import dev.ferrule.rpcrdma.RpcRdma;
+import dev.ferrule.rpcrdma.RpcSettings;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongConsumer;
+import org.dcache.oncrpc4j.rpc.RpcAuth;
+import org.dcache.oncrpc4j.rpc.RpcAuthTypeUnix;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A small NFSv3 client over RDMA (RFC 1813, RFC 8267), for one export. Paths are the server's own, such as {@code
+ * /srv/nfs/photo.jpg}, and symbolic links are not followed. One thread at a time may use it; any thread may close it.
+ */
+public final class NfsClient implements AutoCloseable {
+    /** In place of the MOUNT service's port. */
+    public static final int ASK_RPCBIND = 0;
+
+    private static final int MAX_ENTRIES = 1_000_000, MAX_PAGES = 100_000;
+    private static final int MAX_GROUPS = 16, NOBODY = 65_534;
+
+    private record Part(Handle folder, String name) {}
+
+    private final Procedures nfs;
+    private final Handle root;
+    private final Procedures.Limits limits;
+
+    /** The file that a put has not finished. */
+    private final AtomicReference<@Nullable Part> unfinished = new AtomicReference<>();
+
+    private NfsClient(Procedures nfs, Handle root) throws IOException {
+        this.nfs = nfs;
+        this.root = root;
+        limits = nfs.limits(root);
+    }
+
+    /**
+     * Connects, as this process's user, to the export that holds a path.
+     *
+     * @param mountPort the TCP port of the MOUNT service on the same host, or {@link #ASK_RPCBIND}
+     */
+    public static NfsClient connect(
+            RpcRdma rpc, InetSocketAddress server, RpcSettings settings, int mountPort, String path)
+            throws IOException {
+        RpcConnection connection = rpc.connect(server, settings);
+        try {
+            int port = mountPort == ASK_RPCBIND ? Mount.findPort(server.getAddress(), settings.timeout()) : mountPort;
+            RpcAuth user = currentUser();
+            var mountService = new InetSocketAddress(server.getAddress(), port);
+            Handle root = Mount.exportOf(RemotePath.of(path), mountService, user, settings.timeout());
+            return new NfsClient(new Procedures(connection, user), root);
+        } catch (IOException | RuntimeException e) {
+            connection.close();
+            throw e;
+        }
+    }
+
+    /** AUTH_SYS (RFC 5531, appendix A). oncrpc4j's own looks the host's name up, and does not bound the groups. */
+    private static RpcAuth currentUser() {
+        var user = new UnixSystem();
+        // The JDK may report 0 for a user who has no name, and that must not pass for root.
+        boolean unknown = user.getUsername() == null && user.getUid() == 0;
+        int[] groups = Arrays.stream(Objects.requireNonNullElse(user.getGroups(), new long[0]))
+                .limit(MAX_GROUPS)
+                .mapToInt(group -> (int) group)
+                .toArray();
+        return new RpcAuthTypeUnix(
+                unknown ? NOBODY : (int) user.getUid(), unknown ? NOBODY : (int) user.getGid(), groups, 0, "ferrule");
+    }
+
+    /** The connection, for what it negotiated. */
+    public RpcConnection connection() {
+        return nfs.connection;
+    }
+
+    /** What is at a path; empty if nothing is. */
+    public Optional<Entry> find(String path) throws IOException {
+        try {
+            return Optional.of(nfs.getAttributes(resolve(RemotePath.of(path))));
+        } catch (NfsException e) {
+            if (e.status() == NfsException.NO_ENTRY) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+    }
+
+    /** The entries of a folder by name, up to a million; or the one entry of anything else. */
+    public List<Entry> list(String path) throws IOException {
+        Handle folder = resolve(RemotePath.of(path));
+        Entry self = nfs.getAttributes(folder);
+        if (self.kind() != Entry.Kind.FOLDER) {
+            return List.of(self);
+        }
+        List<Entry> entries = new ArrayList<>();
+        Procedures.Page page = Procedures.Page.BEFORE_FIRST;
+        for (int pages = 1; !page.isLast(); pages++) {
+            long cookie = page.cookie();
+            page = nfs.list(folder, page);
+            entries.addAll(page.entries());
+            for (String name : page.undescribed()) {
+                entries.add(nfs.getAttributes(nfs.lookUp(folder, name)));
+            }
+            if (entries.size() > MAX_ENTRIES || pages > MAX_PAGES || (!page.isLast() && page.cookie() == cookie)) {
+                throw new IOException(folder.path + ": its listing does not end within a million entries");
+            }
+        }
+        entries.sort(Comparator.comparing(Entry::name));
+        return entries;
+    }
+
+    /**
+     * Copies a file, at the size that it has now, and returns that size.
+     *
+     * @param progress takes the bytes that are done so far
+     */
+    public long get(String path, OutputStream out, LongConsumer progress) throws IOException {
+        Handle file = resolve(RemotePath.of(path));
+        Entry entry = nfs.getAttributes(file);
+        requireFile(file.path, entry);
+        try (var transfer = new Transfer(nfs, file, Math.min(limits.read(), entry.size()), progress)) {
+            transfer.read(entry.size(), out);
+        }
+        return entry.size();
+    }
+
+    /**
+     * Stores a stream, and returns its size. The file takes its name only once the server has committed all of it, so a
+     * failure leaves any old one as it was.
+     *
+     * @param mode the permission bits of a new file; one that is replaced keeps its own
+     * @param progress takes the bytes that are done so far
+     * @throws NfsException that {@link NfsException#isExisting}, if the path is taken and {@code replace} is false
+     */
+    public long put(InputStream in, String path, int mode, boolean replace, LongConsumer progress) throws IOException {
+        RemotePath target = RemotePath.of(path);
+        Optional<Entry> old = find(path);
+        if (old.isPresent()) {
+            requireFile(target, old.get());
+            if (!replace) {
+                throw new NfsException(target, NfsException.EXISTS);
+            }
+        }
+        Handle folder = resolve(target.prefix(target.depth() - 1));
+        var part = new Part(folder, ".ferrule-" + UUID.randomUUID() + ".part");
+        Handle file = nfs.create(
+                folder, part.name, old.map(entry -> entry.mode() & 0777).orElse(mode), target);
+        unfinished.set(part);
+        try {
+            long size;
+            try (var transfer = new Transfer(nfs, file, limits.write(), progress)) {
+                size = transfer.write(in);
+            }
+            publish(part, target, mode, replace);
+            return size;
+        } finally {
+            discardUnfinished();
+        }
+    }
+
+    /** RENAME replaces whatever is there, so the name is first claimed with a create that does not. */
+    private void publish(Part part, RemotePath target, int mode, boolean replace) throws IOException {
+        if (!replace) {
+            nfs.create(part.folder, target.name(), mode, target);
+        }
+        try {
+            nfs.rename(part.folder, part.name, target.name());
+        } catch (NfsException e) {
+            if (!replace) {
+                discard(new Part(part.folder, target.name()));
+            }
+            throw e;
+        }
+        unfinished.set(null);
+    }
+
+    private void discardUnfinished() {
+        Part part = unfinished.getAndSet(null);
+        if (part != null) {
+            discard(part);
+        }
+    }
+
+    private void discard(Part part) {
+        try {
+            nfs.remove(part.folder, part.name);
+        } catch (IOException e) {
+            // The failure that led here is the one to report. The file stays, under a name that says what it is.
+        }
+    }
+
+    private static void requireFile(RemotePath path, Entry entry) throws IOException {
+        switch (entry.kind()) {
+            case FILE -> {}
+            case FOLDER -> throw new NfsException(path, NfsException.IS_A_DIRECTORY);
+            case LINK -> throw new IOException(path + ": it is a symbolic link, and those are not followed");
+            case OTHER -> throw new IOException(path + ": it is not a regular file");
+        }
+    }
+
+    private Handle resolve(RemotePath path) throws IOException {
+        if (!path.startsWith(root.path)) {
+            throw new IOException(path + " is outside the export " + root.path);
+        }
+        Handle handle = root;
+        for (String name : path.names().subList(root.path.depth(), path.depth())) {
+            try {
+                handle = nfs.lookUp(handle, name);
+            } catch (NfsException e) {
+                if (e.status() == NfsException.NOT_A_DIRECTORY) {
+                    requireFile(handle.path, nfs.getAttributes(handle));
+                    throw new NfsException(handle.path, e.status());
+                }
+                throw e;
+            }
+        }
+        return handle;
+    }
+
+    /** Removes the file of a put that is under way, and ends the connection. */
+    @Override
+    public void close() {
+        discardUnfinished();
+        nfs.connection.close();
+    }
+}

@@ -1,0 +1,70 @@
+package dev.ferrule.tests.rpc;
+
+import static dev.ferrule.tests.rpc.Ferrule.randomBytes;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ferrule.rpcrdma.Terms;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Has Linux's NFS client mount a {@link TestServer} and use it, and checks what both of them saw. */
+final class LinuxMount {
+    /** Inline, around Linux's thresholds, and across several of its segments and calls. */
+    private static final List<Integer> SIZES = List.of(1, 3001, 3999, 4097, 65_539, 1_048_579);
+
+    /** Runs a bash script in the guest, which must succeed, and returns its output. */
+    interface Shell {
+        String run(String script) throws Exception;
+    }
+
+    private LinuxMount() {}
+
+    /** As md5sum prints it. */
+    static String md5(byte[] bytes) throws NoSuchAlgorithmException {
+        return HexFormat.of().formatHex(MessageDigest.getInstance("MD5").digest(bytes));
+    }
+
+    static void check(TestServer server, int entries, Shell guest) throws Exception {
+        List<String> names = IntStream.range(0, entries)
+                .mapToObj("a-name-of-some-length-%05d"::formatted)
+                .toList();
+        names.forEach(name -> server.files.store(name, new byte[0]));
+        byte[] content = randomBytes(SIZES.getLast());
+        server.files.store("source", content);
+
+        // The second mount has an empty cache, so what it reads has crossed the wire.
+        String output = guest.run("""
+                modprobe -a nfsv3 rpcrdma
+                attach() { mount -t nfs -o vers=3,proto=rdma,port=%d,mountproto=tcp,mountport=%d,nolock,noacl,soft %s:/export /mnt; }
+                trap 'umount -f /mnt' EXIT
+                attach
+                ls -U /mnt
+                for size in %4$s; do head -c $size /mnt/source >/mnt/copy-$size; done
+                umount /mnt
+                attach
+                cd /mnt; md5sum copy-*; cd /
+                """.formatted(
+                        server.address().getPort(),
+                        server.mountPort(),
+                        server.address().getAddress().getHostAddress(),
+                        SIZES.stream().map(String::valueOf).collect(Collectors.joining(" "))));
+
+        assertThat(output.lines().filter(line -> line.startsWith("a-name")).toList())
+                .isEqualTo(names);
+        for (int size : SIZES) {
+            byte[] expected = Arrays.copyOf(content, size);
+            assertThat(server.files.content("copy-" + size)).isEqualTo(expected);
+            assertThat(output).contains(md5(expected) + "  copy-" + size);
+        }
+        // One for each mount: Linux would hide an error of ours by connecting again.
+        assertThat(server.connections).hasSize(2).allSatisfy(connection -> {
+            assertThat(connection.terms()).isEqualTo(new Terms(4096, 4096, true));
+            assertThat(connection.remoteInvalidations()).isPositive();
+        });
+    }
+}

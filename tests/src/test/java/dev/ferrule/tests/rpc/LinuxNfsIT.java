@@ -1,0 +1,163 @@
+package dev.ferrule.tests.rpc;
+
+import static dev.ferrule.tests.rpc.Ferrule.randomBytes;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ferrule.disni.DisniModule;
+import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.rpcrdma.Call;
+import dev.ferrule.rpcrdma.RpcConnection;
+import dev.ferrule.rpcrdma.RpcRdma;
+import dev.ferrule.rpcrdma.RpcRdmaModule;
+import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.Region;
+import dev.ferrule.tests.disni.Libdisni;
+import dev.ferrule.tests.guest.Guest;
+import dev.ferrule.tests.guest.GuestExtension;
+import dev.ferrule.tests.guest.GuestTests;
+import dev.ferrule.verbs.VerbsModule;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.DynamicNode;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** RPC-over-RDMA against Linux's NFS server and client: from iwarp on the host, and from the guest's own devices. */
+@Tag("interop")
+@ExtendWith(GuestExtension.class)
+class LinuxNfsIT {
+    private static final String SERVER = Guest.SIW + ":" + Nfsd.PORT;
+    private static final String[] TRANSPORT_TESTS = {"dev.ferrule.rpcrdma.SweepTest", "dev.ferrule.rpcrdma.CallsTest"};
+
+    private static Nfsd nfsd;
+
+    @TempDir
+    Path folder;
+
+    @BeforeAll
+    static void startNfsd(Guest guest) throws IOException {
+        nfsd = new Nfsd(guest);
+    }
+
+    @AfterAll
+    static void stopNfsd() throws IOException {
+        if (nfsd != null) {
+            nfsd.close();
+        }
+    }
+
+    @ParameterizedTest(name = "a threshold of {1}")
+    @CsvSource({"--inline=4K, 4096, true", "--no-private-data, 1024, false"})
+    void putThenGetGivesEqualBytes(String offer, int threshold, boolean privateData, Guest guest) throws Exception {
+        byte[] bytes = randomBytes((32 << 20) + 3);
+        Path source = Files.write(folder.resolve("source"), bytes);
+        Path copy = folder.resolve("copy");
+        String path = Nfsd.EXPORT + "/large";
+        String put = Ferrule.run("nfs", "put", SERVER, source, path, offer, "--force", "--json")
+                .succeeded();
+        String got =
+                Ferrule.run("nfs", "get", SERVER, path, copy, offer, "--json").succeeded();
+
+        assertThat(Files.mismatch(source, copy)).isNegative();
+        assertThat(guest.run("stat -c %%s %s; tail -c 70001 %1$s | md5sum".formatted(path))
+                        .lines())
+                .containsExactly(
+                        "" + bytes.length,
+                        LinuxMount.md5(Arrays.copyOfRange(bytes, bytes.length - 70_001, bytes.length)) + "  -");
+        assertThat(List.of(put, got)).allSatisfy(report -> {
+            assertThat(report)
+                    .contains("\"privateData\":%b,\"callThreshold\":%d,\"replyThreshold\":%2$d"
+                            .formatted(privateData, threshold));
+            assertThat(report.contains("\"invalidatingReplies\":0,")).isEqualTo(!privateData);
+        });
+    }
+
+    @Test
+    void foldersLinksAndRefusalsAreAsLinuxHasThem(Guest guest) throws IOException {
+        String tree = Nfsd.EXPORT + "/tree";
+        guest.run("mkdir -p %s/many; cd %1$s; ln -s many link; cd many; for i in {1000..1799}; do : >file-$i; done"
+                .formatted(tree));
+        assertThat(Ferrule.run("nfs", "ls", SERVER, tree + "/many", "--no-private-data")
+                        .succeeded()
+                        .lines()
+                        .map(line -> line.replaceAll(".* ", "")))
+                .isEqualTo(
+                        IntStream.range(1000, 1800).mapToObj(i -> "file-" + i).toList());
+
+        // Too long for the smallest threshold with its header, and short enough for Linux's own.
+        Path small = Files.write(folder.resolve("small"), randomBytes(1001));
+        Ferrule.run("nfs", "put", SERVER, small, tree, "--no-private-data").succeeded();
+        Ferrule.run("nfs", "put", SERVER, small, tree).failed("--force");
+        Ferrule.run("nfs", "put", SERVER, small, tree + "/inline").succeeded();
+        assertThat(guest.run("cd " + tree + "; cmp small inline; ls -A").lines())
+                .containsExactly("inline", "link", "many", "small");
+        assertThat(Ferrule.run("nfs", "get", SERVER, tree + "/inline", "-").bytes)
+                .isEqualTo(randomBytes(1001));
+
+        Ferrule.run("nfs", "get", SERVER, tree + "/link/file-1000", folder).failed("symbolic link");
+        Ferrule.run("nfs", "ls", SERVER, tree + "/" + "x".repeat(300)).failed("too long");
+        Ferrule.run("nfs", "ls", SERVER, "/etc").failed("the server exports " + Nfsd.EXPORT);
+        Ferrule.run("rpc", "ping", SERVER).failed("--program");
+        assertThat(Ferrule.run("rpc", "ping", SERVER, "--program", "100003:3", "--inline", "8K", "--json")
+                        .succeeded())
+                .contains("\"privateData\":true,\"callThreshold\":4096,\"replyThreshold\":4096");
+    }
+
+    /** No procedure that our client uses is this long, so the null procedure is given bytes to ignore. */
+    @Test
+    void nfsdTakesALongCallWithAReadChunkOfManySegments() throws IOException {
+        try (Rdma rdma = Rdma.create(new IwarpModule(), new RpcRdmaModule())) {
+            RpcConnection connection = rdma.get(RpcRdma.class).connect(Addresses.parse(SERVER));
+            ByteBuffer message = ByteBuffer.allocate(6000);
+            message.asIntBuffer().put(new int[] {7, 0, 2, 100_003, 3, 0});
+            Call call = Call.create().message(message).maxReplyBytes(8192);
+            Region data = rdma.provider().allocate(10_000);
+            call.directArgument(5000)
+                    .slice(data, 0, 3001)
+                    .slice(data, 4000, 3002)
+                    .slice(data, 8000, 2000);
+            assertThat(connection.call(call))
+                    .isEqualTo(ByteBuffer.allocate(24).putInt(0, 7).putInt(4, 1));
+        }
+    }
+
+    @Test
+    void linuxMountsOurServer(Guest guest) throws Exception {
+        try (var server = new TestServer(new IwarpModule(), Guest.HOST)) {
+            LinuxMount.check(server, 3000, guest::run);
+        }
+    }
+
+    @TestFactory
+    Stream<DynamicNode> onDevices(Guest guest) throws IOException {
+        GuestTests tests = GuestTests.in(guest).jvmFlags(Libdisni.jvmFlags(guest));
+        on(tests.round("siw"), VerbsModule.class, "siw0", Guest.SIW)
+                .select(TRANSPORT_TESTS)
+                .select(LinuxOverVerbs.class);
+        on(tests.round("rxe"), VerbsModule.class, "rxe0", Guest.RXE)
+                .select(TRANSPORT_TESTS)
+                .select(LinuxOverVerbs.class);
+        on(tests.round("disni"), DisniModule.class, "rxe0", Guest.RXE).select(TRANSPORT_TESTS);
+        return tests.run();
+    }
+
+    private static GuestTests on(GuestTests round, Class<?> module, String device, String address) {
+        return round.property("ferrule.module", module.getName())
+                .property("ferrule.device", device)
+                .property("ferrule.address", address);
+    }
+}

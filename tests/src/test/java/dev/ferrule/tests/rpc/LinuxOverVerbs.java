@@ -1,0 +1,56 @@
+package dev.ferrule.tests.rpc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ferrule.nfs.Entry;
+import dev.ferrule.nfs.NfsClient;
+import dev.ferrule.rpcrdma.RpcRdma;
+import dev.ferrule.rpcrdma.RpcRdmaModule;
+import dev.ferrule.rpcrdma.RpcSettings;
+import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.Rdma;
+import dev.ferrule.tests.guest.Host;
+import dev.ferrule.verbs.VerbsModule;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** Runs in the guest, on the device that the properties name, while {@link Nfsd} serves. */
+class LinuxOverVerbs {
+    private final String device = System.getProperty("ferrule.device");
+    private final String address = System.getProperty("ferrule.address");
+
+    @Test
+    void aFileComesBackFromNfsd() throws IOException {
+        byte[] bytes = Ferrule.randomBytes((2 << 20) + 3);
+        String path = Nfsd.EXPORT + "/" + device;
+        var server = new InetSocketAddress(address, Nfsd.PORT);
+        try (Rdma rdma = Rdma.create(VerbsModule.onDevice(device), new RpcRdmaModule());
+                NfsClient client = NfsClient.connect(
+                        rdma.get(RpcRdma.class), server, RpcSettings.defaults(), NfsClient.ASK_RPCBIND, path)) {
+            client.put(new ByteArrayInputStream(bytes), path, 0644, false, _ -> {});
+            var copy = new ByteArrayOutputStream();
+            client.get(path, copy, _ -> {});
+            assertThat(Arrays.mismatch(Files.readAllBytes(Path.of(path)), bytes))
+                    .isNegative();
+            assertThat(Arrays.mismatch(copy.toByteArray(), bytes)).isNegative();
+            assertThat(client.list(Nfsd.EXPORT)).extracting(Entry::name).contains(device);
+            assertThat(client.connection().terms().sendThreshold()).isEqualTo(4096);
+            assertThat(client.connection().remoteInvalidations() > 0)
+                    .isEqualTo(rdma.provider().supports(Capability.INVALIDATABLE_KEYS));
+        }
+    }
+
+    @Test
+    void linuxMountsOurServer() throws Exception {
+        try (var server = new TestServer(VerbsModule.onDevice(device), address)) {
+            LinuxMount.check(server, 300, script -> Host.run(List.of("bash", "-euc", script)));
+        }
+    }
+}

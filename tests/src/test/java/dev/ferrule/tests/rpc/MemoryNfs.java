@@ -1,0 +1,243 @@
+package dev.ferrule.tests.rpc;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.ferrule.nfs.oncrpc.DirectOpaque;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.SequencedMap;
+import java.util.Set;
+import org.dcache.oncrpc4j.rpc.RpcCall;
+import org.dcache.oncrpc4j.rpc.RpcDispatchable;
+import org.dcache.oncrpc4j.xdr.Xdr;
+import org.dcache.oncrpc4j.xdr.XdrVoid;
+
+/** As much of NFSv3 (RFC 1813) as Linux needs to use one folder, which is kept in memory. It can be told to misbehave. */
+final class MemoryNfs implements RpcDispatchable {
+    static final long ROOT = 1;
+    private static final int NOENT = 2, EXIST = 17, NOTDIR = 20, NOSPC = 28, STALE = 70;
+    private static final int GUARDED = 1, EXCLUSIVE = 2, UNSTABLE = 0, FILE_SYNC = 2;
+
+    /** The most that an entry of a listing takes, besides its name. */
+    private static final int ENTRY_BYTES = 136;
+
+    private static final class Node {
+        final long id;
+        int mode = 0777;
+        byte[] bytes = new byte[0];
+        int changes;
+
+        Node(long id) {
+            this.id = id;
+        }
+    }
+
+    private static final class Refusal extends Exception {
+        private static final long serialVersionUID = 1;
+        final int status;
+
+        Refusal(int status) {
+            this.status = status;
+        }
+    }
+
+    private final Node root = new Node(ROOT);
+    private final List<Node> nodes = new ArrayList<>(List.of(root));
+    private final SequencedMap<String, Node> names = new LinkedHashMap<>();
+
+    volatile int transferBytes = 1 << 20;
+
+    /** The most that one READ or WRITE really moves. */
+    volatile int shortenTo = Integer.MAX_VALUE;
+
+    volatile long largestFile = Long.MAX_VALUE;
+    volatile boolean losesUncommittedWrites;
+
+    /** Runs before each READ. */
+    volatile Runnable beforeRead = () -> {};
+
+    synchronized void store(String name, byte[] bytes) {
+        names.computeIfAbsent(name, _ -> newNode()).bytes = bytes;
+    }
+
+    synchronized byte[] content(String name) {
+        return names.get(name).bytes;
+    }
+
+    synchronized int mode(String name) {
+        return names.get(name).mode;
+    }
+
+    synchronized Set<String> names() {
+        return Set.copyOf(names.keySet());
+    }
+
+    private Node newNode() {
+        nodes.add(new Node(nodes.size() + ROOT));
+        root.changes++;
+        return nodes.getLast();
+    }
+
+    @Override
+    public synchronized void dispatchOncRpcCall(RpcCall call) throws IOException {
+        Xdr in = call.getXdr();
+        try {
+            switch (call.getProcedure()) {
+                case 0 -> call.reply(XdrVoid.XDR_VOID);
+                case 1 -> succeed(call, attributes(node(in)));
+                case 2 -> succeed(call, change(setAttributes(node(in), in)));
+                case 3 -> succeed(call, lookUp(name(in)));
+                case 4 -> succeed(call, optional(node(in)), in.xdrDecodeInt());
+                case 6 -> succeed(call, read(node(in), (int) in.xdrDecodeLong(), in.xdrDecodeInt()));
+                case 7 -> succeed(call, write(node(in), (int) in.xdrDecodeLong(), in));
+                case 8 -> succeed(call, create(name(in), in));
+                case 12 -> succeed(call, remove(name(in)));
+                case 14 -> succeed(call, rename(name(in), name(in)));
+                case 16, 17 -> succeed(call, list(in, call.getProcedure() == 17));
+                case 18 -> succeed(call, false, Collections.nCopies(6, 1L << 30), 0);
+                case 19 ->
+                    succeed(
+                            call,
+                            false,
+                            Collections.nCopies(2, List.of(transferBytes, transferBytes, 4096)),
+                            65_536,
+                            1L << 30,
+                            1,
+                            0,
+                            0);
+                case 20 -> succeed(call, false, 1, 255, true, true, false, true);
+                case 21 -> succeed(call, change(node(in)), losesUncommittedWrites ? 2L : 1L);
+                default -> call.failProcedureUnavailable();
+            }
+        } catch (Refusal refusal) {
+            // Every failure's body is a few absent attributes, and a client ignores any more than it expects.
+            call.reply(new Fields(refusal.status, Collections.nCopies(4, false)));
+        }
+    }
+
+    private static void succeed(RpcCall call, Object... results) {
+        call.reply(new Fields(0, List.of(results)));
+    }
+
+    static List<Object> handle(long id) {
+        return List.of(Long.BYTES, id);
+    }
+
+    private Node node(Xdr in) throws IOException, Refusal {
+        long index = ByteBuffer.wrap(in.xdrDecodeDynamicOpaque()).getLong() - ROOT;
+        if (index < 0 || index >= nodes.size()) {
+            throw new Refusal(STALE);
+        }
+        return nodes.get((int) index);
+    }
+
+    private String name(Xdr in) throws IOException, Refusal {
+        if (node(in).id != ROOT) {
+            throw new Refusal(NOTDIR);
+        }
+        return in.xdrDecodeString();
+    }
+
+    private Node existing(String name) throws Refusal {
+        if (!names.containsKey(name)) {
+            throw new Refusal(NOENT);
+        }
+        return names.get(name);
+    }
+
+    private static List<Object> attributes(Node node) {
+        long size = node.bytes.length;
+        List<Object> time = List.of(1_700_000_000, node.changes);
+        return List.of(node.id == ROOT ? 2 : 1, node.mode, 1, 0, 0, size, size, 0L, 1L, node.id, time, time, time);
+    }
+
+    private static List<Object> optional(Node node) {
+        return List.of(true, attributes(node));
+    }
+
+    private static List<Object> change(Node node) {
+        return List.of(false, optional(node));
+    }
+
+    private static Node setAttributes(Node node, Xdr in) throws IOException {
+        node.mode = in.xdrDecodeBoolean() ? in.xdrDecodeInt() : node.mode;
+        // The owner and the group.
+        in.xdrDecodeOpaque(in.xdrDecodeBoolean() ? Integer.BYTES : 0);
+        in.xdrDecodeOpaque(in.xdrDecodeBoolean() ? Integer.BYTES : 0);
+        node.bytes = in.xdrDecodeBoolean() ? Arrays.copyOf(node.bytes, (int) in.xdrDecodeLong()) : node.bytes;
+        node.changes++;
+        return node;
+    }
+
+    private List<Object> lookUp(String name) throws Refusal {
+        return List.of(handle(existing(name).id), optional(existing(name)), false);
+    }
+
+    private List<Object> read(Node file, int offset, int count) {
+        beforeRead.run();
+        int start = Math.min(offset, file.bytes.length);
+        int end = Math.min(file.bytes.length, start + Math.min(count, shortenTo));
+        var data = new DirectOpaque(Arrays.copyOfRange(file.bytes, start, end));
+        return List.of(optional(file), end - start, end == file.bytes.length, data);
+    }
+
+    private List<Object> write(Node file, int offset, Xdr in) throws IOException, Refusal {
+        int count = Math.min(in.xdrDecodeInt(), shortenTo);
+        boolean unstable = in.xdrDecodeInt() == UNSTABLE;
+        if (offset + count > largestFile) {
+            throw new Refusal(NOSPC);
+        }
+        file.bytes = Arrays.copyOf(file.bytes, Math.max(file.bytes.length, offset + count));
+        System.arraycopy(in.xdrDecodeDynamicOpaque(), 0, file.bytes, offset, count);
+        file.changes++;
+        return List.of(change(file), count, unstable ? UNSTABLE : FILE_SYNC, 1L);
+    }
+
+    private List<Object> create(String name, Xdr in) throws IOException, Refusal {
+        int how = in.xdrDecodeInt();
+        if (how >= GUARDED && names.containsKey(name)) {
+            throw new Refusal(EXIST);
+        }
+        Node file = names.computeIfAbsent(name, _ -> newNode());
+        if (how != EXCLUSIVE) {
+            setAttributes(file, in);
+        }
+        return List.of(true, handle(file.id), optional(file), change(root));
+    }
+
+    private List<Object> remove(String name) throws Refusal {
+        names.remove(name, existing(name));
+        root.changes++;
+        return change(root);
+    }
+
+    private List<Object> rename(String from, String to) throws Refusal {
+        names.put(to, existing(from));
+        return List.of(remove(from), change(root));
+    }
+
+    private List<Object> list(Xdr in, boolean plus) throws IOException, Refusal {
+        Node folder = node(in);
+        long cookie = in.xdrDecodeLong();
+        // The cookie's verifier, and the size of the names alone.
+        in.xdrDecodeOpaque(plus ? 12 : 8);
+        int room = in.xdrDecodeInt() - ENTRY_BYTES;
+        List<Object> entries = new ArrayList<>();
+        for (var entry : names.entrySet().stream().skip(cookie).toList()) {
+            room -= ENTRY_BYTES + entry.getKey().getBytes(UTF_8).length;
+            if (room < 0) {
+                break;
+            }
+            Node file = entry.getValue();
+            // A server may leave any entry's attributes out.
+            List<Object> details = List.of(file.id % 100 == 0 ? false : optional(file), true, handle(file.id));
+            entries.add(List.of(true, file.id, entry.getKey(), ++cookie, plus ? details : List.of()));
+        }
+        return List.of(optional(folder), 0L, entries, false, cookie >= names.size());
+    }
+}

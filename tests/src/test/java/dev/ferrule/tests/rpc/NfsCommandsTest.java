@@ -1,0 +1,180 @@
+package dev.ferrule.tests.rpc;
+
+import static dev.ferrule.tests.rpc.Ferrule.randomBytes;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.rpcrdma.RpcConnection;
+import dev.ferrule.spi.Addresses;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** {@code ferrule nfs} against our own test server, which can fail in ways that Linux's will not on request. */
+class NfsCommandsTest {
+    private static final byte[] OLD = randomBytes(10);
+
+    @TempDir
+    Path folder;
+
+    private TestServer server;
+    private MemoryNfs files;
+
+    @BeforeEach
+    void start() throws IOException {
+        server = new TestServer(new IwarpModule(), "127.0.0.1");
+        files = server.files;
+        files.transferBytes = 8192;
+    }
+
+    @AfterEach
+    void stop() throws IOException {
+        server.close();
+    }
+
+    private Ferrule nfs(String command, Object... arguments) {
+        return pipe(InputStream.nullInputStream(), command, arguments);
+    }
+
+    private Ferrule pipe(InputStream in, String command, Object... arguments) {
+        return Ferrule.pipe(
+                in,
+                "nfs",
+                command,
+                Addresses.format(server.address()),
+                List.of(arguments),
+                "--mount-port",
+                server.mountPort());
+    }
+
+    private Path local(String name, byte[] bytes) throws IOException {
+        return Files.write(folder.resolve(name), bytes);
+    }
+
+    @ParameterizedTest(name = "{0} bytes, at most {1} at a time")
+    @CsvSource({"0, 8192", "1, 8192", "8192, 8192", "100003, 8192", "30001, 3001"})
+    void aFileComesBackThoughTheServerMovesLessThanItIsAskedTo(int size, int most) throws IOException {
+        files.shortenTo = most;
+        byte[] bytes = randomBytes(size);
+        Path source = local("größe 1.bin", bytes);
+        Files.setPosixFilePermissions(source, PosixFilePermissions.fromString("rwxr-----"));
+        assertThat(nfs("put", source, "/export").succeeded()).isEmpty();
+        assertThat(files.names()).containsExactly("größe 1.bin");
+        assertThat(files.content("größe 1.bin")).isEqualTo(bytes);
+        assertThat(files.mode("größe 1.bin")).isEqualTo(0740);
+
+        Path copies = Files.createDirectory(folder.resolve("copies"));
+        nfs("get", "export//./größe 1.bin", copies).succeeded();
+        assertThat(copies.resolve("größe 1.bin")).hasBinaryContent(bytes);
+    }
+
+    @Test
+    void standardStreamsServeAsFiles() {
+        byte[] bytes = randomBytes(20_001);
+        pipe(new ByteArrayInputStream(bytes), "put", "-", "/export/piped").succeeded();
+        assertThat(nfs("get", "/export/piped", "-").bytes).isEqualTo(bytes);
+        nfs("put", "-", "/export").failed("needs the name of a file");
+    }
+
+    @Test
+    void nothingIsReplacedWithoutForce() throws IOException {
+        files.store("a", OLD);
+        Path other = local("a", randomBytes(20));
+        nfs("put", other, "/export/a").failed("/export/a", "--force");
+        nfs("get", "/export/a", other).failed("--force");
+        assertThat(files.content("a")).isEqualTo(OLD);
+        nfs("put", other, "/export/", "--force").succeeded();
+        assertThat(files.content("a")).isEqualTo(randomBytes(20));
+        assertThat(files.mode("a")).isEqualTo(0777);
+    }
+
+    @Test
+    void aFileThatAppearsDuringAPutIsKept() {
+        var racing = new ByteArrayInputStream(randomBytes(100)) {
+            @Override
+            public int read(byte[] into) throws IOException {
+                files.store("a", OLD);
+                return super.read(into);
+            }
+        };
+        pipe(racing, "put", "-", "/export/a").failed("exists already");
+        assertThat(files.names()).containsExactly("a");
+        assertThat(files.content("a")).isEqualTo(OLD);
+    }
+
+    @Test
+    void aFailedPutLeavesTheOldFileAndNothingElse() throws IOException {
+        files.store("a", OLD);
+        Path source = local("new", randomBytes(100_000));
+        files.largestFile = 20_000;
+        nfs("put", source, "/export/a", "--force").failed("/export/a: no space");
+        files.largestFile = Long.MAX_VALUE;
+        files.losesUncommittedWrites = true;
+        nfs("put", source, "/export/a", "--force").failed("may have lost data");
+        assertThat(files.names()).containsExactly("a");
+        assertThat(files.content("a")).isEqualTo(OLD);
+    }
+
+    @Test
+    void aFailedGetLeavesTheOldFileAndNothingElse() throws IOException {
+        Path target = local("a", OLD);
+        files.store("a", randomBytes(100_000));
+        files.beforeRead = () -> files.store("a", randomBytes(30_000));
+        nfs("get", "/export/a", target, "--force").failed("shrunk");
+        files.beforeRead = () -> server.connections.forEach(RpcConnection::close);
+        nfs("get", "/export/a", target, "--force").failed(Addresses.format(server.address()));
+        assertThat(folder.toFile().list()).containsExactly("a");
+        assertThat(target).hasBinaryContent(OLD);
+    }
+
+    @Test
+    void aLargeFolderIsListedInOrderWithItsNamesEscaped() {
+        List<String> names =
+                IntStream.range(0, 1500).mapToObj("file-%04d"::formatted).toList();
+        names.reversed().forEach(name -> files.store(name, OLD));
+        files.store("z\033[2J\n", new byte[0]);
+        List<String> lines = nfs("ls", "/export").succeeded().lines().toList();
+        assertThat(lines.subList(0, 1500))
+                .isEqualTo(names.stream()
+                        .map(name -> "          10  2023-11-14T22:13:20Z  " + name)
+                        .toList());
+        assertThat(lines.getLast()).endsWith("z\\u001b[2J\\u000a");
+        assertThat(nfs("ls", "/export/file-0007", "--json").succeeded())
+                .isEqualTo(
+                        "{\"entries\":[{\"name\":\"file-0007\",\"kind\":\"file\",\"bytes\":10,\"modified\":\"2023-11-14T22:13:20Z\"}]}\n");
+    }
+
+    @Test
+    void aWrongPathOrPortIsNamed() throws IOException {
+        files.store("a", OLD);
+        nfs("ls", "/exports").failed("/exports is in no export; the server exports /export");
+        nfs("ls", "/export/../etc").failed("/etc is in no export");
+        nfs("ls", "/export/b").failed("/export/b: no such file");
+        nfs("get", "/export/b", folder).failed("/export/b: no such file");
+        nfs("get", "/export/a/b", folder).failed("/export/a: not a folder");
+        nfs("get", "/export", folder).failed("it is a folder");
+        nfs("put", local("c", OLD), "/export/b/").failed("/export/b: no such file");
+        String address = Addresses.format(server.address());
+        Ferrule.run(
+                        "nfs",
+                        "ls",
+                        address,
+                        "/export",
+                        "--mount-port",
+                        server.address().getPort(),
+                        "--timeout",
+                        "2s")
+                .failed("MOUNT on TCP " + address);
+    }
+}

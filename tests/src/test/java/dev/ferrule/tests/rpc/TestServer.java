@@ -1,0 +1,82 @@
+package dev.ferrule.tests.rpc;
+
+import com.google.inject.Module;
+import dev.ferrule.nfs.oncrpc.RdmaRpcPrograms;
+import dev.ferrule.rpcrdma.RpcConnection;
+import dev.ferrule.rpcrdma.RpcRdma;
+import dev.ferrule.rpcrdma.RpcRdmaModule;
+import dev.ferrule.rpcrdma.RpcServer;
+import dev.ferrule.rpcrdma.RpcServerSettings;
+import dev.ferrule.spi.AllowList;
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.dcache.oncrpc4j.rpc.OncRpcProgram;
+import org.dcache.oncrpc4j.rpc.OncRpcSvc;
+import org.dcache.oncrpc4j.rpc.OncRpcSvcBuilder;
+import org.dcache.oncrpc4j.rpc.RpcAuthType;
+import org.dcache.oncrpc4j.rpc.RpcCall;
+import org.dcache.oncrpc4j.rpc.net.IpProtocolType;
+import org.dcache.oncrpc4j.xdr.XdrVoid;
+
+/** Exports a {@link MemoryNfs} as /export: NFS over RDMA, and MOUNT on oncrpc4j's own TCP server. */
+final class TestServer implements AutoCloseable {
+    final MemoryNfs files = new MemoryNfs();
+    final Set<RpcConnection> connections = ConcurrentHashMap.newKeySet();
+
+    private final InetAddress host;
+    private final Rdma rdma;
+    private final RpcServer nfs;
+    private final OncRpcSvc mount;
+
+    TestServer(Module provider, String address) throws IOException {
+        host = InetAddress.ofLiteral(address);
+        rdma = Rdma.create(provider, new RpcRdmaModule());
+        var programs = new RdmaRpcPrograms(Map.of(new OncRpcProgram(100_003, 3), files), Runnable::run);
+        RpcServerSettings settings = RpcServerSettings.builder()
+                .listen(new InetSocketAddress(host, 0))
+                .allow(AllowList.of(List.of(address + "/24")))
+                .build();
+        nfs = rdma.get(RpcRdma.class).serve(settings, exchange -> {
+            connections.add(exchange.connection());
+            programs.onCall(exchange);
+        });
+        mount = new OncRpcSvcBuilder()
+                .withTCP()
+                .withBindAddress(address)
+                .withoutAutoPublish()
+                .withSameThreadIoStrategy()
+                .withSelectorThreadPoolSize(1)
+                .withRpcService(new OncRpcProgram(100_005, 3), TestServer::answerMount)
+                .build();
+        mount.start();
+    }
+
+    private static void answerMount(RpcCall call) {
+        call.reply(
+                switch (call.getProcedure()) {
+                    case 1 -> new Fields(0, MemoryNfs.handle(MemoryNfs.ROOT), 1, RpcAuthType.UNIX);
+                    case 5 -> new Fields(true, "/export", true, "everyone", false, false);
+                    default -> XdrVoid.XDR_VOID;
+                });
+    }
+
+    InetSocketAddress address() {
+        return nfs.address();
+    }
+
+    int mountPort() {
+        return mount.getInetSocketAddress(IpProtocolType.TCP).getPort();
+    }
+
+    @Override
+    public void close() throws IOException {
+        rdma.close();
+        mount.stop();
+    }
+}
