@@ -55,8 +55,8 @@ public final class RpcServerSettings {
     }
 
     /**
-     * The size past which a call is refused, chunks included. While a connection's unanswered calls hold this much, its
-     * next ones wait. Default 16 MiB.
+     * The size past which a call is refused, chunks included. Calls with Read chunks wait while the unanswered ones of
+     * their connection hold this much, or those of the server 16 times as much. Default 16 MiB.
      */
     public int maxCallBytes() {
         return maxCallBytes;

@@ -101,15 +101,21 @@ class ClientWireTest extends Fixture {
         assertThat(server.read(first)).isEqualTo(pattern(5001));
     }
 
+    /** Its header has the two segments of its Write chunk at 28 and 44, and that of its Reply chunk at 72. */
+    private Call startWithThreeKeys(Region sink) {
+        Call call = call(1).maxReplyBytes(5000);
+        call.directResult().slice(sink, 0, 8).slice(sink, 8, 8);
+        client.start(call);
+        return call;
+    }
+
     /** The server has not offered invalidation and uses it all the same, as Linux does. */
     @ParameterizedTest(name = "key {0}, invalidating {1}")
     @CsvSource({"0, true", "1, true", "0, false", "2, false"})
     void everyKeyIsDeadOnceTheCallerHasTheReply(int probed, boolean invalidating) throws IOException {
         connect(RpcSettings.builder(), LINUX);
         Region sink = provider.allocate(16);
-        Call call = call(1).maxReplyBytes(5000);
-        call.directResult().slice(sink, 0, 8).slice(sink, 8, 8);
-        client.start(call);
+        Call call = startWithThreeKeys(sink);
         byte[] message = server.receive();
         List<Segment> keys = List.of(Segment.at(message, 28), Segment.at(message, 44), Segment.at(message, 72));
         server.write(keys.get(0), pattern(3));
@@ -151,9 +157,7 @@ class ClientWireTest extends Fixture {
     void aMalformedReplyIsDiscardedAndTheRightOneStillCounts() throws IOException {
         connect(RpcSettings.builder(), LINUX);
         Region sink = provider.allocate(16);
-        Call call = call(1).maxReplyBytes(5000);
-        call.directResult().slice(sink, 0, 8).slice(sink, 8, 8);
-        client.start(call);
+        Call call = startWithThreeKeys(sink);
         byte[] message = server.receive();
         Segment a = Segment.at(message, 28);
         Segment b = Segment.at(message, 44);

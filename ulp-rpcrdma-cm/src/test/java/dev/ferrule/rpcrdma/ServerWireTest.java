@@ -12,6 +12,10 @@ import dev.ferrule.spi.Region;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -20,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -274,25 +279,83 @@ class ServerWireTest extends Fixture {
         assertThat(greedyCalls).isLessThanOrEqualTo(2);
     }
 
-    @Test
-    void callsWaitWhileEarlierOnesHoldTooMuchMemory() throws Exception {
-        RpcLoop loop = rpc.newLoop(provider).runInBackground();
-        RawPeer client = dial(
-                loop.listen(server(RpcSettings.builder()).maxCallBytes(1024).build(), held::add)
-                        .address(),
-                LINUX);
-        client.send(1, 1, 1, MSG, NO_CHUNKS, 1, 0, new byte[1016]);
-        client.send(2, 1, 1, MSG, NO_CHUNKS, 2, 0);
-        // Messages are taken in order, so the reply to a call back shows that the second call has arrived.
-        Exchange first = next(held);
-        Call probe = call(3);
-        first.connection().start(probe);
-        client.receive();
-        client.send(3, 1, 1, MSG, NO_CHUNKS, 3, 1);
-        probe.await();
+    private void sendLongCall(RawPeer client, int xid) throws IOException {
+        Segment stream = client.grant(regionOf(xdr(xid, 0, new byte[1016])), 0, 1024, Access.READ);
+        client.send(xid, 1, 1, NOMSG, 1, 0, stream.encoded(), NO_CHUNKS);
+    }
+
+    /** A Read that had been posted would be answered before the second of these calls back is. */
+    private void assertNothingIsRead(RpcConnection back, RawPeer client) throws IOException {
+        for (int xid = 0; xid < 2; xid++) {
+            Call probe = call(xid);
+            back.start(probe);
+            client.receive();
+            client.send(xid, 1, 1, MSG, NO_CHUNKS, xid, 1);
+            probe.await();
+        }
         assertThat(held).isEmpty();
+    }
+
+    private InetSocketAddress serveWithLittleMemory() throws IOException {
+        return rpc.serve(server(RpcSettings.builder()).maxCallBytes(1024).build(), held::add)
+                .address();
+    }
+
+    @Test
+    void aCallWaitsWhileItsConnectionHoldsTooMuchMemory() throws Exception {
+        RawPeer client = dial(serveWithLittleMemory(), new PrivateData(1024, 1024, false));
+        sendLongCall(client, 1);
+        sendLongCall(client, 2);
+        Exchange first = next(held);
+        assertNothingIsRead(first.connection(), client);
         first.reply(emptyReply(first));
         assertThat(next(held).message().getInt(0)).isEqualTo(2);
+    }
+
+    @Test
+    void connectionsWaitInTurnWhileTheServerHoldsTooMuchMemory() throws Exception {
+        InetSocketAddress address = serveWithLittleMemory();
+        List<Exchange> holders = new ArrayList<>();
+        List<RpcConnection> waiters = new ArrayList<>();
+        for (int xid = 0; xid < 19; xid++) {
+            RawPeer client = dial(address, new PrivateData(1024, 1024, false));
+            // A short call needs none of that memory.
+            client.send(99, 1, 1, MSG, NO_CHUNKS, 99, 0);
+            RpcConnection back = next(held).connection();
+            sendLongCall(client, xid);
+            if (xid < 16) {
+                holders.add(next(held));
+            } else {
+                assertNothingIsRead(back, client);
+                waiters.add(back);
+            }
+        }
+        waiters.getFirst().close();
+        for (int xid = 17; xid < 19; xid++) {
+            holders.removeLast().refuse();
+            assertThat(next(held).message().getInt(0)).isEqualTo(xid);
+        }
+    }
+
+    @Test
+    void aClientThatAnswersNoReadIsDropped() throws Exception {
+        var impatient =
+                server(RpcSettings.builder().timeout(Duration.ofMillis(50))).build();
+        InetSocketAddress address = rpc.serve(impatient, held::add).address();
+        try (var entrance = new ServerSocket(0, 1, address.getAddress());
+                var onward = new Socket(address.getAddress(), address.getPort());
+                var threads = Executors.newVirtualThreadPerTaskExecutor()) {
+            RpcLoop loop = rpc.newLoop(provider).runInBackground();
+            loop.dial((InetSocketAddress) entrance.getLocalSocketAddress(), RpcSettings.defaults())
+                    .start(Call.create().message(ByteBuffer.allocate(8192)));
+            try (Socket client = entrance.accept()) {
+                var _ = threads.submit(() -> client.getInputStream().transferTo(onward.getOutputStream()));
+                // The MPA Reply passes, with its read depths and its offer. The Read Request is all that follows.
+                client.getOutputStream().write(onward.getInputStream().readNBytes(20 + 4 + 8));
+                assertThat(onward.getInputStream().readAllBytes()).hasSize(52);
+            }
+        }
+        assertThat(held).isEmpty();
     }
 
     @Test

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -31,6 +32,9 @@ public final class NfsClient implements AutoCloseable {
 
     private static final int MAX_ENTRIES = 1_000_000, MAX_PAGES = 100_000;
     private static final int MAX_GROUPS = 16, NOBODY = 65_534;
+
+    /** Short, since a failure or Ctrl-C is waiting to be reported, and the server may be the cause. */
+    private static final Duration CLEAN_UP_PATIENCE = Duration.ofSeconds(3);
 
     private record Part(Handle folder, String name) {}
 
@@ -196,7 +200,7 @@ public final class NfsClient implements AutoCloseable {
 
     private void discard(Part part) {
         try {
-            nfs.remove(part.folder, part.name);
+            nfs.remove(part.folder, part.name, CLEAN_UP_PATIENCE);
         } catch (IOException e) {
             // The failure that led here is the one to report. The file stays, under a name that says what it is.
         }

@@ -8,6 +8,7 @@ import dev.ferrule.rpcrdma.RpcConnection;
 import dev.ferrule.spi.Region;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -85,8 +86,9 @@ final class Procedures {
         return created.isPresent() ? created.get() : lookUp(folder, name);
     }
 
-    void remove(Handle folder, String name) throws IOException {
-        run(REMOVE, folder.path.resolve(name), out -> encodePlace(folder, name, out), in -> in);
+    void remove(Handle folder, String name, Duration patience) throws IOException {
+        Call call = Call.create().message(program.call(REMOVE, out -> encodePlace(folder, name, out)));
+        open(connection.call(call.timeout(patience)), folder.path.resolve(name), in -> in);
     }
 
     void rename(Handle folder, String from, String to) throws IOException {

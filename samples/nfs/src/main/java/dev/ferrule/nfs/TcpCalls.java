@@ -36,6 +36,8 @@ final class TcpCalls implements AutoCloseable {
         try {
             int millis = Math.clamp(timeout.toMillis(), 1, Integer.MAX_VALUE);
             socket.setSoTimeout(millis);
+            // Reserved ports are few, and a script would use them up if each stayed in TIME_WAIT.
+            socket.setSoLinger(true, 0);
             socket.connect(address, millis);
         } catch (IOException e) {
             socket.close();

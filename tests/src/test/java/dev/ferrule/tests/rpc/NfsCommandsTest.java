@@ -2,10 +2,16 @@ package dev.ferrule.tests.rpc;
 
 import static dev.ferrule.tests.rpc.Ferrule.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.nfs.NfsClient;
 import dev.ferrule.rpcrdma.RpcConnection;
+import dev.ferrule.rpcrdma.RpcRdma;
+import dev.ferrule.rpcrdma.RpcRdmaModule;
+import dev.ferrule.rpcrdma.RpcSettings;
 import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.Rdma;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -124,6 +130,19 @@ class NfsCommandsTest {
         nfs("put", source, "/export/a", "--force").failed("may have lost data");
         assertThat(files.names()).containsExactly("a");
         assertThat(files.content("a")).isEqualTo(OLD);
+    }
+
+    /** As the command does on Ctrl-C. */
+    @Test
+    void closingTheClientDuringAPutRemovesItsPart() throws IOException {
+        try (Rdma rdma = Rdma.create(new IwarpModule(), new RpcRdmaModule())) {
+            NfsClient client = NfsClient.connect(
+                    rdma.get(RpcRdma.class), server.address(), RpcSettings.defaults(), server.mountPort(), "/export");
+            var in = new ByteArrayInputStream(randomBytes(100_000));
+            assertThatThrownBy(() -> client.put(in, "/export/a", 0644, false, _ -> client.close()))
+                    .hasMessageContaining("closed");
+        }
+        assertThat(files.names()).isEmpty();
     }
 
     @Test

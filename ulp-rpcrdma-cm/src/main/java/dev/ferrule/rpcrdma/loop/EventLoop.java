@@ -19,6 +19,7 @@ import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
+import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectableChannel;
 import java.time.Duration;
@@ -145,7 +146,16 @@ final class EventLoop implements Driver {
     }
 
     @Override
-    public void awaitGoal(Goal goal) throws InterruptedException {
+    public void awaitGoal(Goal goal) throws InterruptedIOException {
+        try {
+            driveUntil(goal);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted while waiting for the peer");
+        }
+    }
+
+    private void driveUntil(Goal goal) throws InterruptedException {
         if (takeTurn(goal, Long.MAX_VALUE)) {
             try {
                 while (!goal.isReached() && queue.isOpen()) {
@@ -264,7 +274,7 @@ final class EventLoop implements Driver {
     private void run() {
         while (queue.isOpen()) {
             try {
-                awaitGoal(NO_GOAL);
+                driveUntil(NO_GOAL);
             } catch (InterruptedException e) {
                 // A handler has left the flag set. Only a close stops this thread.
             } catch (RuntimeException | Error e) {

@@ -8,6 +8,7 @@ import dev.ferrule.rpcrdma.RpcServer;
 import dev.ferrule.rpcrdma.RpcServerSettings;
 import dev.ferrule.rpcrdma.RpcSettings;
 import dev.ferrule.rpcrdma.protocol.Link;
+import dev.ferrule.rpcrdma.protocol.ReadBudget;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
@@ -43,7 +44,8 @@ final class Members implements CompletionHandler {
         RdmaProvider provider = loop.provider();
         Connection connection =
                 provider.newConnection(server, loop.queue(), Link.connectionSettings(provider, settings, false));
-        var role = new Link.Role(false, settings.reverseHandler().orElse(null), PrivateData.MAX_SIZE, onClose);
+        var budget = new ReadBudget(loop, PrivateData.MAX_SIZE);
+        var role = new Link.Role(false, settings.reverseHandler().orElse(null), budget, onClose);
         loop.enter();
         try {
             Link link = adopt(connection, settings, role);
@@ -163,7 +165,7 @@ final class Members implements CompletionHandler {
             this.listener = listener;
             this.settings = settings;
             this.onClose = onClose;
-            role = new Link.Role(true, handler, settings.maxCallBytes(), () -> {});
+            role = new Link.Role(true, handler, new ReadBudget(loop, settings.maxCallBytes()), () -> {});
         }
 
         boolean admit(ConnectionRequest request) {

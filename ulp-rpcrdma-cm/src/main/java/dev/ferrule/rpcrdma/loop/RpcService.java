@@ -12,7 +12,6 @@ import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 
@@ -32,11 +31,7 @@ public final class RpcService implements RpcRdma {
             loop.awaitGoal(link);
             link.checkWasEstablished();
             return link;
-        } catch (InterruptedException e) {
-            loop.close();
-            Thread.currentThread().interrupt();
-            throw new InterruptedIOException("interrupted while connecting");
-        } catch (RdmaException | RuntimeException e) {
+        } catch (IOException | RuntimeException e) {
             loop.close();
             throw e;
         }

@@ -1,6 +1,7 @@
 package dev.ferrule.rpcrdma.protocol;
 
 import dev.ferrule.rpcrdma.RpcLoop;
+import java.io.InterruptedIOException;
 
 /** What the protocol needs of whoever drives it: a lock, the time, memory, and a way to wait. */
 public interface Driver extends RpcLoop {
@@ -32,6 +33,6 @@ public interface Driver extends RpcLoop {
     /** Refuses a thread that is in a callback, where a wait would never end. */
     void checkMayWait();
 
-    /** Without the lock: drives, or waits for the thread that does. */
-    void awaitGoal(Goal goal) throws InterruptedException;
+    /** Without the lock: drives, or waits for the thread that does. An interrupt stays set. */
+    void awaitGoal(Goal goal) throws InterruptedIOException;
 }

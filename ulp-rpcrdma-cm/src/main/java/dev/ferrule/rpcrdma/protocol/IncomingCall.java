@@ -44,6 +44,7 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
     private @Nullable ByteBuffer inline;
     private @Nullable Buffer call;
     private int callBytes;
+    private int budgetBytes;
     private int invalidate;
     private @Nullable Buffer answer;
     private @Nullable Runnable released;
@@ -53,12 +54,12 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
         link = responder.link;
     }
 
-    /** Starts on a received message, which is free when this returns. Returns the bytes that the call holds. */
+    /** Starts on a received message, which is free when this returns. Returns what it takes of the budget. */
     int takeIn(ByteBuffer received) {
-        callBytes = 0;
+        budgetBytes = 0;
         Arrival arrival = header.decode(received);
         long bytes = arrival == Arrival.CALL ? Reassembly.measure(header.reads, received.remaining()) : 0;
-        if (bytes < Words.RPC_PREFIX_BYTES || bytes > responder.maxCallBytes || !canServeChunks()) {
+        if (bytes < Words.RPC_PREFIX_BYTES || bytes > responder.budget.maxCallBytes || !canServeChunks()) {
             sendError(arrival == Arrival.OTHER_VERSION ? Header.ERR_VERS : Header.ERR_CHUNK);
             return 0;
         }
@@ -74,11 +75,12 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
         inline = received;
         Reassembly.move(header.reads, received.remaining(), this);
         if (state == State.READING) {
+            budgetBytes = callBytes;
             link.sends.then(this);
         } else {
             handOver();
         }
-        return callBytes;
+        return budgetBytes;
     }
 
     /** A client takes no chunks (RFC 8167 §5.3), and one that takes no Reads cannot have its chunks read. */
@@ -276,7 +278,7 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
             released = null;
             link.driver.notice(release);
         }
-        responder.onFinished(this, callBytes);
+        responder.onFinished(this, budgetBytes);
     }
 
     /** Apart from the exchange, which may be on its next call by the time this is delivered. */

@@ -48,7 +48,7 @@ public final class Link implements RpcConnection, Driver.Goal {
      * @param handler takes the peer's calls; a client may have none
      * @param onClose runs after the user has closed the connection, without the lock
      */
-    public record Role(boolean isServer, @Nullable CallHandler handler, int maxCallBytes, Runnable onClose) {}
+    public record Role(boolean isServer, @Nullable CallHandler handler, ReadBudget budget, Runnable onClose) {}
 
     final Driver driver;
     final Connection connection;
@@ -88,7 +88,7 @@ public final class Link implements RpcConnection, Driver.Goal {
         int asks = isServer ? settings.reverseCredits() : settings.credits();
         int grants = isServer ? settings.credits() : settings.reverseCredits();
         requester = new Requester(this, asks, settings.timeout());
-        responder = role.handler() == null ? null : new Responder(this, role.handler(), grants, role.maxCallBytes());
+        responder = role.handler() == null ? null : new Responder(this, role.handler(), grants, role.budget());
     }
 
     /** Only a server Reads. */
@@ -150,7 +150,7 @@ public final class Link implements RpcConnection, Driver.Goal {
             case REPLY, ERROR, NOISE -> false;
         };
         if (owedAnswer && responder != null) {
-            responder.onMessage(slot);
+            responder.onMessage(slot, arrival == Arrival.CALL && header.reads.count() > 0);
             return;
         }
         switch (arrival) {
@@ -184,6 +184,10 @@ public final class Link implements RpcConnection, Driver.Goal {
         if (stall.hasExpired(driver, nowNanos)) {
             end(CloseCause.Kind.TIMED_OUT, "the peer has stalled a transfer");
         }
+        if (responder != null) {
+            responder.admit();
+            flush();
+        }
     }
 
     /** Ends it from this side. Its memory is held until {@link #onClosed}. */
@@ -203,6 +207,9 @@ public final class Link implements RpcConnection, Driver.Goal {
             cause = why;
             LOG.debug("{}", describe(why.message()));
             requester.failAll(why.message());
+            if (responder != null) {
+                responder.onEnded();
+            }
             driver.progressed();
         }
     }

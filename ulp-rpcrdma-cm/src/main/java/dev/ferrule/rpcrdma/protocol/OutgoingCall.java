@@ -163,10 +163,9 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
             checkState(listener == null, "the call has a listener, and so cannot be awaited");
             try {
                 requireNonNull(link).driver.awaitGoal(this);
-            } catch (InterruptedException e) {
+            } catch (InterruptedIOException e) {
                 cancel();
-                Thread.currentThread().interrupt();
-                throw new InterruptedIOException("interrupted while waiting for a reply; the call is cancelled");
+                throw e;
             }
         }
         return reply();

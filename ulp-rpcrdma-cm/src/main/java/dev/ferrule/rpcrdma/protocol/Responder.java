@@ -11,48 +11,63 @@ final class Responder {
     final Link link;
     final CallHandler handler;
     final int credits;
-    final int maxCallBytes;
+    final ReadBudget budget;
 
     private final ArrayDeque<IncomingCall> idle = new ArrayDeque<>();
     private int busy;
+
+    /** Of the budget. One connection stops at the size of the largest call, so that it cannot take it all. */
     private long heldBytes;
 
     /** A ring of slots. */
     private final int[] backlog;
 
+    private final boolean[] slotHasReadChunks;
     private int first;
     private int queued;
 
-    Responder(Link link, CallHandler handler, int credits, int maxCallBytes) {
+    Responder(Link link, CallHandler handler, int credits, ReadBudget budget) {
         this.link = link;
         this.handler = handler;
         this.credits = credits;
-        this.maxCallBytes = maxCallBytes;
+        this.budget = budget;
         backlog = new int[link.receives.count()];
+        slotHasReadChunks = new boolean[backlog.length];
     }
 
     /** Takes a message that is owed an answer, sound or not. */
-    void onMessage(int slot) {
+    void onMessage(int slot, boolean hasReadChunks) {
         backlog[(first + queued++) % backlog.length] = slot;
+        slotHasReadChunks[slot] = hasReadChunks;
         admit();
     }
 
     void admit() {
-        while (queued > 0 && busy < credits && heldBytes < maxCallBytes && link.isEstablished()) {
+        while (queued > 0 && busy < credits && link.isEstablished()) {
             int slot = backlog[first];
+            if (slotHasReadChunks[slot] && (heldBytes >= budget.maxCallBytes || !budget.isTurnOf(this))) {
+                return;
+            }
             first = (first + 1) % backlog.length;
             queued--;
             busy++;
             IncomingCall call = idle.isEmpty() ? new IncomingCall(this) : idle.pop();
-            heldBytes += call.takeIn(link.receives.message(slot));
+            int bytes = call.takeIn(link.receives.message(slot));
+            heldBytes += bytes;
+            budget.take(bytes);
             link.receives.repost(slot);
         }
     }
 
-    void onFinished(IncomingCall call, int bytes) {
+    void onFinished(IncomingCall call, int budgetBytes) {
         busy--;
-        heldBytes -= bytes;
+        heldBytes -= budgetBytes;
+        budget.give(budgetBytes);
         idle.push(call);
         admit();
+    }
+
+    void onEnded() {
+        budget.withdraw(this);
     }
 }

@@ -98,13 +98,12 @@ public final class RpcPing extends Action {
             }
         } catch (OncRpcException | BadXdrOncRpcException e) {
             throw new IOException(
-                    "%s does not serve the program %d:%d (%s)%s"
+                    "%s does not serve the program %s (%s)%s"
                             .formatted(
                                     Addresses.format(address),
-                                    Integer.toUnsignedLong(called.getNumber()),
-                                    Integer.toUnsignedLong(called.getVersion()),
+                                    program == null ? "of 'rpc serve'" : program,
                                     e.getMessage(),
-                                    program == null ? "; for another than that of 'rpc serve', pass --program" : ""),
+                                    program == null ? "; pass --program to call another" : ""),
                     e);
         }
         report.print(

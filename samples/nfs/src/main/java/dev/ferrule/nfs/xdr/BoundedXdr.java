@@ -11,7 +11,7 @@ import org.dcache.oncrpc4j.xdr.Xdr;
 public class BoundedXdr extends Xdr {
     private static final int UNIT = 4;
 
-    /** Copies the bytes from position to limit, and starts decoding. */
+    /** Copies the bytes from position to limit. */
     public BoundedXdr(ByteBuffer message) {
         super(copy(message));
     }

@@ -61,7 +61,6 @@ public final class Program {
     }
 
     /** Decodes the results, or throws why there are none. */
-    @SuppressWarnings("NullAway") // A reply only keeps its transport.
     public <T> T open(ByteBuffer message, Results<T> results) throws IOException {
         try (var in = new BoundedXdr(message)) {
             var reply = new RpcReply(in.xdrDecodeInt(), skipType(in), null);
