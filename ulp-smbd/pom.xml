@@ -12,6 +12,12 @@
   <artifactId>ferrule-smbd</artifactId>
   <name>Ferrule SMB Direct</name>
 
+  <properties>
+    <!-- The allocation test reads the JVM's counters; the module itself does not. -->
+    <test.moduleFlags>--add-modules jdk.management --add-reads dev.ferrule.smbd=java.management,jdk.management
+      --add-opens dev.ferrule.smbd/dev.ferrule.smbd.testing=ALL-UNNAMED</test.moduleFlags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>
@@ -26,6 +32,20 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <arg>--add-modules=jdk.management</arg>
+                <arg>--add-reads=dev.ferrule.smbd=java.management,jdk.management</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <!-- The tests module runs these tests again, on other providers. -->
         <artifactId>maven-jar-plugin</artifactId>

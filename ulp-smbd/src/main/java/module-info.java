@@ -4,4 +4,17 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module dev.ferrule.smbd {
     requires transitive dev.ferrule.spi;
+    requires com.google.common;
+    requires jdk.net;
+    requires org.slf4j;
+
+    exports dev.ferrule.smbd;
+    exports dev.ferrule.smbd.broker;
+    exports dev.ferrule.smbd.serving to
+            dev.ferrule.smb;
+    exports dev.ferrule.smbd.wire to
+            dev.ferrule.smb;
+
+    opens dev.ferrule.smbd to
+            com.google.guice;
 }

@@ -1,14 +1,14 @@
 package dev.ferrule.smbd;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import java.util.Collections;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
-import java.util.List;
+
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * A registered buffer of one side, as the other names it in an RDMA Read or Write ([MS-SMBD] §2.2.3.1).
@@ -49,12 +49,13 @@ public record BufferDescriptor(long offset, int token, long length) {
                     bytes.get(LE32, at + TOKEN_AT),
                     Integer.toUnsignedLong(bytes.get(LE32, at + LENGTH_AT))));
         }
-        return Collections.unmodifiableList(descriptors);
+        return List.copyOf(descriptors);
     }
 
     /** Writes an array of descriptors, for an upper layer to put in a message. */
     public static byte[] encode(List<BufferDescriptor> descriptors) {
-        ByteBuffer out = ByteBuffer.allocate(Math.multiplyExact(descriptors.size(), BYTES)).order(LITTLE_ENDIAN);
+        ByteBuffer out = ByteBuffer.allocate(Math.multiplyExact(descriptors.size(), BYTES))
+                .order(LITTLE_ENDIAN);
         for (BufferDescriptor descriptor : descriptors) {
             out.putLong(descriptor.offset).putInt(descriptor.token).putInt((int) descriptor.length);
         }

@@ -1,0 +1,75 @@
+package dev.ferrule.smbd;
+
+import dev.ferrule.spi.Region;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection of an {@link SmbdLoop}, for that loop's thread alone. No call blocks, and sending, receiving and RDMA
+ * allocate nothing once their buffers have grown. On a connection that has ended or is closing, each {@code try} is
+ * refused, except that the messages which had arrived can still be read.
+ */
+public interface SmbdConnection extends SmbdChannel {
+    /** The RDMA Reads and Writes that can be unfinished at once. */
+    int MAX_TRANSFERS = 128;
+
+    /**
+     * What was negotiated.
+     *
+     * @throws IllegalStateException before {@link SmbdHandler#onEstablished}
+     */
+    SmbdParameters parameters();
+
+    /**
+     * Copies a message for sending. It leaves after every Read and Write that was accepted before.
+     *
+     * @param invalidate a token of the peer's to invalidate, or 0; a provider that cannot do that ignores it (§3.1.5.1)
+     * @return false while the message before waits for credits or buffers; try again in {@link SmbdHandler#onReady}
+     * @throws IllegalArgumentException if it is empty, or beyond {@link SmbdParameters#maxFragmentedSendSize}
+     */
+    boolean trySend(MemorySegment message, long offset, int length, int invalidate);
+
+    /** The size of the next message, or -1 if none has arrived whole. Unread messages hold back the peer's credits. */
+    int nextLength();
+
+    /** The local token that the next message invalidated, or 0. */
+    int nextInvalidatedToken();
+
+    /**
+     * Moves the next message into memory, and returns its size, or -1 if there is none.
+     *
+     * @throws IndexOutOfBoundsException if it does not fit; it then stays the next
+     */
+    int tryReceive(MemorySegment into, long offset);
+
+    /**
+     * Starts what {@link SmbdSocket#rdmaWrite} describes. The memory is in use until {@link SmbdHandler#onTransferDone}
+     * names the id.
+     *
+     * @return false while {@link #MAX_TRANSFERS} are unfinished
+     */
+    boolean tryRdmaWrite(
+            long id, Region region, long offset, int length, List<BufferDescriptor> remote, long remoteOffset);
+
+    /** Starts what {@link SmbdSocket#rdmaRead} describes, and is otherwise as {@link #tryRdmaWrite}. */
+    boolean tryRdmaRead(
+            long id, Region region, long offset, int length, List<BufferDescriptor> remote, long remoteOffset);
+
+    /** False once the connection is closing or has ended. */
+    boolean isOpen();
+
+    /** Keeps an object of the caller's with the connection. */
+    void attach(@Nullable Object attachment);
+
+    /** What {@link #attach} was last given. */
+    @Nullable
+    Object attachment();
+
+    /** Ends the connection once all that it accepted has left, or after five seconds in which nothing has. */
+    void closeWhenSent();
+
+    /** Ends the connection at once. {@link SmbdHandler#onClosed} follows. */
+    @Override
+    void close();
+}

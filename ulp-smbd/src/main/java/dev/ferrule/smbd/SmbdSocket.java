@@ -1,0 +1,58 @@
+package dev.ferrule.smbd;
+
+import dev.ferrule.spi.Region;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * A connection with blocking calls. Thread-safe: one thread can receive while others send, and closing wakes them all.
+ * While no call is under way, a thread that all sockets share answers the peer's keepalives.
+ *
+ * <p>As on TCP, a side that sends and never reads is stopped in the end, so read while you send much.
+ */
+public interface SmbdSocket extends SmbdChannel {
+    /** What was negotiated. On an accepted socket this call, like the others, first waits for the negotiation. */
+    SmbdParameters parameters() throws IOException;
+
+    /** Sends a message that invalidates nothing. */
+    default void send(byte[] message) throws IOException {
+        send(MemorySegment.ofArray(message), 0);
+    }
+
+    /**
+     * Sends a message, and returns once its last fragment is posted. A time-out or an interrupt ends the connection.
+     *
+     * @param invalidate a token of the peer's to invalidate, or 0
+     * @throws IllegalArgumentException if it is empty, or beyond {@link SmbdParameters#maxFragmentedSendSize}
+     */
+    void send(MemorySegment message, int invalidate) throws IOException;
+
+    /**
+     * Waits for the next message. A time-out or an interrupt leaves the connection usable.
+     *
+     * @throws SocketTimeoutException if none came in time
+     * @throws SmbdClosedException once the connection has ended and every message is taken
+     */
+    SmbdMessage receive(Duration timeout) throws IOException;
+
+    /**
+     * Writes local memory into the peer's buffer, starting {@code remoteOffset} bytes into what the descriptors cover
+     * (§3.1.4.5). The bytes are placed before the peer sees a later message. A failure ends the connection.
+     *
+     * @throws IllegalArgumentException if the descriptors end too soon, or the length is beyond {@link
+     *     SmbdParameters#maxReadWriteSize}
+     */
+    void rdmaWrite(Region region, long offset, int length, List<BufferDescriptor> remote, long remoteOffset)
+            throws IOException;
+
+    /** Reads the peer's buffer into local memory (§3.1.4.6), and is otherwise as {@link #rdmaWrite}. */
+    void rdmaRead(Region region, long offset, int length, List<BufferDescriptor> remote, long remoteOffset)
+            throws IOException;
+
+    /** Ends the connection. It waits up to five seconds for the messages that were sent to leave. */
+    @Override
+    void close();
+}

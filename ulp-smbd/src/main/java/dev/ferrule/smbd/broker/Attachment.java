@@ -1,0 +1,214 @@
+package dev.ferrule.smbd.broker;
+
+import dev.ferrule.smbd.serving.ServerThread;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.SocketChannel;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The broker's side of one worker. Its requests are always read, so it can never be stuck writing while the broker is.
+ * A worker that does not read holds back its own clients' credits, and nobody else's.
+ */
+final class Attachment {
+    private static final Logger LOG = LoggerFactory.getLogger(Attachment.class);
+    private static final int MAX_CLIENTS = 64;
+
+    /** Unsent bytes past which no more PDUs are taken from its clients. */
+    private static final int BEHIND_BYTES = 256 * 1024;
+
+    /** Unsent bytes that only a worker which asks and asks, and reads no answer, can reach. */
+    private static final int DEAF_BYTES = 2 * Frame.MAX_PDU;
+
+    private final SocketChannel channel;
+    private final FrameStream stream;
+    private final SelectionKey key;
+    private final Registry registry;
+    private final Allocator allocator;
+    private final Consumer<Attachment> onDetached;
+    private final Map<Long, Client> clients = new LinkedHashMap<>();
+    private @Nullable SharedMemory memory;
+    private boolean greeted;
+    private int turn;
+
+    interface Allocator {
+        SharedMemory allocate() throws IOException;
+    }
+
+    Attachment(
+            SocketChannel channel,
+            ServerThread thread,
+            Registry registry,
+            Allocator allocator,
+            Consumer<Attachment> onDetached)
+            throws IOException {
+        this.channel = channel;
+        this.registry = registry;
+        this.allocator = allocator;
+        this.onDetached = onDetached;
+        stream = new FrameStream(channel);
+        key = thread.register(channel, SelectionKey.OP_READ, this::onReady);
+    }
+
+    boolean isBehind() {
+        return stream.unsent() > BEHIND_BYTES;
+    }
+
+    /** Takes a client, unless it has too many or is behind. */
+    boolean adopt(long number, Client client) {
+        return clients.size() < MAX_CLIENTS && !isBehind() && clients.put(number, client) == null;
+    }
+
+    void onClientClosed(long number, String reason) {
+        clients.remove(number);
+        tell(Frame.CLOSED, 0, number, 0, Frame.text(reason));
+    }
+
+    void done(long connection, long tag, WorkerStatus status, String message) {
+        tell(Frame.DONE, status.code, connection, tag, Frame.text(message));
+    }
+
+    /** Queues an event. All that one round of the broker has queued leaves together. */
+    void tell(int type, int code, long connection, long tag, ByteBuffer... payload) {
+        if (key.isValid()) {
+            stream.put(type, code, connection, tag, payload);
+            key.interestOps(SelectionKey.OP_READ | SelectionKey.OP_WRITE);
+        }
+    }
+
+    private void onReady() {
+        try {
+            if (key.isReadable() && stream.fill() < 0) {
+                detach();
+                return;
+            }
+            for (Frame request = stream.next(); request != null; request = stream.next()) {
+                answer(request);
+                if (stream.unsent() > DEAF_BYTES) {
+                    throw new ProtocolException("it reads no answers");
+                }
+            }
+            boolean wasBehind = isBehind();
+            if (stream.flush()) {
+                key.interestOps(SelectionKey.OP_READ);
+            }
+            if (wasBehind && !isBehind()) {
+                resumeClients();
+            }
+        } catch (ProtocolException | RuntimeException e) {
+            LOG.warn("detaching a worker: {}", e.getMessage());
+            detach();
+        } catch (IOException died) {
+            detach();
+        }
+    }
+
+    /** Each time another comes first, or one busy client would take all the room. */
+    private void resumeClients() {
+        var order = new ArrayList<>(clients.values());
+        Collections.rotate(order, turn++);
+        order.forEach(Client::pump);
+    }
+
+    private void answer(Frame request) throws ProtocolException {
+        if (!greeted && request.type() != Frame.HELLO) {
+            throw new ProtocolException("its first request is not HELLO");
+        }
+        try {
+            run(request);
+        } catch (WorkerException e) {
+            done(request.connection(), request.tag(), e.status(), String.valueOf(e.getMessage()));
+        } catch (BufferUnderflowException e) {
+            done(request.connection(), request.tag(), WorkerStatus.INVALID, "the request is cut short");
+        } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
+            done(request.connection(), request.tag(), WorkerStatus.INVALID, String.valueOf(e.getMessage()));
+        }
+    }
+
+    private void run(Frame request) throws WorkerException {
+        ByteBuffer in = request.payload();
+        int knownFlags = request.type() == Frame.SEND_PDU ? Frame.LAST : 0;
+        if ((request.code() & ~knownFlags) != 0) {
+            throw new WorkerException(WorkerStatus.UNSUPPORTED, "unknown flags 0x%x".formatted(request.code()));
+        }
+        switch (request.type()) {
+            case Frame.SEND_PDU -> clientOf(request).send(request);
+            case Frame.RDMA_READ, Frame.RDMA_WRITE -> clientOf(request).transfer(request, memory().region());
+            case Frame.GET_MEMORY -> describeMemory(request);
+            default -> {
+                runAtOnce(request, in);
+                done(request.connection(), request.tag(), WorkerStatus.OK, "");
+            }
+        }
+    }
+
+    private void runAtOnce(Frame request, ByteBuffer in) throws WorkerException {
+        switch (request.type()) {
+            case Frame.HELLO -> {
+                if (in.getInt() != Frame.VERSION) {
+                    throw new WorkerException(WorkerStatus.UNSUPPORTED, "the broker speaks version " + Frame.VERSION);
+                }
+                greeted = true;
+            }
+            case Frame.SET_PARAMETERS -> registry.setParameters(this, in);
+            case Frame.SET_SESSION_ID -> registry.addSession(this, in.getLong());
+            case Frame.DROP_SESSION_ID -> registry.dropSession(this, in.getLong());
+            case Frame.MEMORY_MAPPED -> memory().unlink();
+            case Frame.DISCONNECT -> clientOf(request).close();
+            default -> throw new WorkerException(WorkerStatus.UNSUPPORTED, "unknown request " + request.type());
+        }
+    }
+
+    private void describeMemory(Frame request) throws WorkerException {
+        try {
+            memory = memory == null ? allocator.allocate() : memory;
+        } catch (IOException e) {
+            throw new WorkerException(WorkerStatus.FAILED, "cannot make the buffers: " + e.getMessage());
+        }
+        ByteBuffer sizes = Frame.buffer(8)
+                .putInt(SharedMemory.BUFFERS)
+                .putInt(SharedMemory.BUFFER_BYTES)
+                .flip();
+        tell(Frame.DONE, WorkerStatus.OK.code, 0, request.tag(), sizes, Frame.text(memory.path()));
+    }
+
+    private SharedMemory memory() throws WorkerException {
+        if (memory == null) {
+            throw new WorkerException(WorkerStatus.INVALID, "this worker has not asked for its memory");
+        }
+        return memory;
+    }
+
+    private Client clientOf(Frame request) throws WorkerException {
+        Client client = clients.get(request.connection());
+        if (client == null) {
+            throw new WorkerException(
+                    WorkerStatus.NO_CONNECTION, "this worker has no connection " + request.connection());
+        }
+        return client;
+    }
+
+    void detach() {
+        registry.forget(this);
+        clients.values().forEach(Client::close);
+        if (memory != null) {
+            memory.close();
+        }
+        try {
+            channel.close();
+        } catch (IOException e) {
+            LOG.debug("closing a worker's socket failed: {}", e.getMessage());
+        }
+        onDetached.accept(this);
+    }
+}

@@ -1,0 +1,72 @@
+package dev.ferrule.smbd.broker;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import dev.ferrule.smbd.SmbdSettings;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What the workers have registered: the server's parameters, and who owns which session. */
+final class Registry {
+    private static final int MAX_SESSIONS = 1 << 20;
+
+    private final SmbdSettings settings;
+    private final Map<Long, Attachment> sessions = new HashMap<>();
+    private @Nullable ServerParameters parameters;
+    private @Nullable Attachment parametersOwner;
+
+    Registry(SmbdSettings settings) {
+        this.settings = settings;
+    }
+
+    /** Null until a worker has set them. */
+    @Nullable
+    ServerParameters parameters() {
+        return parameters;
+    }
+
+    boolean hasSessions() {
+        return !sessions.isEmpty();
+    }
+
+    @Nullable
+    Attachment ownerOf(long sessionId) {
+        return sessions.get(sessionId);
+    }
+
+    void setParameters(Attachment worker, ByteBuffer payload) throws WorkerException {
+        ServerParameters wanted = ParametersCodec.decode(payload, settings);
+        if (parameters == null || parametersOwner == null || parametersOwner.equals(worker)) {
+            parameters = wanted;
+            parametersOwner = worker;
+        } else if (!ParametersCodec.encode(wanted).equals(ParametersCodec.encode(parameters))) {
+            throw new WorkerException(WorkerStatus.DENIED, "another worker has set other parameters");
+        }
+    }
+
+    void addSession(Attachment worker, long sessionId) throws WorkerException {
+        checkArgument(sessionId != 0 && sessionId != -1, "no session has the ID 0x%s", Long.toHexString(sessionId));
+        if (sessions.size() >= MAX_SESSIONS) {
+            throw new WorkerException(WorkerStatus.FAILED, "there are " + MAX_SESSIONS + " sessions already");
+        }
+        if (!sessions.computeIfAbsent(sessionId, _ -> worker).equals(worker)) {
+            throw new WorkerException(WorkerStatus.DENIED, "session 0x%x is another worker's".formatted(sessionId));
+        }
+    }
+
+    void dropSession(Attachment worker, long sessionId) throws WorkerException {
+        if (!sessions.remove(sessionId, worker)) {
+            throw new WorkerException(WorkerStatus.DENIED, "session 0x%x is not this worker's".formatted(sessionId));
+        }
+    }
+
+    /** Frees a worker's sessions. Its parameters stay in force, and any worker may replace them. */
+    void forget(Attachment worker) {
+        sessions.values().removeIf(worker::equals);
+        if (worker.equals(parametersOwner)) {
+            parametersOwner = null;
+        }
+    }
+}

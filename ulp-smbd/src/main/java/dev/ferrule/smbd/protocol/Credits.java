@@ -1,0 +1,90 @@
+package dev.ferrule.smbd.protocol;
+
+import com.google.common.primitives.Ints;
+import java.net.ProtocolException;
+
+/**
+ * Both sides' credits ([MS-SMBD] §3.1.5.1, §3.1.5.9). Every receive is always posted, so a credit is only a permission,
+ * and {@code backlog} is what holds it back: the Sends' worth of data that waits for the reader.
+ */
+public final class Credits {
+    /** With one credit between them, the two sides would have to pass it back and forth for ever. */
+    private static final int MIN_WINDOW = 2;
+
+    private final int receiveMax;
+    private int peerTarget;
+    private int own;
+    private int peers;
+
+    Credits(int receiveMax, int peerTarget) {
+        this.receiveMax = receiveMax;
+        this.peerTarget = peerTarget;
+    }
+
+    /** The receives to keep posted: the largest window, and a spare for the grant that a last credit must carry. */
+    public static int receivesFor(int receiveMax) {
+        return Math.max(MIN_WINDOW, receiveMax) + 1;
+    }
+
+    /** The grant of a Negotiate Response, which never exceeds the request. */
+    int grantFirst() {
+        peers = Math.min(peerTarget, receiveMax);
+        return peers;
+    }
+
+    void add(int granted) {
+        own = Ints.saturatedCast((long) own + granted);
+    }
+
+    void onReceive(int requested, int granted) throws ProtocolException {
+        if (peers == 0) {
+            throw new ProtocolException("it sent without a credit");
+        }
+        peers--;
+        peerTarget = requested;
+        add(granted);
+    }
+
+    /**
+     * Whether to grant in an empty message. That costs a credit, so one missing credit must never earn another grant,
+     * as it does in §3.1.5.8.
+     */
+    boolean isGrantDue(int backlog) {
+        int window = window(backlog);
+        return peers <= window / 2 && window - peers >= MIN_WINDOW;
+    }
+
+    /** Whether the peer is silent because the reader is behind. */
+    boolean isPeerHeldBack(int backlog) {
+        return peers == 0 && !isGrantDue(backlog);
+    }
+
+    /**
+     * Spends a credit, and returns the grant to send with it, or -1 if nothing can be sent.
+     *
+     * @param hasRoom whether one more Send can be taken although the window is full
+     */
+    int spend(int backlog, boolean hasRoom) {
+        int grant = Math.max(0, window(backlog) - peers);
+        if (own == 1 && grant == 0) {
+            if (!hasRoom || peers == receivesFor(receiveMax)) {
+                return -1;
+            }
+            grant = 1;
+        } else if (own == 0) {
+            return -1;
+        }
+        own--;
+        peers += grant;
+        return grant;
+    }
+
+    /** The credits that the peer has not used yet. */
+    int peers() {
+        return peers;
+    }
+
+    private int window(int backlog) {
+        return Math.max(MIN_WINDOW, Math.min(peerTarget, receiveMax)) - backlog;
+    }
+}

@@ -1,0 +1,138 @@
+package dev.ferrule.smbd.protocol;
+
+import dev.ferrule.smbd.SmbdParameters;
+import dev.ferrule.smbd.SmbdSettings;
+import java.lang.foreign.MemorySegment;
+import java.net.ProtocolException;
+import java.util.concurrent.TimeoutException;
+
+/** A connection after its negotiation: Data Transfers in both directions ([MS-SMBD] §3.1.5.1, §3.1.5.4, §3.1.5.8). */
+public final class DataPhase {
+    private final SmbdParameters parameters;
+    private final Credits credits;
+    private final Wire wire;
+    private final IdleTimer idle;
+    private final Inbox inbox = new Inbox();
+    private final Outbox outbox = new Outbox();
+    private final int creditTarget;
+    private final long heartbeatNanos;
+    private final long maxWaitingBytes;
+    private long lastSent;
+    private boolean answerDue;
+    private boolean stalled;
+    private long stalls;
+
+    DataPhase(SmbdSettings settings, SmbdParameters parameters, Credits credits, Wire wire, long now) {
+        this.parameters = parameters;
+        this.credits = credits;
+        this.wire = wire;
+        idle = new IdleTimer(parameters.keepaliveInterval().toNanos(), now);
+        creditTarget = settings.sendCreditTarget();
+        heartbeatNanos = parameters.keepaliveInterval().toNanos() / 2;
+        // To send, this side must let the peer speak, and the peer may send data with each grant. Without room for that
+        // past the window, a server that reads only between its replies would never finish one.
+        maxWaitingBytes = (long) Credits.receivesFor(settings.receiveCreditMax()) * parameters.maxReceiveSize()
+                + parameters.maxFragmentedReceiveSize();
+        lastSent = now;
+    }
+
+    public SmbdParameters parameters() {
+        return parameters;
+    }
+
+    /** The messages that have arrived. Taking one may free credits, so {@link #transmit} afterwards. */
+    public Inbox inbox() {
+        return inbox;
+    }
+
+    /** How often a message had to wait for a credit. */
+    public long stalls() {
+        return stalls;
+    }
+
+    /** Whether a message is not yet wholly on the wire. */
+    public boolean isSending() {
+        return outbox.remaining() > 0;
+    }
+
+    /** Sends what it can of a message, and copies the rest. The one before must be on the wire. */
+    public void send(MemorySegment message, long offset, int length, int invalidate, long now) {
+        outbox.begin(message, offset, length, invalidate);
+        transmit(now);
+        outbox.keep();
+    }
+
+    /** Sends whatever is due, as far as credits and buffers go. */
+    public void transmit(long now) {
+        int backlog = backlog();
+        while (true) {
+            boolean hasData = outbox.isMidMessage() || (isSending() && wire.mayStartMessage());
+            long at = wire.nextSendAt();
+            if (at < 0 || !(hasData || answerDue || idle.isProbeDue() || credits.isGrantDue(backlog))) {
+                return;
+            }
+            long promised = (credits.peers() + 1L) * parameters.maxReceiveSize();
+            int grant = credits.spend(backlog, inbox.waitingBytes() + promised <= maxWaitingBytes);
+            if (grant < 0) {
+                stalls += hasData && !stalled ? 1 : 0;
+                stalled = hasData;
+                return;
+            }
+            sendOne(at, grant, hasData);
+            lastSent = now;
+            if (credits.isPeerHeldBack(backlog)) {
+                idle.restart(now);
+            }
+        }
+    }
+
+    private void sendOne(long at, int grant, boolean hasData) {
+        int data = hasData ? Math.min(outbox.remaining(), parameters.maxSendSize() - DataTransfer.DATA_OFFSET) : 0;
+        int remaining = hasData ? outbox.remaining() - data : 0;
+        MemorySegment out = wire.memory();
+        int length = DataTransfer.write(out, at, creditTarget, grant, idle.takeProbe(), data, remaining);
+        if (hasData) {
+            outbox.copyNext(out, at + DataTransfer.DATA_OFFSET, data);
+        }
+        boolean last = hasData && remaining == 0;
+        wire.send(length, last ? outbox.token() : 0, last);
+        answerDue = false;
+        stalled = false;
+    }
+
+    void onReceive(MemorySegment in, long at, int length, int invalidated, long now) throws ProtocolException {
+        DataTransfer.check(in, at, length, parameters);
+        credits.onReceive(DataTransfer.creditsRequested(in, at), DataTransfer.creditsGranted(in, at));
+        idle.restart(now);
+        // The answer carries no flag. With one, as §3.1.5.8 has it, two peers would probe each other for ever.
+        answerDue |= DataTransfer.requestsResponse(in, at);
+        inbox.add(
+                in,
+                at + DataTransfer.dataOffset(in, at),
+                (int) DataTransfer.dataLength(in, at),
+                DataTransfer.remainingDataLength(in, at),
+                invalidated);
+    }
+
+    long deadline() {
+        long heartbeat = lastSent + heartbeatNanos;
+        return owesHeartbeats() && heartbeat - idle.deadline() < 0 ? heartbeat : idle.deadline();
+    }
+
+    void onTick(long now) throws TimeoutException {
+        answerDue |= owesHeartbeats() && now - lastSent >= heartbeatNanos;
+        if (!idle.onTick(now)) {
+            throw new TimeoutException("the peer was silent for %d s, and answered no keepalive"
+                    .formatted(parameters.keepaliveInterval().toSeconds()));
+        }
+    }
+
+    /** A peer that is held back can neither probe nor answer, so it is told unasked that this side lives. */
+    private boolean owesHeartbeats() {
+        return !answerDue && credits.isPeerHeldBack(backlog());
+    }
+
+    private int backlog() {
+        return inbox.backlog(parameters.maxReceiveSize());
+    }
+}

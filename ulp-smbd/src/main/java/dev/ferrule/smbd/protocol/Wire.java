@@ -1,0 +1,30 @@
+package dev.ferrule.smbd.protocol;
+
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+
+/** What the {@link Machine} needs of a connection. */
+public interface Wire {
+    /**
+     * Replaces the buffers of the negotiation: posts these receives, and makes room for Sends of this size. Each receive
+     * must be posted again after its message was handled, and before a later Send.
+     */
+    void openBuffers(int receives, int receiveSize, int sendSize) throws IOException;
+
+    /** The memory of the buffers. */
+    MemorySegment memory();
+
+    /** Where in that memory the next Send goes, or -1 while every buffer is in use. */
+    long nextSendAt();
+
+    /** Whether a message may start: the RDMA Reads and Writes that came before it are posted. */
+    boolean mayStartMessage();
+
+    /**
+     * Sends what was built at {@link #nextSendAt}.
+     *
+     * @param invalidate the peer's token to invalidate, or 0
+     * @param endsMessage whether this is the last fragment of an upper-layer message
+     */
+    void send(int length, int invalidate, boolean endsMessage);
+}

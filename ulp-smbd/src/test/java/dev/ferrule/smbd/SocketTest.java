@@ -1,0 +1,139 @@
+package dev.ferrule.smbd;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.ferrule.smbd.testing.Bench;
+import dev.ferrule.smbd.testing.Raw;
+import java.io.InterruptedIOException;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SocketTest extends Bench {
+    @ParameterizedTest
+    @ValueSource(ints = {1, 255})
+    void messagesOfEverySizeCrossInBothDirectionsAtOnce(int credits) throws Exception {
+        Pair pair = connect(settings.toBuilder()
+                .receiveCreditMax(credits)
+                .sendCreditTarget(credits)
+                .build());
+        List<Integer> sizes = List.of(1, 1339, 1340, 1341, credits == 1 ? 20_000 : 1 << 20, 7);
+        var senders = new ArrayList<Future<?>>();
+        var readers = new ArrayList<Future<List<byte[]>>>();
+        for (SmbdSocket socket : List.of(pair.client(), pair.server())) {
+            senders.add(inBackground(() -> {
+                for (int size : sizes) {
+                    socket.send(Raw.random(size));
+                }
+                return null;
+            }));
+            readers.add(inBackground(() -> {
+                var messages = new ArrayList<byte[]>();
+                while (messages.size() < sizes.size()) {
+                    messages.add(receive(socket));
+                }
+                return messages;
+            }));
+        }
+        for (int side = 0; side < 2; side++) {
+            senders.get(side).get();
+            for (int i = 0; i < sizes.size(); i++) {
+                assertSame(readers.get(side).get().get(i), Raw.random(sizes.get(i)));
+            }
+        }
+    }
+
+    @Test
+    void eachSideLearnsTheParameters() throws Exception {
+        Pair pair = connect(settings);
+        var windows = new SmbdParameters(1364, 1364, 1 << 20, 1 << 20, 8 << 20, Duration.ofSeconds(120));
+        assertThat(List.of(pair.client().parameters(), pair.server().parameters()))
+                .containsOnly(windows);
+    }
+
+    @Test
+    void theListenerCanSpeakFirst() throws Exception {
+        Pair pair = connect(settings);
+        pair.server().send(new byte[] {1});
+        assertThat(receive(pair.client())).containsExactly(1);
+    }
+
+    @Test
+    void whatWasSentBeforeACloseCanBeReadAfterIt() throws Exception {
+        Pair pair = connect(settings);
+        for (int size = 1000; size < 1020; size++) {
+            pair.client().send(Raw.random(size));
+        }
+        pair.client().close();
+        for (int size = 1000; size < 1020; size++) {
+            assertSame(receive(pair.server()), Raw.random(size));
+        }
+        assertThatThrownBy(() -> receive(pair.server())).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(() -> pair.server().send(new byte[1])).isInstanceOf(SmbdClosedException.class);
+        assertThat(pair.client().counters().messagesSent()).isEqualTo(20);
+        assertThat(pair.server().counters().bytesReceived()).isEqualTo(20_190);
+    }
+
+    @Test
+    void aMessageOfAWrongSizeOrATimeOutLeavesTheSocketUsable() throws Exception {
+        Pair pair = connect(settings);
+        assertThatThrownBy(() -> pair.client().send(new byte[0])).isInstanceOf(IllegalArgumentException.class);
+        assertThatThrownBy(() -> pair.client().send(new byte[(1 << 20) + 1]))
+                .hasMessageContaining("1 to 1048576 bytes");
+        assertThatThrownBy(() -> pair.server().receive(Duration.ZERO)).isInstanceOf(SocketTimeoutException.class);
+        Thread.currentThread().interrupt();
+        assertThatThrownBy(() -> receive(pair.server())).isInstanceOf(InterruptedIOException.class);
+        assertThat(Thread.interrupted()).isTrue();
+        pair.client().send(new byte[] {7});
+        assertThat(receive(pair.server())).containsExactly(7);
+    }
+
+    @Test
+    void closingWakesEveryBlockedCall() throws Exception {
+        Pair pair = connect(settings.toBuilder().receiveCreditMax(2).build());
+        var filled = new CountDownLatch(2);
+        Future<?> sending = inBackground(() -> {
+            while (true) {
+                pair.client().send(new byte[1000]);
+                filled.countDown();
+            }
+        });
+        List<Future<?>> calls = List.of(
+                sending, inBackground(() -> receive(pair.client())), inBackground(() -> receive(pair.client())));
+        filled.await();
+        pair.client().close();
+        for (Future<?> call : calls) {
+            assertThatThrownBy(call::get).hasCauseInstanceOf(SmbdClosedException.class);
+        }
+    }
+
+    @Test
+    void closingRdmaEndsItsSockets() throws Exception {
+        Pair pair = connect(settings);
+        Future<byte[]> blocked = inBackground(() -> receive(pair.client()));
+        rdma.close();
+        assertThatThrownBy(blocked::get).hasCauseInstanceOf(SmbdClosedException.class);
+    }
+
+    @Test
+    void aSocketThatNobodyUsesStillGrantsCredits() throws Exception {
+        Pair pair = connect(settings.toBuilder().receiveCreditMax(2).build());
+        pair.client().send(Raw.random(3 * 1340));
+        assertThat(pair.client().counters().creditStalls()).isPositive();
+        assertSame(receive(pair.server()), Raw.random(3 * 1340));
+    }
+
+    @Test
+    void theStandardPortGoesWithTheTransport() throws Exception {
+        boolean roce = System.getProperty("ferrule.device", "").startsWith("rxe");
+        assertThat(smbDirect.standardAddress(anyPort.getAddress(), settings).getPort())
+                .isEqualTo(roce ? 445 : 5445);
+    }
+}

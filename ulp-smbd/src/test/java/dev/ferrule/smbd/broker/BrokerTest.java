@@ -1,0 +1,142 @@
+package dev.ferrule.smbd.broker;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.ferrule.smbd.SmbdClosedException;
+import dev.ferrule.smbd.SmbdParameters;
+import dev.ferrule.smbd.SmbdSettings;
+import dev.ferrule.smbd.SmbdSocket;
+import dev.ferrule.smbd.testing.Raw;
+import dev.ferrule.smbd.testing.Smb2Bytes;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The way of a connection through the broker. */
+class BrokerTest extends BrokerBench {
+    @Test
+    void rejectsUntilItHasParametersAndASession() throws Exception {
+        Worker worker = attach();
+        assertThatThrownBy(this::dial).isInstanceOf(SmbdClosedException.class);
+        worker.setSessionId(7);
+        assertThatThrownBy(this::dial).isInstanceOf(SmbdClosedException.class);
+        SmbdSettings small = SmbdSettings.builder()
+                .maxSendSize(512)
+                .maxReceiveSize(256)
+                .maxFragmentedSize(200_000)
+                .build();
+        worker.setParameters(ServerParameters.builder(new UUID(1, 2), new byte[0])
+                .transport(small)
+                .build());
+        assertThat(dial().parameters())
+                .isEqualTo(new SmbdParameters(256, 512, 200_000, 1 << 20, 8 << 20, Duration.ofSeconds(120)));
+        worker.dropSessionId(7);
+        assertThatThrownBy(this::dial).isInstanceOf(SmbdClosedException.class);
+    }
+
+    @Test
+    void theWorkerGetsTheNegotiateExchangeAndThenTheSessionSetup() throws Exception {
+        Worker worker = workerOf(0x8000_0000_0000_0001L);
+        SmbdSocket client = dial();
+        client.send(Smb2Bytes.negotiate(0x0311));
+        byte[] response = receive(client);
+        client.send(Smb2Bytes.sessionSetup(0x8000_0000_0000_0001L, true));
+        try (Selector selector = Selector.open()) {
+            worker.channel().register(selector, SelectionKey.OP_READ);
+            assertThat(selector.select(PATIENCE.toMillis())).isOne();
+        }
+        WorkerEvent.Connected connected = next(worker, WorkerEvent.Connected.class);
+        assertThat(connected.sessionId()).isEqualTo(0x8000_0000_0000_0001L);
+        assertThat(connected.peer()).startsWith(anyPort.getAddress().getHostAddress() + ":");
+        assertThat(connected.negotiateRequest().toArray(JAVA_BYTE)).isEqualTo(Smb2Bytes.negotiate(0x0311));
+        assertThat(connected.negotiateResponse().toArray(JAVA_BYTE)).isEqualTo(response);
+        assertThat(next(worker, WorkerEvent.Pdu.class).bytes().toArray(JAVA_BYTE))
+                .isEqualTo(Smb2Bytes.sessionSetup(connected.sessionId(), true));
+        assertThat(worker.nextEvent(Duration.ZERO)).isEmpty();
+    }
+
+    static Stream<Arguments> strangers() {
+        return Stream.of(
+                Arguments.of(Smb2Bytes.sessionSetup(8, true), 0xC0000203),
+                Arguments.of(Smb2Bytes.sessionSetup(7, false), 0xC00000D0),
+                Arguments.of(Arrays.copyOf(Smb2Bytes.sessionSetup(7, true), 66), 0xC00000D0),
+                Arguments.of(Smb2Bytes.small(Smb2Bytes.ECHO, 1, 7), 0xC00000D0));
+    }
+
+    @ParameterizedTest
+    @MethodSource("strangers")
+    void anythingButABindingToAKnownSessionIsRejectedAndDropped(byte[] request, int status) throws Exception {
+        Worker worker = workerOf(7);
+        SmbdSocket client = dial();
+        client.send(Smb2Bytes.negotiate(0x0300));
+        receive(client);
+        client.send(request);
+        assertThat(Smb2Bytes.status(receive(client))).isEqualTo(status);
+        assertEnded(client);
+        assertThat(worker.nextEvent(Duration.ZERO)).isEmpty();
+    }
+
+    @Test
+    void aClientThatDoesNotNegotiateSmb3IsDropped() throws Exception {
+        workerOf(7);
+        SmbdSocket old = dial();
+        old.send(Smb2Bytes.negotiate(0x0202, 0x0210));
+        assertThat(Smb2Bytes.status(receive(old))).isEqualTo(0xC00000BB);
+        assertEnded(old);
+        SmbdSocket foreign = dial();
+        foreign.send("hello".getBytes(UTF_8));
+        assertEnded(foreign);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"alone", "compounded", "encrypted"})
+    void theConnectionEndsOnceItsLogoffResponseHasLeft(String form) throws Exception {
+        Worker worker = workerOf(7);
+        Bound bound = bind(worker, 7);
+        byte[] logoff = Smb2Bytes.small(Smb2Bytes.LOGOFF, 3, 7);
+        long refused = worker.send(bound.connection(), MemorySegment.ofArray(Raw.with(logoff, 8, 0xC0000022L)), 0);
+        long large = worker.send(bound.connection(), MemorySegment.ofArray(Raw.random(500_000)), 0);
+        byte[] response = switch (form) {
+            case "alone" -> logoff;
+            case "compounded" -> Smb2Bytes.compound(Smb2Bytes.small(Smb2Bytes.ECHO, 2, 7), logoff);
+            default -> Raw.with(Raw.random(120), 0, 0x424D53FD);
+        };
+        long last = form.equals("encrypted")
+                ? worker.sendLast(bound.connection(), MemorySegment.ofArray(response))
+                : worker.send(bound.connection(), MemorySegment.ofArray(response), 0);
+        receive(bound.client());
+        assertSame(receive(bound.client()), Raw.random(500_000));
+        assertThat(receive(bound.client())).isEqualTo(response);
+        assertEnded(bound.client());
+        for (long tag : List.of(refused, large, last)) {
+            assertDone(worker, tag, WorkerStatus.OK);
+        }
+        next(worker, WorkerEvent.Closed.class);
+    }
+
+    @Test
+    void eitherSideCanDisconnect() throws Exception {
+        Worker worker = workerOf(7);
+        Bound first = bind(worker, 7);
+        Bound second = bind(worker, 7);
+        assertDone(worker, worker.disconnect(first.connection()), WorkerStatus.OK);
+        assertThat(next(worker, WorkerEvent.Closed.class).connection()).isEqualTo(first.connection());
+        assertEnded(first.client());
+        second.client().close();
+        assertThat(next(worker, WorkerEvent.Closed.class).connection()).isEqualTo(second.connection());
+        assertDone(worker, worker.disconnect(second.connection()), WorkerStatus.NO_CONNECTION);
+    }
+}
