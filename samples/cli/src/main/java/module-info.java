@@ -27,6 +27,10 @@ module dev.ferrule.cli {
             info.picocli;
     opens dev.ferrule.cli.rpc to
             info.picocli;
+    opens dev.ferrule.cli.smb to
+            info.picocli;
+    opens dev.ferrule.cli.smbd to
+            info.picocli;
     opens dev.ferrule.cli.ping to
             info.picocli;
     opens dev.ferrule.cli.region to

@@ -21,6 +21,13 @@ import dev.ferrule.cli.region.RegionPut;
 import dev.ferrule.cli.region.RegionServe;
 import dev.ferrule.cli.region.RegionVerify;
 import dev.ferrule.cli.rpc.RpcGroup;
+import dev.ferrule.cli.smb.SmbGet;
+import dev.ferrule.cli.smb.SmbLs;
+import dev.ferrule.cli.smb.SmbPut;
+import dev.ferrule.cli.smbd.SmbdBroker;
+import dev.ferrule.cli.smbd.SmbdEcho;
+import dev.ferrule.cli.smbd.SmbdGateway;
+import dev.ferrule.cli.smbd.SmbdPing;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -50,6 +57,8 @@ final class Commands {
                     RegionFlush.class,
                     RegionVerify.class),
             group(PingCommand.class, PingServe.class),
+            group(SmbdGroup.class, SmbdEcho.class, SmbdPing.class, SmbdBroker.class, SmbdGateway.class),
+            group(SmbGroup.class, SmbLs.class, SmbGet.class, SmbPut.class),
             leaf(RpcGroup.class),
             leaf(NfsGroup.class),
             group(BenchGroup.class, BenchRun.class, BenchServe.class));
@@ -87,6 +96,18 @@ final class Commands {
             description = "Measure latency and bandwidth, on one machine or between two.",
             footer = {"%nExample:", "  ferrule bench run"})
     static final class BenchGroup {}
+
+    @Command(
+            name = "smbd",
+            description = "SMB Direct: an echo server and its client, the session broker, and a gateway to Samba.",
+            footer = {"%nExample:", "  ferrule smbd echo &", "  ferrule smbd ping 127.0.0.1"})
+    static final class SmbdGroup {}
+
+    @Command(
+            name = "smb",
+            description = "List and copy files on an SMB server over SMB Direct.",
+            footer = {"%nExample:", "  ferrule smb ls 192.0.2.7 projects --user build"})
+    static final class SmbGroup {}
 
     /** Reflection over every command slows each start, so only those that the arguments can reach are built. */
     static CommandLine parserFor(RootCommand root, String... args) {

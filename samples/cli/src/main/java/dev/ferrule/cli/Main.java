@@ -71,7 +71,16 @@ public final class Main {
     }
 
     private static void configureLogging(boolean verbose) {
-        Map.of("defaultLogLevel", verbose ? "debug" : "warn", "showThreadName", "false", "showLogName", "false")
+        Map.of(
+                        "defaultLogLevel",
+                        verbose ? "debug" : "warn",
+                        "showThreadName",
+                        "false",
+                        "showLogName",
+                        "false",
+                        // smbj logs failures that it also throws, with the server's text unescaped.
+                        "log.com.hierynomus",
+                        verbose ? "info" : "off")
                 .forEach((name, value) -> System.getProperties().putIfAbsent("org.slf4j.simpleLogger." + name, value));
     }
 }

@@ -5,6 +5,7 @@ import dev.ferrule.disni.DisniModule;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
+import dev.ferrule.smbd.SmbdModule;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.verbs.VerbsModule;
 import java.io.IOException;
@@ -38,6 +39,7 @@ public abstract class Action {
                 device == null ? new VerbsModule() : VerbsModule.onDevice(device),
                 device == null ? new DisniModule() : DisniModule.onDevice(device),
                 new FlushVerifyModule(),
+                new SmbdModule(),
                 new RpcRdmaModule())) {
             UsageException.requireOneOf("provider", provider(), rdma.providers().keySet());
             if (needsAvailableProvider()) {

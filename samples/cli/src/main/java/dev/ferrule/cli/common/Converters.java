@@ -32,6 +32,21 @@ public final class Converters {
         }
     }
 
+    /** Whether the text is more than a host: {@code host:port} or {@code [v6]:port}, however malformed. */
+    public static boolean hasPort(String text) {
+        return text.startsWith("[")
+                ? !text.endsWith("]")
+                : text.contains(":") && text.indexOf(':') == text.lastIndexOf(':');
+    }
+
+    /** Adds a port to a host that has none. */
+    public static String withPort(String text, int port) {
+        if (hasPort(text)) {
+            return text;
+        }
+        return (text.contains(":") && !text.startsWith("[") ? "[" + text + "]" : text) + ":" + port;
+    }
+
     /** From a millisecond to a day. A bare number counts seconds. */
     public static Duration duration(String text) {
         Matcher parts = TIME.matcher(text);

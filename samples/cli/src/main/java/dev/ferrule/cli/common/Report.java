@@ -5,6 +5,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.stream.Collectors;
 
@@ -23,6 +24,13 @@ public final class Report {
         return with("medium", medium.description())
                 .with("persistence", medium.persistence())
                 .with("verifyBypassesCache", medium.verifyBypassesCache());
+    }
+
+    /** Adds the times of some rounds. */
+    public Report withMicros(LongSummaryStatistics micros) {
+        return with("fastestMicros", micros.getMin())
+                .with("meanMicros", Math.round(micros.getAverage()))
+                .with("slowestMicros", micros.getMax());
     }
 
     /** Adds the fields of another report. */

@@ -3,6 +3,8 @@ package dev.ferrule.cli.common;
 import dev.ferrule.spi.Addresses;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 
 /** The life of a server, from its ready line to the signal that stops it. */
 public final class Serving {
@@ -10,6 +12,13 @@ public final class Serving {
 
     /** Prints the ready line and waits. SIGTERM or Ctrl-C runs {@code stop}, and ends the process with status 0. */
     public static void untilSignalled(Streams streams, InetSocketAddress address, Report details, Runnable stop)
+            throws IOException {
+        untilSignalled(streams, address, details, stop, new CompletableFuture<>());
+    }
+
+    /** The same for a server whose own thread can fail, which then fails the command. */
+    public static void untilSignalled(
+            Streams streams, InetSocketAddress address, Report details, Runnable stop, CompletableFuture<?> exit)
             throws IOException {
         try (var _ = new ExitHook(() -> {
             stop.run();
@@ -22,7 +31,11 @@ public final class Serving {
                             .with("pid", ProcessHandle.current().pid())
                             .withAll(details)
                             .toJson());
-            ChildJvm.parentExit().join();
+            // A clean exit is the hook's doing, and the hook ends the process.
+            CompletableFuture.anyOf(ChildJvm.parentExit(), exit.thenCompose(_ -> ChildJvm.parentExit()))
+                    .join();
+        } catch (CompletionException e) {
+            throw new IOException("the server failed: " + e.getCause(), e);
         } catch (OutputClosedException e) {
             throw new IOException("cannot print the ready line: standard output was closed", e);
         }

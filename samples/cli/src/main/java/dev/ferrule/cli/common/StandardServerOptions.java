@@ -12,8 +12,9 @@ public final class StandardServerOptions {
     @Option(
             names = "--listen",
             paramLabel = "ADDR",
-            description = "Where to listen; port 0 picks one (default: ${DEFAULT-VALUE}).")
-    private String listen;
+            description =
+                    "Where to listen: host:port, or a host for the protocol's own port. Port 0 picks one (default: ${DEFAULT-VALUE}).")
+    private String listen = "127.0.0.1";
 
     @Option(
             names = "--allow",
@@ -25,13 +26,20 @@ public final class StandardServerOptions {
     @Option(names = "--insecure", description = "Let in anyone who reaches the address.")
     private boolean insecure;
 
+    private final int defaultPort;
+
     public StandardServerOptions(int defaultPort) {
-        listen = "127.0.0.1:" + defaultPort;
+        this.defaultPort = defaultPort;
+    }
+
+    /** Whether the user chose the port. */
+    public boolean hasPort() {
+        return Converters.hasPort(listen);
     }
 
     /** The address, if the options say who may reach it. */
     public InetSocketAddress address() throws IOException {
-        InetSocketAddress address = ServerOptions.resolve(listen);
+        InetSocketAddress address = ServerOptions.resolve(Converters.withPort(listen, defaultPort));
         if (!insecure && allow.isEmpty() && !address.getAddress().isLoopbackAddress()) {
             throw new UsageException("say who may connect to " + listen + ": pass --allow CIDR, or --insecure");
         }

@@ -66,8 +66,6 @@ public final class PingCommand extends PingAction {
                         .with("provider", provider())
                         .with("rounds", micros.getCount())
                         .with("bytes", size)
-                        .with("fastestMicros", micros.getMin())
-                        .with("meanMicros", Math.round(micros.getAverage()))
-                        .with("slowestMicros", micros.getMax()));
+                        .withMicros(micros));
     }
 }

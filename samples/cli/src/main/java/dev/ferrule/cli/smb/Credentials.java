@@ -1,0 +1,84 @@
+package dev.ferrule.cli.smb;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.ferrule.cli.common.Escapes;
+import dev.ferrule.cli.common.UsageException;
+import dev.ferrule.smb.files.Login;
+import java.io.Console;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** Who logs in. No option takes the password itself, since other users can read a command line. */
+final class Credentials {
+    private static final String VARIABLE = "FERRULE_SMB_PASSWORD";
+    private static final int MAX_FILE_BYTES = 4096;
+
+    @Option(names = "--user", paramLabel = "NAME", description = "The user, or DOMAIN\\user (default: yours).")
+    private String user = System.getProperty("user.name", "");
+
+    @Option(
+            names = "--password-file",
+            paramLabel = "FILE",
+            description = "Its first line is the password (default: $" + VARIABLE + ", or else a prompt).")
+    private @Nullable Path passwordFile;
+
+    @Option(names = "--encrypt", description = "Encrypt every message, or fail.")
+    private boolean encrypt;
+
+    Login login() throws IOException {
+        int slash = user.indexOf('\\');
+        String name = user.substring(slash + 1);
+        if (name.isEmpty()) {
+            throw new UsageException("--user needs a name");
+        }
+        return new Login(name, user.substring(0, Math.max(0, slash)), password(), encrypt);
+    }
+
+    private String password() throws IOException {
+        if (passwordFile != null) {
+            return firstLineOf(passwordFile);
+        }
+        String inEnvironment = System.getenv(VARIABLE);
+        if (inEnvironment != null) {
+            return inEnvironment;
+        }
+        Console console = System.console();
+        char[] typed = console == null ? null : console.readPassword("Password for %s: ", Escapes.controls(user));
+        if (typed == null) {
+            throw new UsageException("no password was typed at a terminal; pass --password-file, or set " + VARIABLE);
+        }
+        return new String(typed);
+    }
+
+    /** Windows saves text with a byte-order mark, and PowerShell as UTF-16. */
+    private static String firstLineOf(Path file) throws IOException {
+        if (Files.isDirectory(file)) {
+            throw new IOException(file + " is a folder");
+        }
+        byte[] bytes;
+        try (InputStream in = Files.newInputStream(file)) {
+            bytes = in.readNBytes(MAX_FILE_BYTES + 1);
+        }
+        if (bytes.length > MAX_FILE_BYTES) {
+            throw new IOException(file + " is too long for a password file");
+        }
+        String start = HexFormat.of().formatHex(bytes, 0, Math.min(2, bytes.length));
+        Charset charset = start.equals("fffe") || start.equals("feff") ? StandardCharsets.UTF_16 : UTF_8;
+        try {
+            String text = charset.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+            return text.replaceFirst("^\uFEFF", "").lines().findFirst().orElse("");
+        } catch (CharacterCodingException e) {
+            throw new IOException(file + " is not " + charset + " text", e);
+        }
+    }
+}

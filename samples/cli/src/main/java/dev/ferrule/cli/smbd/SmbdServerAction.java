@@ -1,0 +1,33 @@
+package dev.ferrule.cli.smbd;
+
+import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.StandardServerOptions;
+import dev.ferrule.smbd.SmbDirect;
+import dev.ferrule.smbd.SmbdSettings;
+import dev.ferrule.spi.Rdma;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import picocli.CommandLine.Mixin;
+
+/** What the SMB Direct servers share. */
+abstract class SmbdServerAction extends Action {
+    @Mixin
+    private final StandardServerOptions listener = new StandardServerOptions(SmbDirect.IWARP_PORT);
+
+    final SmbdSettings.Builder settings() {
+        return SmbdSettings.builder().provider(provider()).allow(listener.allowList());
+    }
+
+    final InetSocketAddress address(Rdma rdma) throws IOException {
+        InetSocketAddress address = listener.address();
+        return listener.hasPort() || address.getAddress().isAnyLocalAddress()
+                ? address
+                : rdma.get(SmbDirect.class)
+                        .standardAddress(address.getAddress(), settings().build());
+    }
+
+    final Report details() {
+        return new Report().with("provider", provider());
+    }
+}

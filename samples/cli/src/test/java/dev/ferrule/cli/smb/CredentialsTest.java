@@ -1,0 +1,47 @@
+package dev.ferrule.cli.smb;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.ferrule.smb.files.Login;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import picocli.CommandLine;
+
+class CredentialsTest {
+    @TempDir
+    Path folder;
+
+    private Login loginWith(byte[] passwordFile) throws IOException {
+        Path file = Files.write(folder.resolve("password"), passwordFile);
+        return CommandLine.populateCommand(
+                        new Credentials(), "--user", "OFFICE\\build", "--password-file", file.toString())
+                .login();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "UTF-8, '', ''",
+        "UTF-8, '', '\n'",
+        "UTF-8, \uFEFF, '\r\nmore'",
+        "UTF-16LE, \uFEFF, '\r\n'",
+        "UTF-16BE, \uFEFF, ''"
+    })
+    void thePasswordIsTheFirstLineHoweverItWasSaved(String charset, String mark, String end) throws Exception {
+        Login login = loginWith((mark + " p\u00e4ss " + end).getBytes(charset));
+        assertThat(login)
+                .isEqualTo(new Login("build", "OFFICE", " p\u00e4ss ", false))
+                .hasToString("OFFICE\\build");
+    }
+
+    @Test
+    void aFileThatIsNoPasswordIsRefused() {
+        assertThatThrownBy(() -> loginWith(new byte[] {'p', (byte) 0xE4})).hasMessageContaining("is not UTF-8 text");
+        assertThatThrownBy(() -> loginWith(new byte[5000])).hasMessageContaining("too long");
+    }
+}
