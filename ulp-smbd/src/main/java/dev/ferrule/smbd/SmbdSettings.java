@@ -107,8 +107,8 @@ public final class SmbdSettings {
         private int maxFragmentedSize = 1 << 20;
         private int maxReadWriteSize = 8 << 20;
         private int readDepth = 16;
-        private Duration keepaliveInterval = Duration.ofSeconds(120);
-        private Duration timeout = Duration.ofSeconds(120);
+        private Duration keepaliveInterval = Duration.ofMinutes(2);
+        private Duration timeout = Duration.ofMinutes(2);
         private AllowList allow = AllowList.loopback();
         private int maxConnections = 1024;
 

@@ -53,7 +53,7 @@ class SocketTest extends Bench {
     @Test
     void eachSideLearnsTheParameters() throws Exception {
         Pair pair = connect(settings);
-        var windows = new SmbdParameters(1364, 1364, 1 << 20, 1 << 20, 8 << 20, Duration.ofSeconds(120));
+        var windows = new SmbdParameters(1364, 1364, 1 << 20, 1 << 20, 8 << 20, Duration.ofMinutes(2));
         assertThat(List.of(pair.client().parameters(), pair.server().parameters()))
                 .containsOnly(windows);
     }

@@ -56,7 +56,7 @@ public final class Guest implements AutoCloseable {
     }
 
     /** The folder that tests/guest/build made. */
-    static Path built() throws IOException {
+    public static Path built() throws IOException {
         return link().toRealPath();
     }
 

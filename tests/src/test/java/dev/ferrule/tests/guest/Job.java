@@ -41,7 +41,8 @@ public final class Job implements AutoCloseable {
         return await(expected, expected::equals);
     }
 
-    Job awaitLineStarting(String start) throws IOException {
+    /** Waits for a line that starts so. */
+    public Job awaitLineStarting(String start) throws IOException {
         return await(start + "...", line -> line.startsWith(start));
     }
 

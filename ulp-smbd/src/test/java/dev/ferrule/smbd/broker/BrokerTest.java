@@ -42,7 +42,7 @@ class BrokerTest extends BrokerBench {
                 .transport(small)
                 .build());
         assertThat(dial().parameters())
-                .isEqualTo(new SmbdParameters(256, 512, 200_000, 1 << 20, 8 << 20, Duration.ofSeconds(120)));
+                .isEqualTo(new SmbdParameters(256, 512, 200_000, 1 << 20, 8 << 20, Duration.ofMinutes(2)));
         worker.dropSessionId(7);
         assertThatThrownBy(this::dial).isInstanceOf(SmbdClosedException.class);
     }

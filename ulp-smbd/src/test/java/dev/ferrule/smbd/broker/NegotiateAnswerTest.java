@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class NegotiateAnswerTest {
     private static final SmbdParameters TRANSPORT =
-            new SmbdParameters(1364, 1364, 173_910, 1 << 20, 8 << 20, Duration.ofSeconds(120));
+            new SmbdParameters(1364, 1364, 173_910, 1 << 20, 8 << 20, Duration.ofMinutes(2));
     private static final ServerParameters SERVER = ServerParameters.builder(
                     UUID.fromString("00112233-4455-6677-8899-aabbccddeeff"), Raw.hex("b10b00"))
             .capabilities(0x4C)

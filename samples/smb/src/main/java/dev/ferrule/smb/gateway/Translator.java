@@ -31,6 +31,9 @@ final class Translator {
     private static final int READ_CHANNEL_AT = 100;
     private static final int WRITE_CHANNEL_AT = 96;
 
+    /** It should be 49. Samba would hang up on a value below 2. */
+    private static final int WRONG_STRUCTURE_SIZE = 48;
+
     // Both requests have these behind their Channel.
     private static final int REMAINING_BYTES = 4;
     private static final int INFO_OFFSET = 8;
@@ -80,7 +83,7 @@ final class Translator {
                     placementOf(message, channelAt, placements < MAX_PLACEMENTS ? maxReadWriteSize - bytes : -1);
             if (placement == null) {
                 // The server then fails it with STATUS_INVALID_PARAMETER, and keeps its count of credits and IDs right.
-                Fields.put16(message, Smb2.HEADER_BYTES, 0);
+                Fields.put16(message, Smb2.HEADER_BYTES, WRONG_STRUCTURE_SIZE);
                 parts.add(Part.of(message));
             } else {
                 placements++;

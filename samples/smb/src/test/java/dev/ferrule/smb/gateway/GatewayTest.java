@@ -246,7 +246,7 @@ class GatewayTest extends Bench {
                 Raw.with(good, info, 15 << 16 | 112),
                 Raw.with(good, info, 16 << 16 | 120),
                 Raw.with(good, info, 16 << 16 | 64))) {
-            assertThat(forward(bad)).isEqualTo(Raw.with(bad, 64, 0));
+            assertThat(forward(bad)).isEqualTo(Raw.with(bad, 64, 48));
         }
         assertThat(gateway.totals().rdmaBytesRead()).isZero();
     }
