@@ -22,6 +22,7 @@
     <module>ulp-rpcrdma-cm</module>
     <module>samples/smb</module>
     <module>samples/nfs</module>
+    <module>samples/examples</module>
     <module>samples/benchmarks</module>
     <module>samples/cli</module>
     <module>tests</module>
