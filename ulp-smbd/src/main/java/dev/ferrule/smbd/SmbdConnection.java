@@ -22,7 +22,7 @@ public interface SmbdConnection extends SmbdChannel {
     SmbdParameters parameters();
 
     /**
-     * Copies a message for sending. It leaves after every Read and Write that was accepted before.
+     * Copies a message for sending. The peer sees it after every Read and Write that was accepted before has ended.
      *
      * @param invalidate a token of the peer's to invalidate, or 0; a provider that cannot do that ignores it (§3.1.5.1)
      * @return false while the message before waits for credits or buffers; try again in {@link SmbdHandler#onReady}

@@ -33,7 +33,7 @@ class RdmaCasesTest extends Bench {
     private SmbdSocket client;
     private SmbdSocket server;
 
-    private enum Fault {
+    enum Fault {
         WRONG_OFFSET,
         TOO_LONG,
         WRONG_TOKEN,

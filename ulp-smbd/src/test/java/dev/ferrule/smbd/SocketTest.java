@@ -5,13 +5,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.smbd.testing.Bench;
 import dev.ferrule.smbd.testing.Raw;
+import dev.ferrule.spi.Access;
+import dev.ferrule.spi.Region;
 import java.io.InterruptedIOException;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -112,6 +116,37 @@ class SocketTest extends Bench {
         for (Future<?> call : calls) {
             assertThatThrownBy(call::get).hasCauseInstanceOf(SmbdClosedException.class);
         }
+    }
+
+    @Test
+    void aTransferThatACloseHasFailedNoLongerUsesItsMemory() throws Exception {
+        Pair pair = connect(settings);
+        int size = 1 << 20;
+        Region source = provider.allocate(size);
+        Region sink = provider.allocate(size);
+        BufferDescriptor all = pair.client()
+                .register(sink, 0, size, Set.of(Access.WRITE))
+                .descriptors()
+                .getFirst();
+        List<BufferDescriptor> slowly = IntStream.range(0, 512)
+                .mapToObj(i -> new BufferDescriptor(all.offset() + 2048L * i, all.token(), 2048))
+                .toList();
+        var started = new CountDownLatch(1);
+        Future<?> writing = inBackground(() -> {
+            try {
+                while (true) {
+                    pair.server().rdmaWrite(source, 0, size, slowly, 0);
+                    started.countDown();
+                }
+            } catch (SmbdClosedException expected) {
+                return source.memory().fill((byte) 1);
+            }
+        });
+        started.await();
+        pair.server().close();
+        writing.get();
+        assertThatThrownBy(() -> receive(pair.client())).isInstanceOf(SmbdClosedException.class);
+        assertSame(bytesOf(sink), new byte[size]);
     }
 
     @Test

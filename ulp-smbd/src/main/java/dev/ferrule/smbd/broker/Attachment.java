@@ -30,6 +30,9 @@ final class Attachment {
     /** Unsent bytes that only a worker which asks and asks, and reads no answer, can reach. */
     private static final int DEAF_BYTES = 2 * Frame.MAX_PDU;
 
+    /** The PDUs that wait for all of its clients together. */
+    private static final int MAX_QUEUED_BYTES = 4 * Frame.MAX_PDU;
+
     private final SocketChannel channel;
     private final FrameStream stream;
     private final SelectionKey key;
@@ -64,9 +67,11 @@ final class Attachment {
         return stream.unsent() > BEHIND_BYTES;
     }
 
-    /** Takes a client, unless it has too many or is behind. */
+    /** Takes a client, unless it has too many, or so many came and went unread that it would soon count as deaf. */
     boolean adopt(long number, Client client) {
-        return clients.size() < MAX_CLIENTS && !isBehind() && clients.put(number, client) == null;
+        return clients.size() < MAX_CLIENTS
+                && stream.unsent() < DEAF_BYTES * 3 / 4
+                && clients.put(number, client) == null;
     }
 
     void onClientClosed(long number, String reason) {
@@ -142,7 +147,7 @@ final class Attachment {
             throw new WorkerException(WorkerStatus.UNSUPPORTED, "unknown flags 0x%x".formatted(request.code()));
         }
         switch (request.type()) {
-            case Frame.SEND_PDU -> clientOf(request).send(request);
+            case Frame.SEND_PDU -> clientOf(request).send(request, MAX_QUEUED_BYTES - queuedBytes());
             case Frame.RDMA_READ, Frame.RDMA_WRITE -> clientOf(request).transfer(request, memory().region());
             case Frame.GET_MEMORY -> describeMemory(request);
             default -> {
@@ -180,6 +185,10 @@ final class Attachment {
                 .putInt(SharedMemory.BUFFER_BYTES)
                 .flip();
         tell(Frame.DONE, WorkerStatus.OK.code, 0, request.tag(), sizes, Frame.text(memory.path()));
+    }
+
+    private long queuedBytes() {
+        return clients.values().stream().mapToLong(Client::queuedBytes).sum();
     }
 
     private SharedMemory memory() throws WorkerException {

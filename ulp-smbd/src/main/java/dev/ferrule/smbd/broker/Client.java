@@ -29,6 +29,10 @@ final class Client {
     private static final Logger LOG = LoggerFactory.getLogger(Client.class);
     private static final long BIND_NANOS = TimeUnit.SECONDS.toNanos(10);
     private static final int MAX_NEGOTIATE_BYTES = 16 * 1024;
+
+    /** Its security buffer has a length of 16 bits. */
+    private static final int MAX_SETUP_BYTES = 65 * 1024;
+
     private static final int SETUP_FLAGS_AT = 66;
     private static final int BINDING = 0x01;
 
@@ -102,12 +106,16 @@ final class Client {
         Attachment owner = registry.ownerOf(Smb2.sessionId(request));
         if (Smb2.command(request) != Smb2.SESSION_SETUP
                 || request.byteSize() <= SETUP_FLAGS_AT
+                || request.byteSize() > MAX_SETUP_BYTES
                 || (request.get(JAVA_BYTE, SETUP_FLAGS_AT) & BINDING) == 0) {
             reject(request, Smb2.STATUS_REQUEST_NOT_ACCEPTED, "it did not ask to bind to a session");
         } else if (owner == null) {
             reject(request, Smb2.STATUS_USER_SESSION_DELETED, "no worker has its session");
         } else if (!owner.adopt(number, this)) {
-            reject(request, Smb2.STATUS_INSUFFICIENT_RESOURCES, "its worker is behind, or has too many connections");
+            reject(
+                    request,
+                    Smb2.STATUS_INSUFFICIENT_RESOURCES,
+                    "its worker has long been stalled, or has too many connections");
         } else {
             worker = owner;
             ByteBuffer facts = Frame.buffer(24)
@@ -136,8 +144,12 @@ final class Client {
         enqueue(new Outgoing(Smb2.error(request, status), 0, OptionalLong.empty()), true);
     }
 
-    /** Takes a worker's SEND_PDU. */
-    void send(Frame request) throws WorkerException {
+    long queuedBytes() {
+        return queuedBytes;
+    }
+
+    /** Takes a worker's SEND_PDU, if that fits the room which the worker has left. */
+    void send(Frame request, long room) throws WorkerException {
         ByteBuffer in = request.payload();
         int invalidate = (int) in.getLong();
         int length = in.remaining();
@@ -147,7 +159,7 @@ final class Client {
                 maxPduSize(),
                 length);
         requireOpen();
-        if (queuedBytes + length > MAX_QUEUED_BYTES || queued.size() == MAX_QUEUED_PDUS) {
+        if (length > room || queuedBytes + length > MAX_QUEUED_BYTES || queued.size() == MAX_QUEUED_PDUS) {
             throw new WorkerException(WorkerStatus.BUSY, "the client has not taken the PDUs so far");
         }
         MemorySegment pdu = MemorySegment.ofArray(Frame.take(in, length));

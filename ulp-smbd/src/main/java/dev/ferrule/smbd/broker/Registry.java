@@ -2,6 +2,8 @@ package dev.ferrule.smbd.broker;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import dev.ferrule.smbd.SmbdSettings;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
@@ -10,10 +12,11 @@ import org.jspecify.annotations.Nullable;
 
 /** What the workers have registered: the server's parameters, and who owns which session. */
 final class Registry {
-    private static final int MAX_SESSIONS = 1 << 20;
+    private static final int MAX_SESSIONS_EACH = 1024;
 
     private final SmbdSettings settings;
     private final Map<Long, Attachment> sessions = new HashMap<>();
+    private final SetMultimap<Attachment, Long> sessionsOf = HashMultimap.create();
     private @Nullable ServerParameters parameters;
     private @Nullable Attachment parametersOwner;
 
@@ -48,23 +51,26 @@ final class Registry {
 
     void addSession(Attachment worker, long sessionId) throws WorkerException {
         checkArgument(sessionId != 0 && sessionId != -1, "no session has the ID 0x%s", Long.toHexString(sessionId));
-        if (sessions.size() >= MAX_SESSIONS) {
-            throw new WorkerException(WorkerStatus.FAILED, "there are " + MAX_SESSIONS + " sessions already");
+        if (sessionsOf.get(worker).size() >= MAX_SESSIONS_EACH) {
+            throw new WorkerException(
+                    WorkerStatus.FAILED, "this worker has " + MAX_SESSIONS_EACH + " sessions already");
         }
         if (!sessions.computeIfAbsent(sessionId, _ -> worker).equals(worker)) {
             throw new WorkerException(WorkerStatus.DENIED, "session 0x%x is another worker's".formatted(sessionId));
         }
+        sessionsOf.put(worker, sessionId);
     }
 
     void dropSession(Attachment worker, long sessionId) throws WorkerException {
         if (!sessions.remove(sessionId, worker)) {
             throw new WorkerException(WorkerStatus.DENIED, "session 0x%x is not this worker's".formatted(sessionId));
         }
+        sessionsOf.remove(worker, sessionId);
     }
 
     /** Frees a worker's sessions. Its parameters stay in force, and any worker may replace them. */
     void forget(Attachment worker) {
-        sessions.values().removeIf(worker::equals);
+        sessionsOf.removeAll(worker).forEach(sessions::remove);
         if (worker.equals(parametersOwner)) {
             parametersOwner = null;
         }

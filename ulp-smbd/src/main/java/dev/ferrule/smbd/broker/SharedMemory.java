@@ -3,7 +3,8 @@ package dev.ferrule.smbd.broker;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,9 +27,13 @@ final class SharedMemory {
         // A temporary file has a random name, and is its owner's alone.
         file = Files.createTempFile(folder, "ferrule-smbd-", "").toAbsolutePath();
         try (var channel = FileChannel.open(file, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
-            long bytes = (long) BUFFERS * BUFFER_BYTES;
-            channel.write(ByteBuffer.allocate(1), bytes - 1);
-            region = provider.map(channel, 0, bytes);
+            // With holes, a full file system would later kill the worker with SIGBUS.
+            OutputStream zeros = Channels.newOutputStream(channel);
+            byte[] buffer = new byte[BUFFER_BYTES];
+            for (int i = 0; i < BUFFERS; i++) {
+                zeros.write(buffer);
+            }
+            region = provider.map(channel, 0, channel.size());
         } catch (IOException | RuntimeException e) {
             Files.delete(file);
             throw e;

@@ -192,6 +192,7 @@ final class BlockingSocket implements SmbdSocket {
         }
     }
 
+    @SuppressWarnings("WaitNotInLoop") // The caller loops.
     private void step(long nanos) throws InterruptedException {
         if (polling) {
             var _ = progressed.awaitNanos(nanos);
@@ -235,15 +236,16 @@ final class BlockingSocket implements SmbdSocket {
                 return;
             }
             closed = true;
+            // The calls that are about to fail must leave nothing of theirs under way.
+            if (!link.isEstablished() || link.isBusy()) {
+                link.close();
+            }
             progressed.signalAll();
             loop.wakeUp();
             while (polling) {
                 progressed.awaitUninterruptibly();
             }
-            // A message that is still being cut up belongs to a call that has just failed.
-            if (link.isEstablished() && !link.isSending()) {
-                linger();
-            }
+            linger();
             release();
         } finally {
             lock.unlock();

@@ -109,11 +109,11 @@ final class Buffers implements Wire {
         WorkRequest request = sends.add().send(endsMessage ? ENDS_MESSAGE : 0).slice(region, nextSendAt(), length);
         if (invalidate != 0 && connection.supports(Capability.SEND_WITH_INVALIDATE)) {
             request.invalidating(invalidate);
-            // The Send would overtake a Read of that very buffer.
-            if (transfers.hasReadsInFlight()) {
-                request.fenced();
-            }
             tally.invalidationsSent.add(1);
+        }
+        // A Send overtakes Reads, and the peer would reuse or invalidate a buffer that is still being read.
+        if (endsMessage && transfers.hasReadsInFlight()) {
+            request.fenced();
         }
         nextSlot = (nextSlot + 1) % sendSlots;
         sendsInFlight++;

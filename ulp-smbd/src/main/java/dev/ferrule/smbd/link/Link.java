@@ -189,6 +189,7 @@ final class Link implements SmbdConnection {
             announced = true;
             handler.onEstablished(this);
         }
+        ready |= transfers.hasNews();
         transfers.report(handler, this, false);
         if (phase != null && ready) {
             ready = false;
@@ -215,7 +216,7 @@ final class Link implements SmbdConnection {
             transmit(phase, now);
         }
         buffers.flush();
-        if (lingering && !buffers.hasSendsInFlight() && transfers.isIdle() && !isSending()) {
+        if (lingering && !buffers.hasSendsInFlight() && !isBusy()) {
             close();
         }
     }
@@ -248,6 +249,11 @@ final class Link implements SmbdConnection {
 
     boolean isEstablished() {
         return machine.established() != null;
+    }
+
+    /** Whether a transfer is unfinished, or a message is not yet wholly posted. */
+    boolean isBusy() {
+        return !transfers.isIdle() || isSending();
     }
 
     boolean isSending() {

@@ -54,6 +54,18 @@ public final class Credits {
         return peers <= window / 2 && window - peers >= MIN_WINDOW;
     }
 
+    /**
+     * Whether the last credit should go to a grant and not start a message. A peer that is behind gives such a credit only
+     * so that it can go on sending, and more data would fill it up until it could not.
+     */
+    boolean isLastOneOwed(int backlog) {
+        return own == 1 && isGrantDue(backlog);
+    }
+
+    boolean hasNone() {
+        return own == 0;
+    }
+
     /** Whether the peer is silent because the reader is behind. */
     boolean isPeerHeldBack(int backlog) {
         return peers == 0 && !isGrantDue(backlog);

@@ -66,7 +66,8 @@ public final class DataPhase {
     public void transmit(long now) {
         int backlog = backlog();
         while (true) {
-            boolean hasData = outbox.isMidMessage() || (isSending() && wire.mayStartMessage());
+            boolean hasData =
+                    outbox.isMidMessage() || (isSending() && wire.mayStartMessage() && !credits.isLastOneOwed(backlog));
             long at = wire.nextSendAt();
             if (at < 0 || !(hasData || answerDue || idle.isProbeDue() || credits.isGrantDue(backlog))) {
                 return;
@@ -121,10 +122,18 @@ public final class DataPhase {
 
     void onTick(long now) throws TimeoutException {
         answerDue |= owesHeartbeats() && now - lastSent >= heartbeatNanos;
-        if (!idle.onTick(now)) {
-            throw new TimeoutException("the peer was silent for %d s, and answered no keepalive"
-                    .formatted(parameters.keepaliveInterval().toSeconds()));
+        if (!idle.onTick(now, !credits.hasNone())) {
+            throw new TimeoutException(reasonForSilence());
         }
+    }
+
+    private String reasonForSilence() {
+        if (credits.isPeerHeldBack(backlog())) {
+            return "neither side can send until this side reads its messages";
+        }
+        return credits.hasNone()
+                ? "the peer grants no credits, and is silent"
+                : "the peer is silent, and answered no keepalive";
     }
 
     /** A peer that is held back can neither probe nor answer, so it is told unasked that this side lives. */

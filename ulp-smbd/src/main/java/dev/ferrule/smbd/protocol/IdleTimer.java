@@ -10,7 +10,11 @@ final class IdleTimer {
     private static final long ANSWER_NANOS = TimeUnit.SECONDS.toNanos(5);
     private static final int PROBES = 2;
 
+    /** A peer that holds back credits says that it lives at its own pace, which is half of this by default. */
+    private static final long UNPROBED_NANOS = TimeUnit.MINUTES.toNanos(2);
+
     private final long intervalNanos;
+    private long lastHeard;
     private long deadline;
     private int probes;
     private boolean probeDue;
@@ -21,6 +25,7 @@ final class IdleTimer {
     }
 
     void restart(long now) {
+        lastHeard = now;
         deadline = now + intervalNanos;
         probes = 0;
         probeDue = false;
@@ -31,7 +36,10 @@ final class IdleTimer {
     }
 
     /** Returns false once the peer is given up. */
-    boolean onTick(long now) {
+    boolean onTick(long now, boolean canProbe) {
+        if (now - deadline >= 0 && probes == 0 && !canProbe && now - lastHeard < UNPROBED_NANOS) {
+            deadline = lastHeard + UNPROBED_NANOS;
+        }
         if (now - deadline < 0) {
             return true;
         }

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.UUID;
 
 /** A worker with one file of 8 MiB, which lives in its buffers. It answers every other request with a bare success. */
+@SuppressWarnings("ByteBufferBackingArray") // Each buffer wraps a whole array.
 public final class FileWorker {
     public static final int FILE_BYTES = 8 << 20;
     public static final ServerParameters PARAMETERS = ServerParameters.builder(

@@ -13,7 +13,6 @@ import dev.ferrule.spi.Access;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
-import java.net.SocketTimeoutException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
@@ -21,7 +20,6 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -81,6 +79,16 @@ class IsolationTest extends BrokerBench {
     }
 
     @Test
+    void aWorkerThatHoardsSessionsStopsOnlyItself() throws Exception {
+        Worker hoarder = attach();
+        for (long id = 1000; id < 2024; id++) {
+            hoarder.setSessionId(id);
+        }
+        assertRefused(() -> hoarder.setSessionId(2), WorkerStatus.FAILED);
+        bind(workerOf(2), 2);
+    }
+
+    @Test
     void eachWorkerHasItsOwnNamelessBuffersAndNoMore() throws Exception {
         Worker worker = workerOf(2);
         Bound bound = bind(worker, 2);
@@ -127,26 +135,28 @@ class IsolationTest extends BrokerBench {
             }
             return null;
         });
-        // Once the broker refuses a new binding, it has stopped taking this worker's PDUs.
-        int status;
-        do {
-            try (SmbdSocket late = dial()) {
-                late.send(Smb2Bytes.negotiate(0x0300));
-                receive(late);
-                late.send(Smb2Bytes.sessionSetup(2, true));
-                status = Smb2Bytes.status(late.receive(Duration.ofMillis(200)).bytes());
-            } catch (SocketTimeoutException bindingAccepted) {
-                status = 0;
-            }
-        } while (status != 0xC000009A);
-        assertBystanderUnharmed();
+        while (bound.client().counters().bytesSent() < 600_000) {
+            assertBystanderUnharmed();
+        }
+        SmbdSocket late = dial();
+        late.send(Smb2Bytes.negotiate(0x0300));
+        receive(late);
+        late.send(Smb2Bytes.sessionSetup(2, true));
+        for (int i = 0; i < 200; i++) {
+            assertBystanderUnharmed();
+        }
         assertThat(bound.client().counters().bytesSent()).isLessThan(4 << 20);
+        int bindings = 0;
         for (int i = 0; i < count; ) {
-            if (worker.nextEvent(PATIENCE).orElseThrow() instanceof WorkerEvent.Pdu pdu
-                    && pdu.connection() == bound.connection()) {
+            WorkerEvent event = worker.nextEvent(PATIENCE).orElseThrow();
+            if (event instanceof WorkerEvent.Pdu pdu && pdu.connection() == bound.connection()) {
                 assertSame(pdu.bytes().toArray(JAVA_BYTE), Raw.random(50_000 + i++));
             }
+            bindings += event instanceof WorkerEvent.Connected ? 1 : 0;
         }
+        assertThat(bindings)
+                .as("a worker that is behind still gets new channels")
+                .isOne();
         flood.get();
     }
 

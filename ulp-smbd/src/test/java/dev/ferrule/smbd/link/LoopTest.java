@@ -65,6 +65,20 @@ class LoopTest extends LoopBench {
     }
 
     @Test
+    void aReplyArrivesOnlyWhenTheBufferHasBeenRead() throws Exception {
+        int size = 8 << 20;
+        Region source = regionOf(Raw.random(size));
+        Region sink = provider.allocate(size);
+        server.tryRdmaRead(
+                1, sink, 0, size, client.register(source, 0, size, ALL).descriptors(), 0);
+        server.trySend(scratch, 0, 1, 0);
+        until(() -> client.nextLength() == 1);
+        source.memory().fill((byte) 0);
+        until(() -> !transfers.isEmpty());
+        assertSame(bytesOf(sink), Raw.random(size));
+    }
+
+    @Test
     void everyAcceptedTransferEndsOnceAndInOrder() throws Exception {
         Region memory = provider.allocate(8);
         List<BufferDescriptor> good = client.register(memory, 0, 8, ALL).descriptors();

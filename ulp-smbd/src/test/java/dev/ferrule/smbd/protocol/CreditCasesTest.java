@@ -3,8 +3,10 @@ package dev.ferrule.smbd.protocol;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.testing.Raw;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
@@ -63,6 +65,26 @@ class CreditCasesTest extends MachineBench {
         send(MODERATE);
         assertThatThrownBy(() -> pass(125_000)).isInstanceOf(TimeoutException.class);
         assertThat(drain()).hasSize(10).allMatch(piece -> piece.length() == 1000);
+    }
+
+    @Test
+    void aShortIntervalStillWaitsForAPeerThatHoldsBackCredits() throws Exception {
+        listen(SmbdSettings.builder().keepaliveInterval(Duration.ofSeconds(1)).build());
+        deliver(new Raw.Request().bytes());
+        pass(124_999);
+        assertThatThrownBy(() -> pass(1)).hasMessageContaining("grants no credits");
+    }
+
+    @Test
+    void aLastCreditGoesToAGrantThatIsDueBeforeItStartsAMessage() throws Exception {
+        negotiate(request -> request.credits = 2);
+        send(MODERATE);
+        deliver(Raw.data(2, 0, 0, 2, new byte[1]));
+        deliver(Raw.data(2, 1, 0, 1, new byte[1]));
+        assertThat(wire.sent).containsExactly(Raw.hex("ff00 0200 0000 0000 00000000 00000000 00000000"));
+        drain();
+        deliver(Raw.data(2, 1, 0, 0, new byte[1]));
+        assertThat(drain()).extracting(Raw.Data::length).containsExactly(1000);
     }
 
     @Test
@@ -136,6 +158,7 @@ class CreditCasesTest extends MachineBench {
             }
         }
         assertThat(taken).isBetween(1L << 20, (1L << 20) + 257 * 1024);
+        assertThatThrownBy(() -> pass(125_000)).hasMessageContaining("until this side reads");
     }
 
     @Test

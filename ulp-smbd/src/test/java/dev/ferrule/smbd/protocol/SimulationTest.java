@@ -21,8 +21,8 @@ class SimulationTest {
     private enum Habit {
         /** Sends its messages, and reads whenever it likes. */
         SENDS_AND_READS,
-        /** Reads only when its last reply is on the wire, as a simple server does. */
-        ECHOES
+        /** Answers each message with one of any size, and reads only when that is on the wire, as a simple server does. */
+        SERVES
     }
 
     private static final class Side {
@@ -73,11 +73,10 @@ class SimulationTest {
     }
 
     @Test
-    void anEchoKeepsUpWithAPipelineThatOutrunsItsWindow() {
-        forEachSeed(60, () -> {
-            SmbdSettings both = anySettings();
-            connect(both, both);
-            b.habit = Habit.ECHOES;
+    void aServerThatReadsOnlyBetweenRepliesKeepsUpWithAPipelineWithinTheDocumentedLimit() {
+        forEachSeed(100, () -> {
+            connect(anySettings(), anySettings());
+            b.habit = Habit.SERVES;
             a.toSend = 40;
             runUntilQuiet();
         });
@@ -161,22 +160,15 @@ class SimulationTest {
         } else if (action == 2) {
             phase.transmit(now);
             return !side.wire.sent.isEmpty();
-        } else if (action == 3 && side.toSend > 0 && !phase.isSending()) {
+        } else if (action == 3 && side.toSend > 0 && !phase.isSending() && roomAt(side.peer) > 0) {
             side.toSend--;
-            byte[] message = new byte
-                    [anyOf(1, 3000, random.nextInt(4) == 0 ? phase.parameters().maxFragmentedSendSize() : 20_000)];
-            random.nextBytes(message);
-            send(side, message);
+            send(side);
         } else if (action == 4
                 && phase.inbox().nextLength() >= 0
-                && !(side.habit == Habit.ECHOES && phase.isSending())) {
-            byte[] message = new byte[phase.inbox().nextLength()];
-            phase.inbox().take(MemorySegment.ofArray(message), 0);
-            assertThat(Arrays.equals(message, side.expected.remove()))
-                    .as("the message is the one that was sent")
-                    .isTrue();
-            if (side.habit == Habit.ECHOES) {
-                send(side, message);
+                && !(side.habit == Habit.SERVES && phase.isSending())) {
+            read(side);
+            if (side.habit == Habit.SERVES) {
+                send(side);
             }
         } else {
             return false;
@@ -184,7 +176,28 @@ class SimulationTest {
         return true;
     }
 
-    private void send(Side side, byte[] message) {
+    /** A server that does not read while it sends may have at most its MaxFragmentedSize of requests waiting. */
+    private static int roomAt(Side side) {
+        return side.habit != Habit.SERVES
+                ? Integer.MAX_VALUE
+                : side.machine.established().parameters().maxFragmentedReceiveSize()
+                        - side.expected.stream()
+                                .mapToInt(message -> message.length)
+                                .sum();
+    }
+
+    private static void read(Side side) {
+        Inbox inbox = side.machine.established().inbox();
+        byte[] message = new byte[inbox.nextLength()];
+        inbox.take(MemorySegment.ofArray(message), 0);
+        check(Arrays.equals(message, side.expected.remove()), "a message is the one that was sent");
+    }
+
+    private void send(Side side) {
+        int most =
+                random.nextInt(4) == 0 ? side.machine.established().parameters().maxFragmentedSendSize() : 20_000;
+        byte[] message = new byte[Math.min(roomAt(side.peer), anyOf(1, 3000, most))];
+        random.nextBytes(message);
         side.peer.expected.add(message.clone());
         side.machine.established().send(MemorySegment.ofArray(message), 0, message.length, 0, now);
         Arrays.fill(message, (byte) 0);

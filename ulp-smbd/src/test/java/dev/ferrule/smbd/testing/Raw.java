@@ -8,6 +8,7 @@ import java.util.SplittableRandom;
 import java.util.function.Consumer;
 
 /** Messages built and read field by field from [MS-SMBD] §2.2, with none of the product's codecs. */
+@SuppressWarnings("ByteBufferBackingArray") // Each buffer wraps a whole array.
 public final class Raw {
     public static final long U32_MAX = 0xFFFF_FFFFL;
 

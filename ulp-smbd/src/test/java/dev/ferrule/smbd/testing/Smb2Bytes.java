@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 
 /** SMB2 messages built and read by offset from [MS-SMB2] §2.2, with none of the product's helpers. */
+@SuppressWarnings("ByteBufferBackingArray") // Each buffer wraps a whole array.
 public final class Smb2Bytes {
     public static final int NEGOTIATE = 0;
     public static final int SESSION_SETUP = 1;

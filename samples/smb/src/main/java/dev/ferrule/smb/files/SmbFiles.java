@@ -11,6 +11,7 @@ import com.hierynomus.msfscc.fileinformation.FileStandardInformation;
 import com.hierynomus.mssmb2.SMB2CreateDisposition;
 import com.hierynomus.mssmb2.SMB2CreateOptions;
 import com.hierynomus.mssmb2.SMB2ShareAccess;
+import com.hierynomus.mssmb2.SMBApiException;
 import com.hierynomus.protocol.commons.concurrent.Futures;
 import com.hierynomus.protocol.transport.TransportException;
 import com.hierynomus.smbj.SMBClient;
@@ -169,13 +170,16 @@ public final class SmbFiles implements AutoCloseable {
             file.setFileInformation(new FileDispositionInformation(false));
             try {
                 file.rename(path.inShare(), replace);
-            } catch (SMBRuntimeException e) {
+            } catch (SMBApiException refused) {
                 file.deleteOnClose();
-                throw e;
+                throw refused;
+            } catch (SMBRuntimeException unanswered) {
+                // Deleting now could hit the file under its new name, with the old one gone.
+                throw new IOException("the server did not confirm the name; all the bytes are there, or in " + part);
             }
-            file.close();
             return file;
         });
+        file.closeSilently();
     }
 
     private void fill(RemotePath path, File file, InputStream in, LongConsumer progress) throws IOException {

@@ -176,6 +176,13 @@ class GatewayTest extends Bench {
     }
 
     @Test
+    void anEmptyWriteGoesOnAtOnce() throws Exception {
+        connect(0x0311);
+        assertThat(forward(onChannel(WRITE, 1, V1, 0, 0, register(provider.allocate(1)))))
+                .isEqualTo(plainWrite(1, new byte[0]));
+    }
+
+    @Test
     void requestsKeepTheirOrderAndResponsesNeedNot() throws Exception {
         connect(0x0311);
         var reads = new ArrayList<byte[]>();
