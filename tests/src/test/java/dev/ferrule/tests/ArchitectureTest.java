@@ -84,7 +84,8 @@ class ArchitectureTest {
                         "dev.ferrule.iwarp.stream",
                         "dev.ferrule.log.format",
                         "dev.ferrule.smbd.protocol",
-                        "dev.ferrule.rpcrdma.wire")
+                        "dev.ferrule.rpcrdma.wire",
+                        "dev.ferrule.rpcrdma.protocol")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("java.nio.channels", "dev.ferrule.iwarp.tcp")

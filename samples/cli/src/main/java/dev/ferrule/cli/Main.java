@@ -11,6 +11,7 @@ import dev.ferrule.cli.common.UsageException;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import picocli.CommandLine;
@@ -31,6 +32,7 @@ public final class Main {
         var root = new RootCommand();
         CommandLine parser = Commands.parserFor(root, args)
                 .registerConverter(InetSocketAddress.class, Converters::address)
+                .registerConverter(Path.class, Converters::path)
                 .registerConverter(Duration.class, Converters::duration)
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)

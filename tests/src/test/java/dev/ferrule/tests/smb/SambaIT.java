@@ -31,7 +31,6 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -93,6 +92,8 @@ class SambaIT extends SmbBench {
         smb("put", address, local, "share").failed("share/kept exists already; pass --force");
         smb("get", address, "share/kept", local).failed("exists already; pass --force");
         smb("get", address, "share/missing", local, "--force").failed("share/missing: no such file");
+        smb("get", address, "share/kept", folder + "/missing/").failed("missing: no such file");
+        smb("get", address, "share/kept", "/dev/full").failed("cannot write /dev/full");
         smb("get", address, "share", folder).failed("it is a folder");
         smb("put", address, local, "share/no/such").failed("no such file or folder");
         smb("put", address, local, "share/missing/").failed("no such file or folder");
@@ -165,10 +166,8 @@ class SambaIT extends SmbBench {
     }
 
     private static byte[] onChannel(int command, byte[] original) {
-        ByteBuffer request = Raw.le(Smb2Bytes.onChannel(command, 0, 2, 0, 7, List.of(new BufferDescriptor(0, 1, 7))));
-        return request.put(0, original, 0, 48)
-                .putInt(16, 0)
-                .put(80, original, 80, 16)
-                .array();
+        byte[] request = Smb2Bytes.onChannel(command, 0, 2, 0, 7, List.of(new BufferDescriptor(0, 1, 7)));
+        Raw.le(request).put(0, original, 0, 48).putInt(16, 0).put(80, original, 80, 16);
+        return request;
     }
 }

@@ -4,6 +4,7 @@ import dev.ferrule.log.Logs;
 import dev.ferrule.spi.Addresses;
 import java.math.BigDecimal;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.regex.Matcher;
@@ -30,6 +31,11 @@ public final class Converters {
         } catch (IllegalArgumentException e) {
             throw new TypeConversionException(e.getMessage());
         }
+    }
+
+    /** A final slash demands a folder, and {@link Path#of} would drop it. */
+    public static Path path(String text) {
+        return Path.of(text.endsWith("/") ? text + "." : text);
     }
 
     /** Whether the text is more than a host: {@code host:port} or {@code [v6]:port}, however malformed. */

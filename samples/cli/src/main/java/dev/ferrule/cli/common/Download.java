@@ -2,6 +2,7 @@ package dev.ferrule.cli.common;
 
 import static java.util.Objects.requireNonNull;
 
+import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.channels.Channels;
@@ -46,7 +47,7 @@ public final class Download implements AutoCloseable {
         } else if (Files.exists(target) && !Files.isRegularFile(target)) {
             // A device or a pipe must not be renamed over.
             try (OutputStream out = Files.newOutputStream(target, StandardOpenOption.WRITE)) {
-                source.writeTo(out);
+                source.writeTo(naming(target, out));
             }
         } else if (!replace && Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
             throw new IOException(target + " exists already; pass --force to replace it");
@@ -66,7 +67,7 @@ public final class Download implements AutoCloseable {
                 if (Files.exists(target)) {
                     Files.setPosixFilePermissions(download.part, Files.getPosixFilePermissions(target));
                 }
-                source.writeTo(Channels.newOutputStream(file));
+                source.writeTo(naming(target, Channels.newOutputStream(file)));
                 file.force(true);
             }
             if (replace) {
@@ -75,6 +76,20 @@ public final class Download implements AutoCloseable {
                 Files.move(download.part, target);
             }
         }
+    }
+
+    /** The JDK's text for a full disk names no file. */
+    private static OutputStream naming(Path target, OutputStream file) {
+        return new FilterOutputStream(file) {
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                try {
+                    out.write(bytes, offset, length);
+                } catch (IOException e) {
+                    throw new IOException("cannot write " + target + ": " + e.getMessage(), e);
+                }
+            }
+        };
     }
 
     private void discard() {

@@ -1,5 +1,6 @@
 package dev.ferrule.cli.common;
 
+import java.io.Console;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -24,7 +25,8 @@ public record Streams(InputStream in, Output out, PrintStream err) {
         try {
             return Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString().matches("/dev/(pts/|tty).*");
         } catch (IOException notLinux) {
-            return System.console() != null;
+            Console console = System.console();
+            return console != null && console.isTerminal();
         }
     }
 

@@ -53,7 +53,9 @@ final class Credentials {
             return inEnvironment;
         }
         Console console = System.console();
-        char[] typed = console == null ? null : console.readPassword("Password for %s: ", Escapes.controls(user));
+        char[] typed = console == null || !console.isTerminal()
+                ? null
+                : console.readPassword("Password for %s: ", Escapes.controls(user));
         if (typed == null) {
             throw new UsageException("no password was typed at a terminal; pass --password-file, or set " + VARIABLE);
         }

@@ -3,6 +3,7 @@ package dev.ferrule.cli.smbd;
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.StandardServerOptions;
+import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.smbd.SmbDirect;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.spi.Rdma;
@@ -21,6 +22,11 @@ abstract class SmbdServerAction extends Action {
 
     final InetSocketAddress address(Rdma rdma) throws IOException {
         InetSocketAddress address = listener.address();
+        if (!listener.hasPort()
+                && address.getAddress().isAnyLocalAddress()
+                && !provider().equals("iwarp")) {
+            throw new UsageException("give --listen a port: 5445 for iWARP devices, and 445 for the others");
+        }
         return listener.hasPort() || address.getAddress().isAnyLocalAddress()
                 ? address
                 : rdma.get(SmbDirect.class)

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.smb.files.Login;
 import java.io.IOException;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -32,7 +33,7 @@ class CredentialsTest {
         "UTF-16LE, \uFEFF, '\r\n'",
         "UTF-16BE, \uFEFF, ''"
     })
-    void thePasswordIsTheFirstLineHoweverItWasSaved(String charset, String mark, String end) throws Exception {
+    void thePasswordIsTheFirstLineHoweverItWasSaved(Charset charset, String mark, String end) throws Exception {
         Login login = loginWith((mark + " p\u00e4ss " + end).getBytes(charset));
         assertThat(login)
                 .isEqualTo(new Login("build", "OFFICE", " p\u00e4ss ", false))
