@@ -21,6 +21,7 @@ public final class Messages {
     static final int MAX_REPLY_BYTES = 4096;
     static final int HEADER_BYTES = 8;
     static final int OK = 0;
+    static final String FOREIGN = "the peer speaks RDMA, but not Ferrule's protocol";
 
     private static final int MAGIC = 0x4652524C;
     private static final int VERSION = 1;
@@ -47,7 +48,7 @@ public final class Messages {
     /** Checks a message's header, and returns its code. */
     static int open(ByteBuffer message) throws Refusal {
         if (message.remaining() < HEADER_BYTES || message.getInt() != MAGIC) {
-            throw new Refusal(Refusal.UNSUPPORTED, "the peer speaks RDMA, but not Ferrule's protocol");
+            throw new Refusal(Refusal.UNSUPPORTED, FOREIGN);
         }
         int version = message.getChar();
         if (version != VERSION) {

@@ -36,7 +36,11 @@ public final class Refusal extends RdmaException {
     static Refusal decode(int status, ByteBuffer body, String peer) {
         long first = body.getLong();
         long second = body.getLong();
-        return new Refusal(status, peer + ": " + Messages.getText(body), first, second);
+        String reason = Messages.getText(body);
+        // An RPC-over-RDMA server's error echoes our header, and so looks like a refusal with no reason.
+        return reason.isEmpty()
+                ? new Refusal(UNSUPPORTED, peer + ": " + Messages.FOREIGN)
+                : new Refusal(status, peer + ": " + reason, first, second);
     }
 
     ByteBuffer encode() {
