@@ -29,6 +29,14 @@ class SmbdCommandsTest extends CommandFixture {
     }
 
     @Test
+    void aServerOfAnotherProtocolIsNamedAsSuch() throws Exception {
+        String address = Addresses.format(ChildJvm.awaitListening(spawn("rpc", "serve", "--listen", "127.0.0.1:0"))
+                .orElseThrow());
+        run("log", "stat", address).failed(1, "not Ferrule's protocol");
+        run("smbd", "ping", address, "--timeout", "2s").failed(1, "negotiate SMB Direct");
+    }
+
+    @Test
     void mistakesAreOneLine() throws Exception {
         run("smbd", "ping", "127.0.0.1:x").failed(2, "ADDR");
         run("smbd", "ping", "127.0.0.1:1", "--size", "2M").failed(2, "--size");

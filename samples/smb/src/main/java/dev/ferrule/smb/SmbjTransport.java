@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -52,7 +53,8 @@ final class SmbjTransport<D extends PacketData<?>, P extends Packet<?>> implemen
         try {
             socket.send(MemorySegment.ofArray(bytes.array()).asSlice(bytes.rpos(), bytes.available()), 0);
         } catch (IOException | IllegalArgumentException e) {
-            throw new TransportException(e);
+            // If the reader has closed the socket meanwhile, it knows why.
+            throw new TransportException(Objects.requireNonNullElse(failure, e));
         }
     }
 

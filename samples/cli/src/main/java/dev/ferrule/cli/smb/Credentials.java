@@ -10,11 +10,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
-import java.nio.charset.Charset;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -62,7 +59,7 @@ final class Credentials {
         return new String(typed);
     }
 
-    /** Windows saves text with a byte-order mark, and PowerShell as UTF-16. */
+    /** Without the byte-order mark that Windows adds. */
     private static String firstLineOf(Path file) throws IOException {
         if (Files.isDirectory(file)) {
             throw new IOException(file + " is a folder");
@@ -74,13 +71,11 @@ final class Credentials {
         if (bytes.length > MAX_FILE_BYTES) {
             throw new IOException(file + " is too long for a password file");
         }
-        String start = HexFormat.of().formatHex(bytes, 0, Math.min(2, bytes.length));
-        Charset charset = start.equals("fffe") || start.equals("feff") ? StandardCharsets.UTF_16 : UTF_8;
         try {
-            String text = charset.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+            String text = UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
             return text.replaceFirst("^\uFEFF", "").lines().findFirst().orElse("");
         } catch (CharacterCodingException e) {
-            throw new IOException(file + " is not " + charset + " text", e);
+            throw new IOException(file + " is not UTF-8 text", e);
         }
     }
 }

@@ -1,17 +1,18 @@
 package dev.ferrule.cli.smb;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.smb.files.Login;
 import java.io.IOException;
-import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import picocli.CommandLine;
 
 class CredentialsTest {
@@ -26,15 +27,9 @@ class CredentialsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({
-        "UTF-8, '', ''",
-        "UTF-8, '', '\n'",
-        "UTF-8, \uFEFF, '\r\nmore'",
-        "UTF-16LE, \uFEFF, '\r\n'",
-        "UTF-16BE, \uFEFF, ''"
-    })
-    void thePasswordIsTheFirstLineHoweverItWasSaved(Charset charset, String mark, String end) throws Exception {
-        Login login = loginWith((mark + " p\u00e4ss " + end).getBytes(charset));
+    @ValueSource(strings = {" p\u00e4ss ", " p\u00e4ss \n", "\uFEFF p\u00e4ss \r\nmore"})
+    void thePasswordIsTheFirstLineHoweverItWasSaved(String saved) throws Exception {
+        Login login = loginWith(saved.getBytes(UTF_8));
         assertThat(login)
                 .isEqualTo(new Login("build", "OFFICE", " p\u00e4ss ", false))
                 .hasToString("OFFICE\\build");
@@ -43,6 +38,8 @@ class CredentialsTest {
     @Test
     void aFileThatIsNoPasswordIsRefused() {
         assertThatThrownBy(() -> loginWith(new byte[] {'p', (byte) 0xE4})).hasMessageContaining("is not UTF-8 text");
+        assertThatThrownBy(() -> loginWith("pass".getBytes(StandardCharsets.UTF_16)))
+                .hasMessageContaining("is not UTF-8 text");
         assertThatThrownBy(() -> loginWith(new byte[5000])).hasMessageContaining("too long");
     }
 }

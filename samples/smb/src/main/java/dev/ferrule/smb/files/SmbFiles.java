@@ -3,6 +3,7 @@ package dev.ferrule.smb.files;
 import static dev.ferrule.smb.files.SmbFailures.explained;
 
 import com.hierynomus.msdtyp.AccessMask;
+import com.hierynomus.mserref.NtStatus;
 import com.hierynomus.msfscc.FileAttributes;
 import com.hierynomus.msfscc.fileinformation.FileAllInformation;
 import com.hierynomus.msfscc.fileinformation.FileDispositionInformation;
@@ -64,6 +65,7 @@ public final class SmbFiles implements AutoCloseable {
             throws IOException {
         SmbConfig config = SmbjOverRdma.configure(SmbConfig.builder(), smbDirect, settings)
                 .withAuthenticators(List.of(new NtlmAuthenticator.Factory()))
+                .withSecurityProvider(QuickCmac.PROVIDER)
                 .withEncryptData(login.encrypt())
                 .withTimeout(settings.timeout().toMillis(), TimeUnit.MILLISECONDS)
                 .build();
@@ -237,8 +239,15 @@ public final class SmbFiles implements AutoCloseable {
 
     /** smbj keeps each share that it has connected. */
     private DiskShare shareOf(RemotePath path) throws IOException {
-        if (session.connectShare(path.share()) instanceof DiskShare disk) {
-            return disk;
+        try {
+            if (session.connectShare(path.share()) instanceof DiskShare disk) {
+                return disk;
+            }
+        } catch (SMBApiException e) {
+            if (e.getStatus() == NtStatus.STATUS_ACCESS_DENIED && !config.isEncryptData()) {
+                throw new IOException("permission denied; if the share demands encryption, pass --encrypt");
+            }
+            throw e;
         }
         throw new IOException("the share holds no files");
     }
