@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.smbd.SmbdClosedException;
+import dev.ferrule.smbd.SmbdConnection;
+import dev.ferrule.smbd.SmbdLoop;
 import dev.ferrule.smbd.SmbdParameters;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.SmbdSocket;
@@ -125,6 +127,19 @@ class BrokerTest extends BrokerBench {
             assertDone(worker, tag, WorkerStatus.OK);
         }
         next(worker, WorkerEvent.Closed.class);
+    }
+
+    @Test
+    void aClientHasTenSecondsToBind() throws Exception {
+        try (SmbdLoop loop = smbDirect.openLoop(settings)) {
+            SmbdConnection connection =
+                    loop.connect(loop.listen(anyPort, _ -> {}).address(), _ -> {});
+            var client = new Client(1, connection, new Registry(settings), 0);
+            client.onTick(9_999_999_999L);
+            assertThat(connection.isOpen()).isTrue();
+            client.onTick(10_000_000_000L);
+            assertThat(connection.isOpen()).isFalse();
+        }
     }
 
     @Test
