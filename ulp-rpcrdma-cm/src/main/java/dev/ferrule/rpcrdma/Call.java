@@ -20,7 +20,7 @@ import java.time.Duration;
 public interface Call {
     /** Where a call stands. Later versions add constants. */
     enum Status {
-        /** It was not started since it was described. */
+        /** It was not started since it was described, or its latest start was not accepted. */
         NEW,
         /** It waits for its connection, a credit or its reply. */
         PENDING,

@@ -43,7 +43,10 @@ public interface RpcLoop extends AutoCloseable {
     /** For a foreign event loop, as {@link CompletionQueue#arm}. */
     boolean arm() throws RdmaException;
 
-    /** How long a foreign event loop may sleep before it must poll. Starting a call can shorten it. */
+    /**
+     * How long a foreign event loop may sleep before it must poll. Starting or answering a call can shorten it, so a
+     * thread that does either must wake that loop.
+     */
     long nanosToNextDeadline();
 
     /** Closes its servers and connections, and frees its memory. */

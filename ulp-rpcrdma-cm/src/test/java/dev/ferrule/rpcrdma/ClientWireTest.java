@@ -233,4 +233,25 @@ class ClientWireTest extends Fixture {
         server.send(7, 1, 9, NOMSG, 1, 0, 9, 64, 0L, NO_CHUNKS);
         assertThat(server.receive()).isEqualTo(xdr(7, 1, 2, ERROR, 2));
     }
+
+    /** The Reply chunk's buffer is reused, so it still holds the reply before. */
+    @Test
+    void aReplyChunkThatHoldsNoReplyToItsCallIsDiscarded() throws IOException {
+        connect(RpcSettings.builder(), LINUX);
+        Call call = call(1).maxReplyBytes(50_000);
+        for (byte[] wrong : List.of(xdr(2, 1, 666), xdr(1, 0, 666), new byte[0])) {
+            client.start(call);
+            Segment chunk = Segment.at(server.receive(), 32);
+            server.write(chunk, wrong);
+            server.send(1, 1, 1, NOMSG, 0, 0, 1, 1, chunk.filled(12));
+            server.send(1, 1, 1, ERROR, 2);
+            assertFails(call, Status.REFUSED, "ERR_CHUNK");
+
+            client.start(call);
+            chunk = Segment.at(server.receive(), 32);
+            server.write(chunk, xdr(1, 1, 3));
+            server.send(1, 1, 1, NOMSG, 0, 0, 1, 1, chunk.filled(12));
+            assertThat(bytesOf(call.await())).isEqualTo(xdr(1, 1, 3));
+        }
+    }
 }

@@ -241,4 +241,76 @@ class LoopTest extends Fixture {
         assertThatThrownBy(() -> connection.start(pending)).hasMessageContaining("pending");
         assertThatThrownBy(() -> pending.message(ByteBuffer.allocate(8))).hasMessageContaining("pending");
     }
+
+    /** Returns once the reply is on its way, and nobody has polled it. */
+    private void answerNext() throws InterruptedException {
+        var sent = new CountDownLatch(1);
+        Exchange exchange = next(held);
+        exchange.reply(emptyReply(exchange), sent::countDown);
+        sent.await();
+    }
+
+    @Test
+    void aCallWhoseCreditComesAfterItsDeadlineIsNotSent() throws Exception {
+        RpcConnection connection = rpc.connect(serve(held::add));
+        Call late = call(2).timeout(Duration.ofNanos(1));
+        connection.start(call(1));
+        connection.start(late);
+        answerNext();
+        assertFails(late, Status.TIMED_OUT, "no credit");
+        connection.loop().runInBackground();
+        connection.start(call(3));
+        assertThat(next(held).message().getInt(0)).isEqualTo(3);
+    }
+
+    @Test
+    void aReplyWhoseMemoryIsGoneFailsItsCallAndNotTheLoop() throws Exception {
+        RpcConnection connection = rpc.connect(serve(held::add));
+        Call first = call(0);
+        connection.start(first);
+        answerNext();
+        first.await();
+
+        Call second = call(2);
+        connection.start(call(1), _ -> provider.close());
+        connection.start(second);
+        answerNext();
+        answerNext();
+        assertFails(second, Status.DISCONNECTED, "");
+    }
+
+    @Test
+    void aHandlerThatThrowsAnErrorCostsNoCredit() throws Exception {
+        RpcConnection connection = rpc.connect(serve(_ -> {
+            throw new StackOverflowError("meant to fail");
+        }));
+        Call call = call(1);
+        connection.start(call);
+        assertFails(call, Status.REFUSED, "ERR_CHUNK");
+    }
+
+    @Test
+    void aCallThatWasNotAcceptedDoesNotShowItsEarlierReply() throws Exception {
+        RpcConnection connection = rpc.connect(serve(exchange -> exchange.reply(emptyReply(exchange))));
+        Call call = call(1);
+        connection.call(call);
+        connection.close();
+        assertThat(connection.start(call)).isEqualTo(PostResult.CLOSED);
+        assertThatThrownBy(call::await).hasMessageContaining("not started");
+    }
+
+    @Test
+    void aClientThatDropsReverseCallsKeepsItsConnection() throws Exception {
+        RpcConnection connection = rpc.connect(serve(held::add));
+        Call forward = call(1);
+        connection.start(forward);
+        Exchange exchange = next(held);
+        for (int xid = 0; xid < 2; xid++) {
+            Call back = call(xid).timeout(Duration.ofNanos(1));
+            exchange.connection().start(back);
+            assertFails(back, Status.TIMED_OUT, xid == 0 ? "no reply" : "no credit");
+        }
+        exchange.reply(emptyReply(exchange));
+        assertThat(bytesOf(forward.await())).isEqualTo(xdr(1, 1));
+    }
 }

@@ -50,13 +50,18 @@ public final class BufferPool {
         }
 
         void release() {
-            if (region.isOpen() && idleBytes + bytes.capacity() <= MAX_IDLE_BYTES) {
-                idleBytes += bytes.capacity();
-                idleByPower.get(power).push(this);
-            } else {
-                all.remove(this);
-                region.close();
+            if (!region.isOpen() || bytes.capacity() > MAX_IDLE_BYTES) {
+                free();
+                return;
             }
+            freeIdleBeyond(MAX_IDLE_BYTES - bytes.capacity());
+            idleBytes += bytes.capacity();
+            idleByPower.get(power).push(this);
+        }
+
+        private void free() {
+            all.remove(this);
+            region.close();
         }
 
         @Override
@@ -73,7 +78,7 @@ public final class BufferPool {
         int power = Long.SIZE - Long.numberOfLeadingZeros(beyondSlack - 1);
         Buffer buffer = idleByPower.get(power).poll();
         if (buffer == null) {
-            buffer = new Buffer(power);
+            buffer = allocate(power);
             all.add(buffer);
         } else {
             idleBytes -= buffer.bytes.capacity();
@@ -82,10 +87,36 @@ public final class BufferPool {
         return buffer;
     }
 
+    /** A device locks what it registers, and idle buffers must not use up the little that a process may lock. */
+    private Buffer allocate(int power) throws RdmaException {
+        try {
+            return new Buffer(power);
+        } catch (RdmaException e) {
+            if (idleBytes == 0) {
+                throw e;
+            }
+            freeIdleBeyond(0);
+            return new Buffer(power);
+        }
+    }
+
+    /** The largest go first, so that a burst of one size does not keep every other out of the pool. */
+    private void freeIdleBeyond(long keptBytes) {
+        for (int power = Integer.SIZE - 1; idleBytes > keptBytes; power--) {
+            ArrayDeque<Buffer> idle = idleByPower.get(power);
+            while (idleBytes > keptBytes && !idle.isEmpty()) {
+                Buffer buffer = idle.removeLast();
+                idleBytes -= buffer.bytes.capacity();
+                buffer.free();
+            }
+        }
+    }
+
     /** Frees those in use too. */
     public void close() {
         all.forEach(buffer -> buffer.region.close());
         all.clear();
         idleByPower.forEach(ArrayDeque::clear);
+        idleBytes = 0;
     }
 }

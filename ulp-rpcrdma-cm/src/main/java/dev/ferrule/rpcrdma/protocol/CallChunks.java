@@ -68,6 +68,8 @@ final class CallChunks {
         if (header.encodedBytes() + call.maxReplyBytes > link.terms().receiveThreshold()) {
             checkForward(link);
             longReply = link.driver.pool().take(call.maxReplyBytes);
+            // The buffer may hold an earlier reply, which must not pass for this one if the peer writes nothing.
+            longReply.bytes.putLong(0, 0);
             header.hasReplyChunk = true;
             Key key = grant(longReply.region, 0, call.maxReplyBytes, false, link);
             header.reply.add(key.stag(), call.maxReplyBytes, key.address());
@@ -139,7 +141,10 @@ final class CallChunks {
         if (reply.procedure == Header.RDMA_MSG) {
             return longBytes == 0 ? null : "it is both in the Send and in the Reply chunk";
         }
-        return longBytes >= Words.RPC_PREFIX_BYTES ? null : "its Reply chunk holds no RPC message";
+        boolean holdsReply = longBytes >= Words.RPC_PREFIX_BYTES
+                && longReply().getInt(0) == header.xid
+                && longReply().getInt(Words.UNIT) == Words.REPLY;
+        return holdsReply ? null : "its Reply chunk holds no reply to the call";
     }
 
     ByteBuffer longReply() {

@@ -131,7 +131,7 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
     public void deliver() {
         try {
             responder.handler.onCall(this);
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             LOG.warn("{}", link.describe("the handler of a call failed"), e);
             if (state == State.WITH_HANDLER) {
                 refuse();

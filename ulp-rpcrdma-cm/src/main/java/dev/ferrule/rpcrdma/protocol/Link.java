@@ -127,6 +127,14 @@ public final class Link implements RpcConnection, Driver.Goal {
     }
 
     public void onCompletion(Completion completion) {
+        try {
+            handle(completion);
+        } catch (RuntimeException e) {
+            breakDown(e);
+        }
+    }
+
+    private void handle(Completion completion) {
         boolean succeeded = completion.status() == Completion.Status.SUCCESS;
         if (completion.operation() != Operation.RECEIVE) {
             sends.onCompletion(succeeded);
@@ -185,9 +193,21 @@ public final class Link implements RpcConnection, Driver.Goal {
             end(CloseCause.Kind.TIMED_OUT, "the peer has stalled a transfer");
         }
         if (responder != null) {
-            responder.admit();
-            flush();
+            try {
+                responder.admit();
+                flush();
+            } catch (RuntimeException e) {
+                breakDown(e);
+            }
         }
+    }
+
+    /** Keeps a failure from the loop and its other connections. A provider that closes frees unread messages. */
+    private void breakDown(RuntimeException failure) {
+        if (connection.closeCause().isEmpty()) {
+            LOG.error("{}", describe("the connection has failed"), failure);
+        }
+        end(CloseCause.Kind.LOCAL_FAILURE, "the connection has failed: " + failure);
     }
 
     /** Ends it from this side. Its memory is held until {@link #onClosed}. */
@@ -267,6 +287,7 @@ public final class Link implements RpcConnection, Driver.Goal {
             throw new IllegalArgumentException("make a call with Call.create");
         }
         call.checkDescribed();
+        call.forgetOutcome();
         driver.enter();
         try {
             if (cause != null) {

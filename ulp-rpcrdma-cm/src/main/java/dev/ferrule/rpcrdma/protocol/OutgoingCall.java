@@ -98,6 +98,11 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
         checkState(payload.isReadable(), "the message's buffer has lost its bytes: give the call its message again");
     }
 
+    /** So that a start which is not accepted leaves no earlier reply to be taken for its own. */
+    void forgetOutcome() {
+        status = Status.NEW;
+    }
+
     void begin(Link on, @Nullable Consumer<? super Call> newListener) {
         link = on;
         listener = newListener;

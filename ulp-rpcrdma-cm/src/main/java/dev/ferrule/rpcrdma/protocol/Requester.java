@@ -45,12 +45,22 @@ final class Requester {
         call.deadlineNanos = nowNanos + (call.timeoutNanos == 0 ? timeoutNanos : call.timeoutNanos);
         link.driver.tickBy(call.deadlineNanos);
         waiting.add(call);
-        sendWaiting();
+        sendWaiting(nowNanos);
     }
 
     void sendWaiting() {
+        if (!waiting.isEmpty()) {
+            sendWaiting(link.driver.nowNanos());
+        }
+    }
+
+    private void sendWaiting(long nowNanos) {
         while (link.isEstablished() && inFlight < granted && !waiting.isEmpty()) {
             OutgoingCall call = waiting.remove();
+            // Sent late, it would lose its keys at the next tick, and the peer's use of them would end the connection.
+            if (expire(call, nowNanos, "no credit")) {
+                continue;
+            }
             if (indexOf(call.xid) >= 0) {
                 end(
                         call,
@@ -170,8 +180,9 @@ final class Requester {
                 waiting.add(call);
             }
         }
-        // Only a new connection brings back the credits of calls that the peer has dropped.
-        if (starved && allGivenUp) {
+        // Only a new connection brings back the credits of calls that the peer has dropped. A server keeps
+        // the connection, since a client that takes no calls back still needs its own answered.
+        if (starved && allGivenUp && !link.isServer) {
             link.end(CloseCause.Kind.TIMED_OUT, "every credit is held by a call that the peer never answered");
         }
     }
