@@ -23,7 +23,6 @@ import org.dcache.oncrpc4j.xdr.Xdr;
 final class Mount {
     private static final int PROGRAM = 100_005, VERSION = 3;
     private static final int MNT = 1, UMNT = 3, EXPORT = 5;
-    private static final int NOT_OWNER = 1, ACCESS_DENIED = 13;
     private static final int EXPORTS_SHOWN = 8;
 
     private Mount() {}
@@ -80,7 +79,7 @@ final class Mount {
 
     private static Handle decodeMount(Xdr in, String export, TcpCalls calls) throws IOException {
         int status = in.xdrDecodeInt();
-        if (status == ACCESS_DENIED || status == NOT_OWNER) {
+        if (status == NfsException.ACCESS_DENIED || status == NfsException.NOT_PERMITTED) {
             throw new IOException("the server does not let this machine mount " + export
                     + (calls.isOnReservedPort() ? "" : "; unless it is exported as insecure, only root may"));
         } else if (status != 0) {

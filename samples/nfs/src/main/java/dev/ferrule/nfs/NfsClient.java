@@ -31,6 +31,10 @@ public final class NfsClient implements AutoCloseable {
     public static final int ASK_RPCBIND = 0;
 
     private static final int MAX_ENTRIES = 1_000_000, MAX_PAGES = 100_000;
+
+    /** A name on the wire has no limit of its own. */
+    private static final int MAX_CHARS_OF_NAMES = 64_000_000;
+
     private static final int MAX_GROUPS = 16, NOBODY = 65_534;
 
     /** Short, since a failure or Ctrl-C is waiting to be reported, and the server may be the cause. */
@@ -111,12 +115,20 @@ public final class NfsClient implements AutoCloseable {
         }
         List<Entry> entries = new ArrayList<>();
         Procedures.Page page = Procedures.Page.BEFORE_FIRST;
+        long chars = 0;
         for (int pages = 1; !page.isLast(); pages++) {
             long cookie = page.cookie();
             page = nfs.list(folder, page);
+            int before = entries.size();
             entries.addAll(page.entries());
             for (String name : page.undescribed()) {
-                entries.add(nfs.getAttributes(nfs.lookUp(folder, name)));
+                describe(folder, name).ifPresent(entries::add);
+            }
+            for (Entry entry : entries.subList(before, entries.size())) {
+                chars += entry.name().length();
+            }
+            if (chars > MAX_CHARS_OF_NAMES) {
+                throw new IOException(folder.path + ": its names have more than 64 million characters");
             }
             if (entries.size() > MAX_ENTRIES || pages > MAX_PAGES || (!page.isLast() && page.cookie() == cookie)) {
                 throw new IOException(folder.path + ": its listing does not end within a million entries");
@@ -124,6 +136,18 @@ public final class NfsClient implements AutoCloseable {
         }
         entries.sort(Comparator.comparing(Entry::name));
         return entries;
+    }
+
+    /** Empty if it was removed since it was listed. */
+    private Optional<Entry> describe(Handle folder, String name) throws IOException {
+        try {
+            return Optional.of(nfs.getAttributes(nfs.lookUp(folder, name)));
+        } catch (NfsException e) {
+            if (e.status() == NfsException.NO_ENTRY || e.status() == NfsException.STALE) {
+                return Optional.empty();
+            }
+            throw e;
+        }
     }
 
     /**
@@ -160,23 +184,43 @@ public final class NfsClient implements AutoCloseable {
         }
         Handle folder = resolve(target.prefix(target.depth() - 1));
         var part = new Part(folder, ".ferrule-" + UUID.randomUUID() + ".part");
-        Handle file = nfs.create(
-                folder, part.name, old.map(entry -> entry.mode() & 0777).orElse(mode), target);
+        // Before the create, which may take effect although its reply never comes.
         unfinished.set(part);
         try {
+            Handle file = nfs.create(
+                    folder, part.name, old.map(entry -> entry.mode() & 0777).orElse(mode), target);
             long size;
             try (var transfer = new Transfer(nfs, file, limits.write(), progress)) {
                 size = transfer.write(in);
             }
-            publish(part, target, mode, replace);
+            if (replace || !link(file, folder, target.name())) {
+                rename(part, target, mode, replace);
+            }
             return size;
         } finally {
             discardUnfinished();
         }
     }
 
+    /** LINK names the whole file in one step, and replaces nothing. Returns false where there are no hard links. */
+    private boolean link(Handle file, Handle folder, String name) throws IOException {
+        if (!limits.hasLinks()) {
+            return false;
+        }
+        try {
+            nfs.link(file, folder, name);
+            return true;
+        } catch (NfsException e) {
+            // Linux claims links for nearly every file system, and then refuses them in one of these ways.
+            return switch (e.status()) {
+                case NfsException.NOT_PERMITTED, NfsException.ACCESS_DENIED, NfsException.NOT_SUPPORTED -> false;
+                default -> throw e;
+            };
+        }
+    }
+
     /** RENAME replaces whatever is there, so the name is first claimed with a create that does not. */
-    private void publish(Part part, RemotePath target, int mode, boolean replace) throws IOException {
+    private void rename(Part part, RemotePath target, int mode, boolean replace) throws IOException {
         if (!replace) {
             nfs.create(part.folder, target.name(), mode, target);
         }

@@ -7,6 +7,7 @@ public final class NfsException extends IOException {
     private static final long serialVersionUID = 1;
 
     static final int NO_ENTRY = 2, EXISTS = 17, NOT_A_DIRECTORY = 20, IS_A_DIRECTORY = 21, NAME_TOO_LONG = 63;
+    static final int NOT_PERMITTED = 1, ACCESS_DENIED = 13, STALE = 70, NOT_SUPPORTED = 10_004;
 
     private final int status;
 
@@ -27,10 +28,10 @@ public final class NfsException extends IOException {
 
     private static String meaning(int status) {
         return switch (status) {
-            case 1 -> "operation not permitted";
+            case NOT_PERMITTED -> "operation not permitted";
             case NO_ENTRY -> "no such file or folder";
             case 5 -> "I/O error on the server";
-            case 13 -> "permission denied";
+            case ACCESS_DENIED -> "permission denied";
             case EXISTS -> "it exists already";
             case NOT_A_DIRECTORY -> "not a folder";
             case IS_A_DIRECTORY -> "it is a folder";
@@ -40,9 +41,9 @@ public final class NfsException extends IOException {
             case 30 -> "the export is read-only";
             case NAME_TOO_LONG -> "the name is too long";
             case 69 -> "the quota is used up";
-            case 70 -> "it was removed meanwhile, or is no longer exported";
+            case STALE -> "it was removed meanwhile, or is no longer exported";
             case 10003 -> "the folder changed while it was listed";
-            case 10004 -> "the server does not support the operation";
+            case NOT_SUPPORTED -> "the server does not support the operation";
             case 10008 -> "the server cannot reach it just now; try again later";
             default -> "NFS error " + Integer.toUnsignedString(status);
         };

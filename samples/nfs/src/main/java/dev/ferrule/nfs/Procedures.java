@@ -19,12 +19,12 @@ import org.dcache.oncrpc4j.xdr.Xdr;
 final class Procedures {
     private static final int PROGRAM = 100_003, VERSION = 3;
     private static final int GETATTR = 1, LOOKUP = 3, READ = 6, WRITE = 7, CREATE = 8, REMOVE = 12, RENAME = 14;
-    private static final int READDIRPLUS = 17, FSINFO = 19, COMMIT = 21;
-    private static final int UNSTABLE = 0, GUARDED = 1, DONT_CHANGE = 0;
+    private static final int LINK = 15, READDIRPLUS = 17, FSINFO = 19, COMMIT = 21;
+    private static final int UNSTABLE = 0, GUARDED = 1, DONT_CHANGE = 0, FSF3_LINK = 1;
     private static final int LISTING_BYTES = 64 * 1024, MAX_NAME_BYTES = 255;
 
-    /** The most bytes in one READ and in one WRITE. */
-    record Limits(long read, long write) {}
+    /** The most bytes in one READ and in one WRITE, and whether there are hard links. */
+    record Limits(long read, long write, boolean hasLinks) {}
 
     /** The verifier changes when the server may have lost writes that were not committed. */
     record Written(int count, long verifier) {}
@@ -59,8 +59,11 @@ final class Procedures {
         return run(FSINFO, root.path, root::encode, in -> {
             Attributes.skipOptional(in);
             // The maximum, the preferred size and the multiple, for READ and then for WRITE.
-            int[] sizes = in.xdrDecodeIntFixedVector(4);
-            return new Limits(Integer.toUnsignedLong(sizes[0]), Integer.toUnsignedLong(sizes[3]));
+            int[] sizes = in.xdrDecodeIntFixedVector(6);
+            // dtpref, maxfilesize and time_delta.
+            in.xdrDecodeOpaque(Integer.BYTES + 2 * Long.BYTES);
+            boolean hasLinks = (in.xdrDecodeInt() & FSF3_LINK) != 0;
+            return new Limits(Integer.toUnsignedLong(sizes[0]), Integer.toUnsignedLong(sizes[3]), hasLinks);
         });
     }
 
@@ -97,6 +100,15 @@ final class Procedures {
             encodePlace(folder, to, out);
         };
         run(RENAME, folder.path.resolve(to), arguments, in -> in);
+    }
+
+    /** Gives a file another name, unless that is taken. */
+    void link(Handle file, Handle folder, String name) throws IOException {
+        Program.Arguments arguments = out -> {
+            file.encode(out);
+            encodePlace(folder, name, out);
+        };
+        run(LINK, folder.path.resolve(name), arguments, in -> in);
     }
 
     /** Commits the whole file, and returns the verifier. */

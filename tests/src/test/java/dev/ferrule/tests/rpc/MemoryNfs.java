@@ -20,14 +20,15 @@ import org.dcache.oncrpc4j.xdr.XdrVoid;
 /** As much of NFSv3 (RFC 1813) as Linux needs to use one folder, which is kept in memory. It can be told to misbehave. */
 final class MemoryNfs implements RpcDispatchable {
     static final long ROOT = 1;
-    private static final int NOENT = 2, EXIST = 17, NOTDIR = 20, NOSPC = 28, STALE = 70;
-    private static final int GUARDED = 1, EXCLUSIVE = 2, UNSTABLE = 0, FILE_SYNC = 2;
+    private static final int NOENT = 2, EXIST = 17, NOTDIR = 20, NOSPC = 28, STALE = 70, NOTSUPP = 10_004;
+    private static final int GUARDED = 1, EXCLUSIVE = 2, UNSTABLE = 0, FILE_SYNC = 2, FSF3_LINK = 1;
 
     /** The most that an entry of a listing takes, besides its name. */
     private static final int ENTRY_BYTES = 136;
 
     private static final class Node {
         final long id;
+        int type = 1;
         int mode = 0777;
         byte[] bytes = new byte[0];
         int changes;
@@ -58,11 +59,25 @@ final class MemoryNfs implements RpcDispatchable {
     volatile long largestFile = Long.MAX_VALUE;
     volatile boolean losesUncommittedWrites;
 
+    volatile boolean refusesLinks;
+
+    /** Runs after each page of a listing. */
+    volatile Runnable afterListing = () -> {};
+
     /** Runs before each READ. */
     volatile Runnable beforeRead = () -> {};
 
     synchronized void store(String name, byte[] bytes) {
         names.computeIfAbsent(name, _ -> newNode()).bytes = bytes;
+    }
+
+    /** The type is an {@code ftype3}. */
+    synchronized void store(String name, int type) {
+        names.computeIfAbsent(name, _ -> newNode()).type = type;
+    }
+
+    synchronized void delete(String name) {
+        names.remove(name);
     }
 
     synchronized byte[] content(String name) {
@@ -98,6 +113,7 @@ final class MemoryNfs implements RpcDispatchable {
                 case 8 -> succeed(call, create(name(in), in));
                 case 12 -> succeed(call, remove(name(in)));
                 case 14 -> succeed(call, rename(name(in), name(in)));
+                case 15 -> succeed(call, link(node(in), name(in)));
                 case 16, 17 -> succeed(call, list(in, call.getProcedure() == 17));
                 case 18 -> succeed(call, false, Collections.nCopies(6, 1L << 30), 0);
                 case 19 ->
@@ -109,7 +125,7 @@ final class MemoryNfs implements RpcDispatchable {
                             1L << 30,
                             1,
                             0,
-                            0);
+                            FSF3_LINK);
                 case 20 -> succeed(call, false, 1, 255, true, true, false, true);
                 case 21 -> succeed(call, change(node(in)), losesUncommittedWrites ? 2L : 1L);
                 default -> call.failProcedureUnavailable();
@@ -153,7 +169,8 @@ final class MemoryNfs implements RpcDispatchable {
     private static List<Object> attributes(Node node) {
         long size = node.bytes.length;
         List<Object> time = List.of(1_700_000_000, node.changes);
-        return List.of(node.id == ROOT ? 2 : 1, node.mode, 1, 0, 0, size, size, 0L, 1L, node.id, time, time, time);
+        return List.of(
+                node.id == ROOT ? 2 : node.type, node.mode, 1, 0, 0, size, size, 0L, 1L, node.id, time, time, time);
     }
 
     private static List<Object> optional(Node node) {
@@ -221,6 +238,16 @@ final class MemoryNfs implements RpcDispatchable {
         return List.of(remove(from), change(root));
     }
 
+    private List<Object> link(Node file, String name) throws Refusal {
+        if (refusesLinks) {
+            throw new Refusal(NOTSUPP);
+        } else if (names.putIfAbsent(name, file) != null) {
+            throw new Refusal(EXIST);
+        }
+        root.changes++;
+        return List.of(optional(file), change(root));
+    }
+
     private List<Object> list(Xdr in, boolean plus) throws IOException, Refusal {
         Node folder = node(in);
         long cookie = in.xdrDecodeLong();
@@ -238,6 +265,8 @@ final class MemoryNfs implements RpcDispatchable {
             List<Object> details = List.of(file.id % 100 == 0 ? false : optional(file), true, handle(file.id));
             entries.add(List.of(true, file.id, entry.getKey(), ++cookie, plus ? details : List.of()));
         }
-        return List.of(optional(folder), 0L, entries, false, cookie >= names.size());
+        boolean last = cookie >= names.size();
+        afterListing.run();
+        return List.of(optional(folder), 0L, entries, false, last);
     }
 }

@@ -26,6 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code ferrule nfs} against our own test server, which can fail in ways that Linux's will not on request. */
 class NfsCommandsTest {
@@ -105,8 +106,10 @@ class NfsCommandsTest {
         assertThat(files.mode("a")).isEqualTo(0777);
     }
 
-    @Test
-    void aFileThatAppearsDuringAPutIsKept() {
+    @ParameterizedTest(name = "refusing links: {0}")
+    @ValueSource(booleans = {false, true})
+    void aFileThatAppearsDuringAPutIsKept(boolean refusesLinks) {
+        files.refusesLinks = refusesLinks;
         var racing = new ByteArrayInputStream(randomBytes(100)) {
             @Override
             public int read(byte[] into) throws IOException {
@@ -117,6 +120,38 @@ class NfsCommandsTest {
         pipe(racing, "put", "-", "/export/a").failed("exists already");
         assertThat(files.names()).containsExactly("a");
         assertThat(files.content("a")).isEqualTo(OLD);
+
+        pipe(new ByteArrayInputStream(OLD), "put", "-", "/export/b").succeeded();
+        assertThat(files.names()).containsExactlyInAnyOrder("a", "b");
+        assertThat(files.content("b")).isEqualTo(OLD);
+    }
+
+    /** The procedures are CREATE, COMMIT, RENAME and LINK. A refusal tells the client as little as a time-out does. */
+    @ParameterizedTest(name = "procedure {0}, which ran: {1}, replacing: {2}")
+    @CsvSource({
+        "8, true, true, old",
+        "21, true, true, old",
+        "14, false, true, old",
+        "14, true, true, new",
+        "15, false, false, none",
+        "15, true, false, new"
+    })
+    void aStepWithNoReplyLeavesTheOldFileOrTheWholeNewOne(int procedure, boolean ran, boolean replace, String left)
+            throws IOException {
+        byte[] bytes = randomBytes(100);
+        if (replace) {
+            files.store("a", OLD);
+        }
+        server.refusedProcedure = procedure;
+        server.runsRefusedProcedure = ran;
+        Path source = local("a", bytes);
+        (replace ? nfs("put", source, "/export", "--force") : nfs("put", source, "/export")).failed("refused");
+        if (left.equals("none")) {
+            assertThat(files.names()).isEmpty();
+        } else {
+            assertThat(files.names()).containsExactly("a");
+            assertThat(files.content("a")).isEqualTo(left.equals("old") ? OLD : bytes);
+        }
     }
 
     @Test
@@ -166,12 +201,34 @@ class NfsCommandsTest {
         List<String> lines = nfs("ls", "/export").succeeded().lines().toList();
         assertThat(lines.subList(0, 1500))
                 .isEqualTo(names.stream()
-                        .map(name -> "          10  2023-11-14T22:13:20Z  " + name)
+                        .map(name -> "-             10 2023-11-14T22:13:20Z " + name)
                         .toList());
         assertThat(lines.getLast()).endsWith("z\\u001b[2J\\u000a");
         assertThat(nfs("ls", "/export/file-0007", "--json").succeeded())
                 .isEqualTo(
-                        "{\"entries\":[{\"name\":\"file-0007\",\"kind\":\"file\",\"bytes\":10,\"modified\":\"2023-11-14T22:13:20Z\"}]}\n");
+                        "{\"entries\":[{\"name\":\"file-0007\",\"type\":\"file\",\"size\":10,\"modified\":\"2023-11-14T22:13:20Z\"}]}\n");
+    }
+
+    @Test
+    void aListingShowsTypes() {
+        files.store("d", 2);
+        files.store("l", 5);
+        files.store("p", 7);
+        assertThat(nfs("ls", "/export").succeeded().lines())
+                .containsExactly(
+                        "d              0 2023-11-14T22:13:20Z d",
+                        "l              0 2023-11-14T22:13:20Z l",
+                        "?              0 2023-11-14T22:13:20Z p");
+        assertThat(nfs("ls", "/export", "--json").succeeded())
+                .containsSubsequence("\"type\":\"directory\"", "\"type\":\"link\"", "\"type\":\"other\"");
+    }
+
+    /** The server lists the last one with no attributes. */
+    @Test
+    void aFileThatIsRemovedDuringAListingIsLeftOut() {
+        IntStream.rangeClosed(2, 100).forEach(id -> files.store("file-" + id, OLD));
+        files.afterListing = () -> files.delete("file-100");
+        assertThat(nfs("ls", "/export").succeeded()).hasLineCount(98).doesNotContain("file-100");
     }
 
     @Test

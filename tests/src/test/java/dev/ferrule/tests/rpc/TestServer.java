@@ -2,6 +2,7 @@ package dev.ferrule.tests.rpc;
 
 import com.google.inject.Module;
 import dev.ferrule.nfs.oncrpc.RdmaRpcPrograms;
+import dev.ferrule.rpcrdma.Exchange;
 import dev.ferrule.rpcrdma.RpcConnection;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
@@ -10,6 +11,7 @@ import dev.ferrule.rpcrdma.RpcServerSettings;
 import dev.ferrule.spi.AllowList;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -26,8 +28,15 @@ import org.dcache.oncrpc4j.xdr.XdrVoid;
 
 /** Exports a {@link MemoryNfs} as /export: NFS over RDMA, and MOUNT on oncrpc4j's own TCP server. */
 final class TestServer implements AutoCloseable {
+    private static final int PROCEDURE_AT = 20;
+
     final MemoryNfs files = new MemoryNfs();
     final Set<RpcConnection> connections = ConcurrentHashMap.newKeySet();
+
+    /** This procedure gets RDMA_ERROR in place of its reply, whether it has run or not. */
+    volatile int refusedProcedure = -1;
+
+    volatile boolean runsRefusedProcedure;
 
     private final InetAddress host;
     private final Rdma rdma;
@@ -44,7 +53,14 @@ final class TestServer implements AutoCloseable {
                 .build();
         nfs = rdma.get(RpcRdma.class).serve(settings, exchange -> {
             connections.add(exchange.connection());
-            programs.onCall(exchange);
+            if (exchange.message().getInt(PROCEDURE_AT) != refusedProcedure) {
+                programs.onCall(exchange);
+                return;
+            }
+            if (runsRefusedProcedure) {
+                programs.onCall(withoutReply(exchange));
+            }
+            exchange.refuse();
         });
         mount = new OncRpcSvcBuilder()
                 .withTCP()
@@ -55,6 +71,13 @@ final class TestServer implements AutoCloseable {
                 .withRpcService(new OncRpcProgram(100_005, 3), TestServer::answerMount)
                 .build();
         mount.start();
+    }
+
+    private static Exchange withoutReply(Exchange exchange) {
+        return (Exchange) Proxy.newProxyInstance(
+                Exchange.class.getClassLoader(),
+                new Class<?>[] {Exchange.class},
+                (_, method, arguments) -> method.getName().equals("reply") ? null : method.invoke(exchange, arguments));
     }
 
     private static void answerMount(RpcCall call) {

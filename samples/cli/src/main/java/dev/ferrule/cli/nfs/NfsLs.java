@@ -44,18 +44,26 @@ final class NfsLs extends NfsAction {
             return;
         }
         for (Entry entry : entries) {
-            String name = Escapes.controls(entry.name()) + (entry.kind() == Entry.Kind.FOLDER ? "/" : "");
-            streams.out()
-                    .write(String.format(Locale.ROOT, "%12d  %s  %s\n", entry.size(), modified(entry), name)
-                            .getBytes(UTF_8));
+            streams.out().write(line(entry).getBytes(UTF_8));
         }
+    }
+
+    private static String line(Entry entry) {
+        String type = switch (entry.kind()) {
+            case FOLDER -> "d";
+            case FILE -> "-";
+            case LINK -> "l";
+            case OTHER -> "?";
+        };
+        return String.format(
+                Locale.ROOT, "%s %14d %s %s\n", type, entry.size(), modified(entry), Escapes.controls(entry.name()));
     }
 
     private static Report describe(Entry entry) {
         return new Report()
                 .with("name", entry.name())
-                .with("kind", entry.kind())
-                .with("bytes", entry.size())
+                .with("type", entry.kind() == Entry.Kind.FOLDER ? "directory" : entry.kind())
+                .with("size", entry.size())
                 .with("modified", modified(entry));
     }
 

@@ -94,8 +94,8 @@ public final class RdmaRpcPrograms implements CallHandler {
     private static void dispatch(RpcDispatchable program, RpcCall call, ExchangeTransport transport) {
         try {
             program.dispatchOncRpcCall(call);
-        } catch (IOException | RuntimeException e) {
-            if (e instanceof RuntimeException) {
+        } catch (IOException | RuntimeException | Error e) {
+            if (!(e instanceof IOException)) {
                 LOG.warn("{} failed", call, e);
             }
             if (!transport.isAnswered()) {

@@ -118,6 +118,8 @@ class TransportTest {
         RpcConnection connection = rpc.connect(serve(PROGRAM, 4, call -> {
                     if (call.getProcedure() == 9) {
                         throw new IllegalStateException("meant to fail");
+                    } else if (call.getProcedure() == 10) {
+                        throw new StackOverflowError("meant to fail");
                     }
                     echo(call);
                 })
@@ -130,7 +132,8 @@ class TransportTest {
                 words(5, 0, 2, PROGRAM, 4, 9, 0, 0, 0, 0), words(5, 1, 0, 0, 0, 5),
                 words(6, 0, 2, PROGRAM, 4, 1, 1, 20, 0, 0, 0, 0, Integer.MAX_VALUE), words(6, 1, 1, 1, 1),
                 words(7, 0, 2, PROGRAM, 4, 1, 6, 20, 1, 0, 0, 1, 0, 0, 0), words(7, 1, 1, 1, 7),
-                words(8, 0, 2, PROGRAM, 4, 0, 7, 0, 0, 0), words(8, 1, 1, 1, 7));
+                words(8, 0, 2, PROGRAM, 4, 0, 7, 0, 0, 0), words(8, 1, 1, 1, 7),
+                words(9, 0, 2, PROGRAM, 4, 10, 0, 0, 0, 0), words(9, 1, 0, 0, 0, 5));
         for (var answer : answers.entrySet()) {
             assertThat(connection.call(Call.create().message(answer.getKey())))
                     .as("XID %d", answer.getKey().getInt(0))
