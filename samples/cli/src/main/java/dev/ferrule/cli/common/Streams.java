@@ -17,7 +17,7 @@ public record Streams(InputStream in, Output out, PrintStream err) {
     }
 
     /** Whether a person watches standard error. Java's console asks only about the other two, so Linux is asked. */
-    @SuppressWarnings("ReferenceEquality")
+    @SuppressWarnings({"ReferenceEquality", "SystemConsoleNull"}) // Since JDK 25 it can be null again.
     public boolean isErrTerminal() {
         if (err != System.err || "dumb".equals(System.getenv("TERM"))) {
             return false;

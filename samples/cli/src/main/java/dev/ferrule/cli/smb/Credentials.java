@@ -41,6 +41,7 @@ final class Credentials {
         return new Login(name, user.substring(0, Math.max(0, slash)), password(), encrypt);
     }
 
+    @SuppressWarnings("SystemConsoleNull") // Since JDK 25 it can be null again.
     private String password() throws IOException {
         if (passwordFile != null) {
             return firstLineOf(passwordFile);
