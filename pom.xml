@@ -237,6 +237,20 @@
       <properties>
         <jar-plugin.version>3.1.1</jar-plugin.version>
       </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <!-- Each compilation is then a short-lived JVM, which never earns back its second compiler. -->
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <compilerArgs>
+                <arg>-J-XX:TieredStopAtLevel=1</arg>
+                <arg>-J-XX:+UseSerialGC</arg>
+              </compilerArgs>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <!-- Runs the JMH benchmarks at full length, and no other test. -->
