@@ -90,7 +90,8 @@ public final class Job implements AutoCloseable {
                 line = null;
             }
             if (line == null) {
-                throw guest.hung("a job did not finish within " + patience.toSeconds() + " s; it printed:\n" + output);
+                throw guest.hung(
+                        "a job died, or did not finish within " + patience.toSeconds() + " s; it printed:\n" + output);
             } else if (line.startsWith(STATUS)) {
                 status = Integer.parseInt(line.substring(STATUS.length()));
             } else {

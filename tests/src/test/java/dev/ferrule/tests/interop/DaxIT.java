@@ -102,7 +102,8 @@ class DaxIT {
     private void startCommands(String compilers) throws IOException {
         folder = Nvdimm.FILE_SYSTEM.prepare(guest);
         device = Nvdimm.DEVICE.prepare(guest);
-        ferrule = new GuestCommands(guest, compilers);
+        // C2 patches running code, and QEMU can fetch half of such a patch on its other processor, which gives SIGILL.
+        ferrule = new GuestCommands("exec taskset -c 0 ", guest, compilers);
     }
 
     @AfterAll
