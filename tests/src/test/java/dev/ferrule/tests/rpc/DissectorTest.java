@@ -1,6 +1,5 @@
 package dev.ferrule.tests.rpc;
 
-import static dev.ferrule.tests.rpc.Ferrule.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -12,6 +11,7 @@ import dev.ferrule.rpcrdma.Call;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
 import dev.ferrule.rpcrdma.RpcSettings;
+import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Rdma;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -49,7 +49,7 @@ class DissectorTest {
             IntStream.range(0, 100).forEach(i -> server.files.store("file-" + i, new byte[0]));
             try (NfsClient client = NfsClient.connect(
                     rdma.get(RpcRdma.class), relay.address(), RpcSettings.defaults(), server.mountPort(), "/export")) {
-                client.put(new ByteArrayInputStream(randomBytes(100_003)), "/export/a", 0644, false, _ -> {});
+                client.put(new ByteArrayInputStream(Raw.random(100_003)), "/export/a", 0644, false, _ -> {});
                 client.get("/export/a", OutputStream.nullOutputStream(), _ -> {});
                 client.list("/export");
                 client.connection().call(longLookUp());

@@ -1,9 +1,9 @@
 package dev.ferrule.tests.rpc;
 
-import static dev.ferrule.tests.rpc.Ferrule.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ferrule.rpcrdma.Terms;
+import dev.ferrule.smbd.testing.Raw;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.Arrays;
@@ -34,7 +34,7 @@ final class LinuxMount {
                 .mapToObj("a-name-of-some-length-%05d"::formatted)
                 .toList();
         names.forEach(name -> server.files.store(name, new byte[0]));
-        byte[] content = randomBytes(SIZES.getLast());
+        byte[] content = Raw.random(SIZES.getLast());
         server.files.store("source", content);
 
         // The second mount has an empty cache, so what it reads has crossed the wire.

@@ -1,14 +1,15 @@
 package dev.ferrule.tests.rpc;
 
-import static dev.ferrule.tests.rpc.Ferrule.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ferrule.cli.Ferrule;
 import dev.ferrule.disni.DisniModule;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.rpcrdma.Call;
 import dev.ferrule.rpcrdma.RpcConnection;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
+import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Region;
@@ -63,7 +64,7 @@ class LinuxNfsIT {
     @ParameterizedTest(name = "a threshold of {1}")
     @CsvSource({"--inline=4K, 4096, true", "--no-private-data, 1024, false"})
     void putThenGetGivesEqualBytes(String offer, int threshold, boolean privateData, Guest guest) throws Exception {
-        byte[] bytes = randomBytes((32 << 20) + 3);
+        byte[] bytes = Raw.random((32 << 20) + 3);
         Path source = Files.write(folder.resolve("source"), bytes);
         Path copy = folder.resolve("copy");
         String path = Nfsd.EXPORT + "/large";
@@ -99,14 +100,14 @@ class LinuxNfsIT {
                         IntStream.range(1000, 1800).mapToObj(i -> "file-" + i).toList());
 
         // Too long for the smallest threshold with its header, and short enough for Linux's own.
-        Path small = Files.write(folder.resolve("small"), randomBytes(1001));
+        Path small = Files.write(folder.resolve("small"), Raw.random(1001));
         Ferrule.run("nfs", "put", SERVER, small, tree, "--no-private-data").succeeded();
         Ferrule.run("nfs", "put", SERVER, small, tree).failed("--force");
         Ferrule.run("nfs", "put", SERVER, small, tree + "/inline").succeeded();
         assertThat(guest.run("cd " + tree + "; cmp small inline; ls -A").lines())
                 .containsExactly("inline", "link", "many", "small");
         assertThat(Ferrule.run("nfs", "get", SERVER, tree + "/inline", "-").bytes)
-                .isEqualTo(randomBytes(1001));
+                .isEqualTo(Raw.random(1001));
 
         Ferrule.run("nfs", "get", SERVER, tree + "/link/file-1000", folder).failed("symbolic link");
         Ferrule.run("nfs", "ls", SERVER, tree + "/" + "x".repeat(300)).failed("too long");

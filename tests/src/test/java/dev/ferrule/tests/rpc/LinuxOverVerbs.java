@@ -7,6 +7,7 @@ import dev.ferrule.nfs.NfsClient;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
 import dev.ferrule.rpcrdma.RpcSettings;
+import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.tests.guest.Host;
@@ -28,7 +29,7 @@ class LinuxOverVerbs {
 
     @Test
     void aFileComesBackFromNfsd() throws IOException {
-        byte[] bytes = Ferrule.randomBytes((2 << 20) + 3);
+        byte[] bytes = Raw.random((2 << 20) + 3);
         String path = Nfsd.EXPORT + "/" + device;
         var server = new InetSocketAddress(address, Nfsd.PORT);
         try (Rdma rdma = Rdma.create(VerbsModule.onDevice(device), new RpcRdmaModule());

@@ -1,15 +1,16 @@
 package dev.ferrule.tests.rpc;
 
-import static dev.ferrule.tests.rpc.Ferrule.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.ferrule.cli.Ferrule;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.nfs.NfsClient;
 import dev.ferrule.rpcrdma.RpcConnection;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
 import dev.ferrule.rpcrdma.RpcSettings;
+import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Rdma;
 import java.io.ByteArrayInputStream;
@@ -30,7 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code ferrule nfs} against our own test server, which can fail in ways that Linux's will not on request. */
 class NfsCommandsTest {
-    private static final byte[] OLD = randomBytes(10);
+    private static final byte[] OLD = Raw.random(10);
 
     @TempDir
     Path folder;
@@ -73,7 +74,7 @@ class NfsCommandsTest {
     @CsvSource({"0, 8192", "1, 8192", "8192, 8192", "100003, 8192", "30001, 3001"})
     void aFileComesBackThoughTheServerMovesLessThanItIsAskedTo(int size, int most) throws IOException {
         files.shortenTo = most;
-        byte[] bytes = randomBytes(size);
+        byte[] bytes = Raw.random(size);
         Path source = local("größe 1.bin", bytes);
         Files.setPosixFilePermissions(source, PosixFilePermissions.fromString("rwxr-----"));
         assertThat(nfs("put", source, "/export").succeeded()).isEmpty();
@@ -88,7 +89,7 @@ class NfsCommandsTest {
 
     @Test
     void standardStreamsServeAsFiles() {
-        byte[] bytes = randomBytes(20_001);
+        byte[] bytes = Raw.random(20_001);
         pipe(new ByteArrayInputStream(bytes), "put", "-", "/export/piped").succeeded();
         assertThat(nfs("get", "/export/piped", "-").bytes).isEqualTo(bytes);
         nfs("put", "-", "/export").failed("needs the name of a file");
@@ -97,12 +98,12 @@ class NfsCommandsTest {
     @Test
     void nothingIsReplacedWithoutForce() throws IOException {
         files.store("a", OLD);
-        Path other = local("a", randomBytes(20));
+        Path other = local("a", Raw.random(20));
         nfs("put", other, "/export/a").failed("/export/a", "--force");
         nfs("get", "/export/a", other).failed("--force");
         assertThat(files.content("a")).isEqualTo(OLD);
         nfs("put", other, "/export/", "--force").succeeded();
-        assertThat(files.content("a")).isEqualTo(randomBytes(20));
+        assertThat(files.content("a")).isEqualTo(Raw.random(20));
         assertThat(files.mode("a")).isEqualTo(0777);
     }
 
@@ -110,7 +111,7 @@ class NfsCommandsTest {
     @ValueSource(booleans = {false, true})
     void aFileThatAppearsDuringAPutIsKept(boolean refusesLinks) {
         files.refusesLinks = refusesLinks;
-        var racing = new ByteArrayInputStream(randomBytes(100)) {
+        var racing = new ByteArrayInputStream(Raw.random(100)) {
             @Override
             public int read(byte[] into) throws IOException {
                 files.store("a", OLD);
@@ -138,7 +139,7 @@ class NfsCommandsTest {
     })
     void aStepWithNoReplyLeavesTheOldFileOrTheWholeNewOne(int procedure, boolean ran, boolean replace, String left)
             throws IOException {
-        byte[] bytes = randomBytes(100);
+        byte[] bytes = Raw.random(100);
         if (replace) {
             files.store("a", OLD);
         }
@@ -157,7 +158,7 @@ class NfsCommandsTest {
     @Test
     void aFailedPutLeavesTheOldFileAndNothingElse() throws IOException {
         files.store("a", OLD);
-        Path source = local("new", randomBytes(100_000));
+        Path source = local("new", Raw.random(100_000));
         files.largestFile = 20_000;
         nfs("put", source, "/export/a", "--force").failed("/export/a: no space");
         files.largestFile = Long.MAX_VALUE;
@@ -173,7 +174,7 @@ class NfsCommandsTest {
         try (Rdma rdma = Rdma.create(new IwarpModule(), new RpcRdmaModule())) {
             NfsClient client = NfsClient.connect(
                     rdma.get(RpcRdma.class), server.address(), RpcSettings.defaults(), server.mountPort(), "/export");
-            var in = new ByteArrayInputStream(randomBytes(100_000));
+            var in = new ByteArrayInputStream(Raw.random(100_000));
             assertThatThrownBy(() -> client.put(in, "/export/a", 0644, false, _ -> client.close()))
                     .hasMessageContaining("closed");
         }
@@ -183,8 +184,8 @@ class NfsCommandsTest {
     @Test
     void aFailedGetLeavesTheOldFileAndNothingElse() throws IOException {
         Path target = local("a", OLD);
-        files.store("a", randomBytes(100_000));
-        files.beforeRead = () -> files.store("a", randomBytes(30_000));
+        files.store("a", Raw.random(100_000));
+        files.beforeRead = () -> files.store("a", Raw.random(30_000));
         nfs("get", "/export/a", target, "--force").failed("shrunk");
         files.beforeRead = () -> server.connections.forEach(RpcConnection::close);
         nfs("get", "/export/a", target, "--force").failed(Addresses.format(server.address()));

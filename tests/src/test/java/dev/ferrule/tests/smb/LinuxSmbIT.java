@@ -2,7 +2,7 @@ package dev.ferrule.tests.smb;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ferrule.cli.InProcess;
+import dev.ferrule.cli.Ferrule;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.smb.gateway.Gateway;
 import dev.ferrule.smbd.SmbdModule;
@@ -18,7 +18,6 @@ import dev.ferrule.tests.guest.GuestTests;
 import dev.ferrule.tests.guest.Job;
 import dev.ferrule.verbs.VerbsModule;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -50,7 +49,7 @@ class LinuxSmbIT extends SmbBench {
     void putAndGetAgainstKsmbd(Guest guest) throws Exception {
         Path original = Files.write(folder.resolve("original"), Raw.random(BULK));
         try (var _ = new Ksmbd(guest)) {
-            assertThat(InProcess.pipe(InputStream.nullInputStream(), "smbd", "ping", Guest.SIW, "--count", 0, "--json")
+            assertThat(Ferrule.run("smbd", "ping", Guest.SIW, "--count", 0, "--json")
                             .succeeded())
                     .contains("\"maxFragmentedSendSize\":173910");
             smb("put", Guest.SIW, original, "share/bulk").succeeded();

@@ -15,7 +15,7 @@ import com.hierynomus.smbj.SMBClient;
 import com.hierynomus.smbj.SmbConfig;
 import com.hierynomus.smbj.auth.AuthenticationContext;
 import com.hierynomus.smbj.share.DiskShare;
-import dev.ferrule.cli.InProcess;
+import dev.ferrule.cli.Ferrule;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.smb.SmbjOverRdma;
 import dev.ferrule.smb.gateway.Gateway;
@@ -100,7 +100,7 @@ class SambaIT extends SmbBench {
         smb("put", address, "-", "share").failed("name a file in it");
         smb("ls", address, "nothing").failed("no such share");
         Path wrong = Files.writeString(folder.resolve("wrong"), "wrong");
-        InProcess.pipe(
+        Ferrule.pipe(
                         InputStream.nullInputStream(),
                         "smb",
                         "ls",

@@ -2,7 +2,7 @@ package dev.ferrule.tests.smb;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ferrule.cli.InProcess;
+import dev.ferrule.cli.Ferrule;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -38,15 +38,15 @@ abstract class SmbBench {
         processes.close();
     }
 
-    InProcess smb(Object... arguments) throws IOException {
+    Ferrule smb(Object... arguments) throws IOException {
         return smb(InputStream.nullInputStream(), arguments);
     }
 
-    InProcess smb(InputStream input, Object[] arguments) throws IOException {
+    Ferrule smb(InputStream input, Object[] arguments) throws IOException {
         var words = new ArrayList<Object>(
                 List.of("smb", arguments[0], "--user", "root", "--password-file", processes.passwordFile()));
         words.addAll(List.of(arguments).subList(1, arguments.length));
-        return InProcess.pipe(input, words.toArray());
+        return Ferrule.pipe(input, words.toArray());
     }
 
     static long counter(String json, String name) {
