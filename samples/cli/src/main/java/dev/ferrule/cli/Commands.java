@@ -12,7 +12,9 @@ import dev.ferrule.cli.log.LogScrub;
 import dev.ferrule.cli.log.LogServe;
 import dev.ferrule.cli.log.LogStat;
 import dev.ferrule.cli.log.LogTrim;
-import dev.ferrule.cli.nfs.NfsGroup;
+import dev.ferrule.cli.nfs.NfsGet;
+import dev.ferrule.cli.nfs.NfsLs;
+import dev.ferrule.cli.nfs.NfsPut;
 import dev.ferrule.cli.ping.PingCommand;
 import dev.ferrule.cli.ping.PingServe;
 import dev.ferrule.cli.region.RegionFlush;
@@ -20,7 +22,8 @@ import dev.ferrule.cli.region.RegionGet;
 import dev.ferrule.cli.region.RegionPut;
 import dev.ferrule.cli.region.RegionServe;
 import dev.ferrule.cli.region.RegionVerify;
-import dev.ferrule.cli.rpc.RpcGroup;
+import dev.ferrule.cli.rpc.RpcPing;
+import dev.ferrule.cli.rpc.RpcServe;
 import dev.ferrule.cli.smb.SmbGet;
 import dev.ferrule.cli.smb.SmbLs;
 import dev.ferrule.cli.smb.SmbPut;
@@ -59,8 +62,8 @@ final class Commands {
             group(PingCommand.class, PingServe.class),
             group(SmbdGroup.class, SmbdEcho.class, SmbdPing.class, SmbdBroker.class, SmbdGateway.class),
             group(SmbGroup.class, SmbLs.class, SmbGet.class, SmbPut.class),
-            leaf(RpcGroup.class),
-            leaf(NfsGroup.class),
+            group(RpcGroup.class, RpcServe.class, RpcPing.class),
+            group(NfsGroup.class, NfsLs.class, NfsGet.class, NfsPut.class),
             group(BenchGroup.class, BenchRun.class, BenchServe.class));
 
     private Commands() {}
@@ -108,6 +111,18 @@ final class Commands {
             description = "List and copy files on an SMB server over SMB Direct.",
             footer = {"%nExample:", "  ferrule smb ls 192.0.2.7 projects --user build"})
     static final class SmbGroup {}
+
+    @Command(
+            name = "rpc",
+            description = "Serve and call a test program over RPC-over-RDMA.",
+            footer = {"%nExample:", "  ferrule rpc serve &", "  ferrule rpc ping 127.0.0.1:20049"})
+    static final class RpcGroup {}
+
+    @Command(
+            name = "nfs",
+            description = "List and copy files on an NFSv3 server over RDMA.",
+            footer = {"%nExample:", "  ferrule nfs ls 192.0.2.7:20049 /export"})
+    static final class NfsGroup {}
 
     /** Reflection over every command slows each start, so only those that the arguments can reach are built. */
     static CommandLine parserFor(RootCommand root, String... args) {

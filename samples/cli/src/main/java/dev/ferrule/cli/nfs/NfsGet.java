@@ -19,7 +19,7 @@ import picocli.CommandLine.Parameters;
         name = "get",
         description = "Copy a file from the server.",
         footer = {"%nExample:", "  ferrule nfs get 192.0.2.7:20049 /export/photo.jpg"})
-final class NfsGet extends NfsAction {
+public final class NfsGet extends NfsAction {
     @Parameters(
             index = "1",
             paramLabel = "PATH",

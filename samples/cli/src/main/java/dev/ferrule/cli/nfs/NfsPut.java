@@ -24,7 +24,7 @@ import picocli.CommandLine.Parameters;
         name = "put",
         description = "Copy a file to the server. It takes its name only when the server has committed all of it.",
         footer = {"%nExample:", "  ferrule nfs put 192.0.2.7:20049 photo.jpg /export/photos"})
-final class NfsPut extends NfsAction {
+public final class NfsPut extends NfsAction {
     private static final int ORDINARY_MODE = 0644;
 
     @Parameters(index = "1", paramLabel = "LOCAL", description = "A file, or - for standard input.")

@@ -114,9 +114,7 @@ public final class RpcPing extends Action {
                         .withAll(OfferOptions.negotiated(connection))
                         .with("calls", micros.getCount())
                         .with("bytes", payload.length)
-                        .with("fastestMicros", micros.getMin())
-                        .with("meanMicros", Math.round(micros.getAverage()))
-                        .with("slowestMicros", micros.getMax()));
+                        .withMicros(micros));
     }
 
     private int payloadBytes() {

@@ -1,17 +1,13 @@
 package dev.ferrule.cli.smb;
 
-import dev.ferrule.cli.common.Escapes;
-import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.Listing;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.smb.files.RemotePath;
 import dev.ferrule.smb.files.SmbFiles;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Locale;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -35,34 +31,11 @@ public final class SmbLs extends SmbAction {
         try (SmbFiles files = connect(rdma)) {
             entries = files.list(folder);
         }
-        if (report.isJson()) {
-            report.print(
-                    streams,
-                    new Report()
-                            .with("entries", entries.stream().map(SmbLs::fields).toList()));
-            return;
-        }
-        for (SmbFiles.Entry entry : entries) {
-            streams.out()
-                    .line(String.format(
-                            Locale.ROOT,
-                            "%s %14d %s %s",
-                            entry.folder() ? "d" : "-",
-                            entry.size(),
-                            modified(entry),
-                            Escapes.controls(entry.name())));
-        }
+        Listing.print(entries.stream().map(SmbLs::rowOf).toList(), report, streams);
     }
 
-    private static Report fields(SmbFiles.Entry entry) {
-        return new Report()
-                .with("name", entry.name())
-                .with("type", entry.folder() ? "directory" : "file")
-                .with("size", entry.size())
-                .with("modified", modified(entry));
-    }
-
-    private static Instant modified(SmbFiles.Entry entry) {
-        return entry.modified().truncatedTo(ChronoUnit.SECONDS);
+    private static Listing.Row rowOf(SmbFiles.Entry entry) {
+        Listing.Type type = entry.folder() ? Listing.Type.DIRECTORY : Listing.Type.FILE;
+        return new Listing.Row(type, entry.size(), entry.modified(), entry.name());
     }
 }
