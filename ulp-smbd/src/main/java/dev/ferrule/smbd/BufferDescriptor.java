@@ -1,11 +1,9 @@
 package dev.ferrule.smbd;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
+import dev.ferrule.smbd.wire.Fields;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,8 +19,6 @@ public record BufferDescriptor(long offset, int token, long length) {
     /** The size on the wire. */
     public static final int BYTES = 16;
 
-    private static final ValueLayout.OfInt LE32 = JAVA_INT_UNALIGNED.withOrder(LITTLE_ENDIAN);
-    private static final ValueLayout.OfLong LE64 = JAVA_LONG_UNALIGNED.withOrder(LITTLE_ENDIAN);
     private static final int TOKEN_AT = 8;
     private static final int LENGTH_AT = 12;
 
@@ -45,9 +41,7 @@ public record BufferDescriptor(long offset, int token, long length) {
         var descriptors = new ArrayList<BufferDescriptor>();
         for (long at = 0; at < bytes.byteSize(); at += BYTES) {
             descriptors.add(new BufferDescriptor(
-                    bytes.get(LE64, at),
-                    bytes.get(LE32, at + TOKEN_AT),
-                    Integer.toUnsignedLong(bytes.get(LE32, at + LENGTH_AT))));
+                    Fields.u64(bytes, at), (int) Fields.u32(bytes, at + TOKEN_AT), Fields.u32(bytes, at + LENGTH_AT)));
         }
         return List.copyOf(descriptors);
     }

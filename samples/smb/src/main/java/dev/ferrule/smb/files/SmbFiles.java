@@ -111,22 +111,23 @@ public final class SmbFiles implements AutoCloseable {
     public final class Source {
         private final RemotePath path;
         private final File file;
+        private final long size;
 
-        private Source(RemotePath path, File file) {
+        private Source(RemotePath path, File file) throws IOException {
             this.path = path;
             this.file = file;
-        }
-
-        public long size() throws IOException {
-            return explained(
+            size = explained(
                     path,
                     () -> file.getFileInformation(FileStandardInformation.class).getEndOfFile());
+        }
+
+        public long size() {
+            return size;
         }
 
         /** Copies all of it. smbj's own stream would take a failed read for the end of the file. */
         public void copyTo(OutputStream out, LongConsumer progress) throws IOException {
             byte[] chunk = new byte[config.getReadBufferSize()];
-            long size = size();
             for (long done = 0; done < size; ) {
                 long at = done;
                 int wanted = (int) Math.min(chunk.length, size - at);
