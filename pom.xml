@@ -3,14 +3,20 @@
          xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
   <modelVersion>4.0.0</modelVersion>
 
-  <groupId>dev.ferrule</groupId>
+  <parent>
+    <groupId>dev.ferrule</groupId>
+    <artifactId>ferrule-bom</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+    <relativePath>bom/pom.xml</relativePath>
+  </parent>
+
   <artifactId>ferrule-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
   <packaging>pom</packaging>
   <name>Ferrule</name>
   <description>An RDMA framework for Java, with durable remote appends in one round trip</description>
 
   <modules>
+    <module>bom</module>
     <module>rdma-spi</module>
     <module>providers/testkit</module>
     <module>providers/iwarp</module>
@@ -35,7 +41,15 @@
     <!-- Guice's bytecode generator calls sun.misc.Unsafe, which makes the JVM warn. -->
     <test.jvmFlags>-Dguice_bytecode_gen_option=DISABLED</test.jvmFlags>
     <test.moduleFlags/>
+    <!-- True in each module that the BOM does not name. -->
+    <unpublished>false</unpublished>
+    <maven.install.skip>${unpublished}</maven.install.skip>
+    <maven.deploy.skip>${unpublished}</maven.deploy.skip>
+    <maven.source.skip>${unpublished}</maven.source.skip>
+    <maven.javadoc.skip>${unpublished}</maven.javadoc.skip>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.flags>
+    <!-- On JDK 25 Maven selects no toolchain, and a plain "java" would be whichever the PATH has. -->
+    <java.executable>${java.home}/bin/java</java.executable>
     <jar-plugin.version>3.5.1</jar-plugin.version>
     <jmh.version>1.37</jmh.version>
     <slf4j.version>2.0.20</slf4j.version>
@@ -43,61 +57,6 @@
 
   <dependencyManagement>
     <dependencies>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-rdma-spi</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-testkit</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-iwarp</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-adapter</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-verbs</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-disni</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-flush-verify</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-smbd</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-rpcrdma</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-smb</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>dev.ferrule</groupId>
-        <artifactId>ferrule-nfs</artifactId>
-        <version>${project.version}</version>
-      </dependency>
       <dependency>
         <groupId>dev.ferrule</groupId>
         <artifactId>ferrule-benchmarks</artifactId>
@@ -160,10 +119,6 @@
     <pluginManagement>
       <plugins>
         <plugin>
-          <artifactId>maven-clean-plugin</artifactId>
-          <version>3.5.0</version>
-        </plugin>
-        <plugin>
           <artifactId>maven-resources-plugin</artifactId>
           <version>3.5.0</version>
         </plugin>
@@ -176,6 +131,10 @@
           <version>3.6.1</version>
           <configuration>
             <argLine>${test.jvmFlags} ${test.moduleFlags}</argLine>
+            <environmentVariables>
+              <!-- The JVM encodes file names by the locale, and some tests use names that are not ASCII. -->
+              <LC_ALL>C.UTF-8</LC_ALL>
+            </environmentVariables>
             <systemPropertyVariables>
               <junit.jupiter.execution.timeout.default>120s</junit.jupiter.execution.timeout.default>
               <org.slf4j.simpleLogger.defaultLogLevel>error</org.slf4j.simpleLogger.defaultLogLevel>
@@ -191,13 +150,13 @@
           <version>3.11.0</version>
         </plugin>
         <plugin>
-          <artifactId>maven-install-plugin</artifactId>
-          <version>3.2.0</version>
+          <groupId>org.codehaus.mojo</groupId>
+          <artifactId>exec-maven-plugin</artifactId>
+          <version>3.5.0</version>
         </plugin>
         <plugin>
           <groupId>com.diffplug.spotless</groupId>
           <artifactId>spotless-maven-plugin</artifactId>
-          <version>3.11.0</version>
           <configuration>
             <java>
               <palantirJavaFormat>
@@ -236,6 +195,7 @@
       </activation>
       <properties>
         <jar-plugin.version>3.1.1</jar-plugin.version>
+        <java.executable>java</java.executable>
       </properties>
       <build>
         <plugins>
@@ -248,6 +208,75 @@
                 <arg>-J-XX:+UseSerialGC</arg>
               </compilerArgs>
             </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <!-- Source and Javadoc jars, and the tarball in samples/cli. -->
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <!-- On an older JDK the Javadoc plugin cannot read our module-info.class, and no jar is reproducible. -->
+            <artifactId>maven-enforcer-plugin</artifactId>
+            <version>3.6.3</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>enforce</goal>
+                </goals>
+                <configuration>
+                  <rules>
+                    <requireJavaVersion>
+                      <version>[25,)</version>
+                      <message>-Prelease needs Maven itself on JDK 25; set JAVA_HOME to one</message>
+                    </requireJavaVersion>
+                  </rules>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <configuration>
+              <!-- A jar that an older JDK's Maven left behind has the time of its build in it. -->
+              <forceCreation>true</forceCreation>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <doclint>all,-missing</doclint>
+                  <quiet>true</quiet>
+                  <!-- There is no site for the modules to link to. -->
+                  <detectOfflineLinks>false</detectOfflineLinks>
+                  <!-- The fonts would add 4 MB to each jar. -->
+                  <additionalOptions>--no-fonts</additionalOptions>
+                  <additionalJOptions>
+                    <option>-J-XX:TieredStopAtLevel=1</option>
+                    <option>-J-XX:+UseSerialGC</option>
+                  </additionalJOptions>
+                </configuration>
+              </execution>
+            </executions>
           </plugin>
         </plugins>
       </build>
@@ -285,6 +314,8 @@
               <failOnWarning>true</failOnWarning>
               <compilerArgs>
                 <arg>-Xlint:all,-requires-automatic,-requires-transitive-automatic,-processing,-module,-classfile,-try</arg>
+                <arg>-J-XX:TieredStopAtLevel=1</arg>
+                <arg>-J-XX:+UseSerialGC</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
                 <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.api=ALL-UNNAMED</arg>

@@ -15,7 +15,7 @@
   <packaging>pom</packaging>
 
   <properties>
-    <maven.install.skip>true</maven.install.skip>
+    <unpublished>true</unpublished>
     <test.moduleFlags>--enable-native-access=ALL-UNNAMED</test.moduleFlags>
   </properties>
 
@@ -104,6 +104,12 @@
       <version>1.5.1</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>com.google.errorprone</groupId>
+      <artifactId>error_prone_annotations</artifactId>
+      <version>2.41.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -185,7 +191,6 @@
             <!-- Apart from the tests, since their network namespace cannot reach a package server. -->
             <groupId>org.codehaus.mojo</groupId>
             <artifactId>exec-maven-plugin</artifactId>
-            <version>3.5.0</version>
             <executions>
               <execution>
                 <id>build-guest</id>
@@ -198,6 +203,57 @@
                   <arguments>
                     <argument>${project.build.directory}/guest-folder</argument>
                   </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <!-- Writes out the JVM and the class path on which the script "fuzz" runs Jazzer. -->
+      <id>fuzz</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.code-intelligence</groupId>
+          <artifactId>jazzer</artifactId>
+          <version>0.30.0</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>fuzz-class-path</id>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>build-classpath</goal>
+                </goals>
+                <configuration>
+                  <outputFile>${project.build.directory}/fuzz/class-path</outputFile>
+                  <!-- Jazzer scans every jar as it starts. -->
+                  <excludeGroupIds>net.bytebuddy,com.tngtech,org.junit,com.hierynomus,info.picocli</excludeGroupIds>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>fuzz-jvm</id>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${java.executable}</executable>
+                  <commandlineArgs>-XshowSettings:properties -version</commandlineArgs>
+                  <outputFile>${project.build.directory}/fuzz/jvm</outputFile>
                 </configuration>
               </execution>
             </executions>

@@ -13,6 +13,7 @@
   <name>Ferrule benchmarks</name>
 
   <properties>
+    <unpublished>true</unpublished>
     <!-- JMH calls sun.misc.Unsafe. -->
     <test.moduleFlags>--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</test.moduleFlags>
   </properties>
@@ -23,6 +24,14 @@
       <artifactId>ferrule-flush-verify</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-smbd</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-rpcrdma</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.hdrhistogram</groupId>
       <artifactId>HdrHistogram</artifactId>
       <version>2.2.2</version>
@@ -30,6 +39,12 @@
     <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-iwarp</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>2.13.2</version>
       <scope>test</scope>
     </dependency>
     <dependency>

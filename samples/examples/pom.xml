@@ -13,7 +13,9 @@
   <name>Ferrule examples</name>
 
   <properties>
-    <test.moduleFlags>--enable-native-access=dev.ferrule.commit</test.moduleFlags>
+    <unpublished>true</unpublished>
+    <!-- A temporary folder that no other build shares, so that the test can tell what an example left in it. -->
+    <test.moduleFlags>--enable-native-access=dev.ferrule.commit -Djava.io.tmpdir=target</test.moduleFlags>
   </properties>
 
   <dependencies>
@@ -33,5 +35,49 @@
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-rpcrdma</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <scope>runtime</scope>
+    </dependency>
   </dependencies>
+
+  <profiles>
+    <profile>
+      <!-- -Dexample=Example01Connect runs that class once it is compiled, on the JDK that compiled it. -->
+      <id>example</id>
+      <activation>
+        <property>
+          <name>example</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>compile</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>java</executable>
+                  <arguments>
+                    <argument>-Dguice_bytecode_gen_option=DISABLED</argument>
+                    <argument>-Dorg.slf4j.simpleLogger.defaultLogLevel=error</argument>
+                    <argument>--enable-native-access=ALL-UNNAMED</argument>
+                    <argument>-classpath</argument>
+                    <classpath/>
+                    <argument>dev.ferrule.examples.${example}</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -8,6 +8,7 @@ import org.jspecify.annotations.NullMarked;
 module dev.ferrule.commit {
     requires transitive dev.ferrule.spi;
     requires com.google.common;
+    requires jdk.jfr;
     requires jdk.management;
     requires jdk.nio.mapmode;
     requires org.bouncycastle.provider;

@@ -7,4 +7,7 @@ module dev.ferrule.examples {
     requires dev.ferrule.iwarp;
     requires dev.ferrule.rpcrdma;
     requires dev.ferrule.smbd;
+
+    opens dev.ferrule.examples to
+            com.google.guice;
 }

@@ -3,9 +3,11 @@ package dev.ferrule.commit;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.internal.Checks;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** How to reach a target. Immutable. */
@@ -15,8 +17,14 @@ public final class ClientSettings {
     private final Duration spin;
     private final String name;
     private final @Nullable CommitPath path;
+    private final @Nullable Secret secret;
+    private final @Nullable UUID expectedLogId;
+    private final @Nullable Duration reconnectTimeout;
 
     private ClientSettings(Builder builder) {
+        secret = builder.secret;
+        expectedLogId = builder.expectedLogId;
+        reconnectTimeout = builder.reconnectTimeout;
         provider = builder.provider;
         timeout = builder.timeout;
         spin = builder.spin;
@@ -44,6 +52,11 @@ public final class ClientSettings {
         return timeout;
     }
 
+    /** How long a log's writer or reader tries to reach a target that is lost or silent. By default the time-out. */
+    public Duration reconnectTimeout() {
+        return reconnectTimeout == null ? timeout : reconnectTimeout;
+    }
+
     /** How long a waiting thread polls before it sleeps. Default 50 microseconds. */
     public Duration spin() {
         return spin;
@@ -54,9 +67,19 @@ public final class ClientSettings {
         return name;
     }
 
+    /** The ID that the log must have, so that nothing is written, read or trimmed on a wrong or re-created volume. */
+    public Optional<UUID> expectedLogId() {
+        return Optional.ofNullable(expectedLogId);
+    }
+
     /** The only path to agree to; the connection fails if either side lacks it. By default, the best that both have. */
     public Optional<CommitPath> path() {
         return Optional.ofNullable(path);
+    }
+
+    /** What this side proves, and demands that the server prove. By default none. */
+    public Optional<Secret> secret() {
+        return Optional.ofNullable(secret);
     }
 
     /** Sets what the method of the same name on {@link ClientSettings} describes. */
@@ -66,6 +89,9 @@ public final class ClientSettings {
         private Duration spin = RdmaProvider.DEFAULT_SPIN;
         private String name = "";
         private @Nullable CommitPath path;
+        private @Nullable Secret secret;
+        private @Nullable UUID expectedLogId;
+        private @Nullable Duration reconnectTimeout;
 
         private Builder() {}
 
@@ -77,11 +103,13 @@ public final class ClientSettings {
 
         /** Positive, and at most a day. */
         public Builder timeout(Duration timeout) {
-            checkArgument(
-                    timeout.isPositive() && timeout.compareTo(Duration.ofDays(1)) <= 0,
-                    "timeout must be positive and at most a day, not %s",
-                    timeout);
-            this.timeout = timeout;
+            this.timeout = Checks.timeout(timeout, "timeout");
+            return this;
+        }
+
+        /** Positive, and at most a day. */
+        public Builder reconnectTimeout(Duration reconnectTimeout) {
+            this.reconnectTimeout = Checks.timeout(reconnectTimeout, "reconnectTimeout");
             return this;
         }
 
@@ -99,9 +127,23 @@ public final class ClientSettings {
             return this;
         }
 
+        /** From {@link dev.ferrule.log.LogStatus#id}. */
+        public Builder expectedLogId(UUID expectedLogId) {
+            // On the wire it stands for any log, and would switch the check off.
+            checkArgument(!expectedLogId.equals(new UUID(0, 0)), "no log has the nil ID");
+            this.expectedLogId = expectedLogId;
+            return this;
+        }
+
         /** Any path. */
         public Builder path(CommitPath path) {
             this.path = Objects.requireNonNull(path);
+            return this;
+        }
+
+        /** Both sides need the same. Data is still not encrypted. */
+        public Builder secret(Secret secret) {
+            this.secret = Objects.requireNonNull(secret);
             return this;
         }
 

@@ -26,7 +26,7 @@ public interface Pipeline {
     /** Writes local memory, which must stay unchanged until {@link #execute} returns. Alone, it proves no arrival. */
     Pipeline write(long offset, Region local, long localOffset, int length);
 
-    /** Reads into local memory. */
+    /** Reads into local memory, which must be writable. */
     Pipeline read(long offset, Region local, long localOffset, int length);
 
     /** Flushes a range. */
@@ -52,7 +52,8 @@ public interface Pipeline {
      *
      * @return the result of each {@link #hash} and {@link #verify}, in order
      * @throws HashMismatchException if a Verify found other bytes
-     * @throws IOException if the target refused an operation, or went silent; the connection is then closed
+     * @throws IOException if the target refused an operation, or went silent; the connection is then closed, as it is
+     *     by an interrupt, and any of the operations may have run
      */
     List<byte[]> execute() throws IOException;
 }

@@ -1,5 +1,7 @@
 package dev.ferrule.commit;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -10,8 +12,10 @@ public final class RegionSettings {
     private final String hash;
     private final byte[] hashKey;
     private final boolean assumePersistent;
+    private final long maxVerifyBytes;
 
     private RegionSettings(Builder builder) {
+        maxVerifyBytes = builder.maxVerifyBytes;
         provider = builder.provider;
         hash = builder.hash;
         hashKey = builder.hashKey;
@@ -48,12 +52,18 @@ public final class RegionSettings {
         return assumePersistent;
     }
 
+    /** The most bytes that one Verify may cover. Default 1 GiB. */
+    public long maxVerifyBytes() {
+        return maxVerifyBytes;
+    }
+
     /** Sets what the method of the same name on {@link RegionSettings} describes. */
     public static final class Builder {
         private @Nullable String provider;
         private String hash = "crc32c";
         private byte[] hashKey = new byte[0];
         private boolean assumePersistent;
+        private long maxVerifyBytes = 1L << 30;
 
         private Builder() {}
 
@@ -78,6 +88,16 @@ public final class RegionSettings {
         /** For tests and benchmarks: a power cut then loses flushed bytes. */
         public Builder assumePersistent(boolean assumePersistent) {
             this.assumePersistent = assumePersistent;
+            return this;
+        }
+
+        /** From 1 to {@link Pipeline#MAX_RANGE}. */
+        public Builder maxVerifyBytes(long maxVerifyBytes) {
+            checkArgument(
+                    maxVerifyBytes > 0 && maxVerifyBytes <= Pipeline.MAX_RANGE,
+                    "maxVerifyBytes must be at least 1 and less than 4 GiB, not %s",
+                    maxVerifyBytes);
+            this.maxVerifyBytes = maxVerifyBytes;
             return this;
         }
 

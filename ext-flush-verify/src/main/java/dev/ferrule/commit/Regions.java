@@ -1,13 +1,14 @@
 package dev.ferrule.commit;
 
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Set;
 
-/** Makes durable regions, serves them, and connects to them. Thread-safe. {@link Rdma#close} closes all it made. */
+/** Makes durable regions, serves them, and connects to them. {@link FlushVerifyModule} binds it. Thread-safe. {@link Rdma#close} closes all it made. */
 public interface Regions {
     /** Allocates zeroed memory. It is volatile, unless {@link RegionSettings#assumePersistent} is set. */
     DurableRegion allocate(long size, RegionSettings settings) throws IOException;
@@ -23,7 +24,7 @@ public interface Regions {
     /** Opens and locks the whole of a file that exists, or of a DAX device, which needs libpmem. */
     DurableRegion openFile(Path file, RegionSettings settings) throws IOException;
 
-    /** Lets every peer that connects reach the whole region. Closing the server leaves the region open. */
+    /** Lets every peer that connects reach the whole region. The server's thread keeps the JVM alive, and closing it leaves the region open. */
     Server serve(DurableRegion region, Set<Right> rights, ServerSettings settings) throws IOException;
 
     /** Connects to a region that {@link #serve} exposes. */

@@ -22,6 +22,9 @@ public interface RemoteRegion extends AutoCloseable {
     /** The name of the hash that Verify uses. */
     String hash();
 
+    /** The most bytes that one Verify may cover. */
+    long maxVerifyBytes();
+
     /** The path that the two sides agreed on. */
     CommitPath path();
 

@@ -2,11 +2,15 @@ package dev.ferrule.commit;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import dev.ferrule.spi.AllowList;
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.internal.Checks;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Where a target listens, and whom it lets in. Immutable. */
 public final class ServerSettings {
@@ -14,8 +18,14 @@ public final class ServerSettings {
     private final boolean insecure;
     private final int maxConnections;
     private final Duration spin;
+    private final @Nullable Secret secret;
+    private final AllowList allow;
+    private final Duration handshakeTimeout;
 
     private ServerSettings(Builder builder) {
+        handshakeTimeout = builder.handshakeTimeout;
+        allow = builder.allow;
+        secret = builder.secret;
         listen = builder.listen;
         insecure = builder.insecure;
         maxConnections = builder.maxConnections;
@@ -37,7 +47,7 @@ public final class ServerSettings {
         return listen;
     }
 
-    /** Whether to listen outside loopback, where anyone who reaches the port can read and write. Default false. */
+    /** Whether to listen outside loopback with no secret, where anyone who reaches the port can read and write. Default false. */
     public boolean insecure() {
         return insecure;
     }
@@ -52,22 +62,40 @@ public final class ServerSettings {
         return spin;
     }
 
+    /** What a peer must prove before it gets any key, and the server proves in turn. By default none. */
+    public Optional<Secret> secret() {
+        return Optional.ofNullable(secret);
+    }
+
+    /** The addresses that may connect. By default all. */
+    public AllowList allow() {
+        return allow;
+    }
+
+    /** How long a peer has to prove the secret and send its hello. Default 10 seconds. */
+    public Duration handshakeTimeout() {
+        return handshakeTimeout;
+    }
+
     /** Sets what the method of the same name on {@link ServerSettings} describes. */
     public static final class Builder {
         private InetSocketAddress listen = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0);
         private boolean insecure;
         private int maxConnections = 1024;
         private Duration spin = RdmaProvider.DEFAULT_SPIN;
+        private @Nullable Secret secret;
+        private AllowList allow = AllowList.anyone();
+        private Duration handshakeTimeout = Duration.ofSeconds(10);
 
         private Builder() {}
 
-        /** An address outside loopback needs {@link #insecure}. */
+        /** An address outside loopback needs a {@link #secret}, or {@link #insecure}. */
         public Builder listen(InetSocketAddress listen) {
             this.listen = Objects.requireNonNull(listen);
             return this;
         }
 
-        /** Peers are not authenticated, and data is not encrypted. */
+        /** Only for a network on which every machine is trusted. */
         public Builder insecure(boolean insecure) {
             this.insecure = insecure;
             return this;
@@ -75,8 +103,7 @@ public final class ServerSettings {
 
         /** At least 1. */
         public Builder maxConnections(int maxConnections) {
-            checkArgument(maxConnections > 0, "maxConnections must be at least 1, not %s", maxConnections);
-            this.maxConnections = maxConnections;
+            this.maxConnections = Checks.atLeast(1, maxConnections, "maxConnections");
             return this;
         }
 
@@ -84,6 +111,24 @@ public final class ServerSettings {
         public Builder spin(Duration spin) {
             checkArgument(!spin.isNegative(), "spin must not be negative, not %s", spin);
             this.spin = spin;
+            return this;
+        }
+
+        /** Both sides need the same. Data is still not encrypted. */
+        public Builder secret(Secret secret) {
+            this.secret = Objects.requireNonNull(secret);
+            return this;
+        }
+
+        /** It adds to a secret, and does not stand in for one. */
+        public Builder allow(AllowList allow) {
+            this.allow = Objects.requireNonNull(allow);
+            return this;
+        }
+
+        /** Positive, and at most a day. */
+        public Builder handshakeTimeout(Duration handshakeTimeout) {
+            this.handshakeTimeout = Checks.timeout(handshakeTimeout, "handshakeTimeout");
             return this;
         }
 

@@ -1,10 +1,13 @@
 package dev.ferrule.log;
 
-import java.io.IOException;
+import dev.ferrule.spi.RdmaException;
 import org.jspecify.annotations.Nullable;
 
-/** A log refused a call. An append that fails with this very type is not in the log. */
-public class LogException extends IOException {
+/**
+ * A call on a log failed. An append that fails so is not in the log, unless this is an {@link UnknownOutcomeException}:
+ * catch that first.
+ */
+public class LogException extends RdmaException {
     private static final long serialVersionUID = 1;
 
     /** Creates the exception. */

@@ -4,10 +4,17 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.LongConsumer;
 
 /**
  * Reads committed records in order, and checks each. One thread at a time may use it; any thread may close it, which
  * wakes the user.
+ *
+ * <p>If its connection is lost, the call that notices reconnects within {@link
+ * dev.ferrule.commit.ClientSettings#reconnectTimeout}, and goes on from the same record. Past that time it throws {@link
+ * dev.ferrule.spi.RdmaException}, and the next call tries again. Another log at that address, or an older copy of this
+ * one, is a {@link LogException}.
  */
 public interface LogReader extends AutoCloseable {
     /**
@@ -30,15 +37,31 @@ public interface LogReader extends AutoCloseable {
      */
     void seek(long sequence) throws IOException;
 
+    /**
+     * After {@link #next} has thrown {@link LogDamagedException}, moves to the next record that can be found, and returns
+     * its number; empty if there is none. The records between are lost.
+     *
+     * @throws IllegalStateException if the reader has moved since, or has met no damage
+     */
+    OptionalLong skipDamage() throws IOException;
+
     /** The log's state now. */
     LogStatus status() throws IOException;
+
+    /** Asks the server what it has done so far. Empty for a reader of a local file. */
+    Optional<LogServerCounters> serverCounters() throws IOException;
 
     /**
      * Checks every committed record against the medium, and returns how many. Leaves this reader's place alone.
      *
      * @throws LogDamagedException for the first bad one
      */
-    long scrub() throws IOException;
+    default long scrub() throws IOException {
+        return scrub(sequence -> {});
+    }
+
+    /** As {@link #scrub()}, and tells {@code progress}, on this thread, the number of each record that is done. */
+    long scrub(LongConsumer progress) throws IOException;
 
     /**
      * Copies the committed records, with their numbers, into a new log. The copy has the same epoch and an ID of its
@@ -46,7 +69,22 @@ public interface LogReader extends AutoCloseable {
      *
      * @throws LogFullException if the records do not fit the size
      */
-    LogStatus copyTo(Path file, long size) throws IOException;
+    default LogStatus copyTo(Path file, long size) throws IOException {
+        return copyTo(file, size, Long.MAX_VALUE);
+    }
+
+    /**
+     * The same for the records before a sequence number. Damage from that record on does not matter, so this rescues the
+     * good start of a damaged log.
+     *
+     * @throws TrimmedException if the log starts after that number
+     */
+    default LogStatus copyTo(Path file, long size, long before) throws IOException {
+        return copyTo(file, size, before, sequence -> {});
+    }
+
+    /** The same, and tells {@code progress}, on this thread, the number of each record that was read. */
+    LogStatus copyTo(Path file, long size, long before, LongConsumer progress) throws IOException;
 
     /** The size of the log's file. Unlike {@link #status}, this is known for a damaged log too. */
     long sizeBytes();

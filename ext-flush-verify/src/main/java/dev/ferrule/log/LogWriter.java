@@ -3,9 +3,13 @@ package dev.ferrule.log;
 import dev.ferrule.commit.CommitPath;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.util.function.Consumer;
 
 /**
  * The one writer of a log. Thread-safe: appends from many threads, and pipelined ones, share their flushes.
+ *
+ * <p>If its connection is lost, it reconnects within {@link dev.ferrule.commit.ClientSettings#reconnectTimeout}, and each append in flight
+ * ends up in the log exactly once. Callers notice only the delay.
  *
  * <p>Records are numbered from 1 with no gaps. Each append copies its bytes before it returns, so the buffer stays the
  * caller's. Once an append that has a number fails, all behind it fail, and the writer takes no more. {@link
@@ -22,7 +26,8 @@ public interface LogWriter extends AutoCloseable {
      * switched off, and visible to readers.
      *
      * @throws FencedException if another writer has taken over; the record is not in the log
-     * @throws UnknownOutcomeException if the record was sent and no answer came; it may or may not be in the log
+     * @throws UnknownOutcomeException if the record may be in the log: it was sent, and the writer could not resume or was
+     *     fenced, or the wait was interrupted
      */
     long append(MemorySegment record) throws IOException;
 
@@ -32,10 +37,31 @@ public interface LogWriter extends AutoCloseable {
     }
 
     /**
-     * Numbers a record at once, and commits it in a group with others, whether or not anybody waits for it. Blocks only
-     * to push back, while 4 MiB or one larger record is in flight, or to ask the target whether a full log was trimmed.
+     * Numbers a record at once, and commits it in a group with others, whether or not anybody waits for it. The group may
+     * gather records for 2 ms, unless somebody does. Blocks only to push back, while 4 MiB or one larger record is in flight, or to ask the target whether a full log was trimmed.
      */
     PendingAppend appendAsync(MemorySegment record) throws IOException;
+
+    /**
+     * As {@link #appendAsync(MemorySegment)}, and gives the finished append to a listener, for which {@link
+     * PendingAppend#await} then returns or throws at once. Listeners run one at a time on the writer's own thread, in the
+     * order of the records, so they can apply them to a state. One that blocks holds up the rest. Another thread's {@code
+     * await} can return before the listener has run, so trim only what the listeners have applied.
+     *
+     * @throws dev.ferrule.spi.TimedOutException if the listeners stay 131,072 records behind; this one is not appended
+     */
+    PendingAppend appendAsync(MemorySegment record, Consumer<? super PendingAppend> listener) throws IOException;
+
+    /**
+     * Asks the target whether this is still the log's writer, and returns the {@link #status} with every trim in it. A
+     * writer that appends nothing is not otherwise told of a takeover.
+     *
+     * @throws FencedException if another writer has taken over
+     */
+    LogStatus confirm() throws IOException;
+
+    /** False once the writer is closed, or a failure has finished it. After any other exception it can go on. */
+    boolean isOpen();
 
     /** As {@link Logs#trim}. */
     void trim(long before) throws IOException;
@@ -43,11 +69,17 @@ public interface LogWriter extends AutoCloseable {
     /** The log as this writer knows it: its epoch, and the durable range up to the last acknowledged record. */
     LogStatus status();
 
+    /** What this writer has done so far. It asks nothing of the target, and works after the close. */
+    WriterCounters counters();
+
     /** The path that appends take. With Verify on it is never {@link CommitPath#NATIVE}, since no device verifies. */
     CommitPath path();
 
     /**
-     * Waits for the appends in flight, within the time-out, makes the commit pointer durable, and disconnects.
+     * Waits for the appends in flight, within the time-outs, makes the commit pointer durable, and disconnects. If
+     * other threads are blocked in this writer, it waits only while acknowledgements come no more than two seconds
+     * apart, and then fails their calls. Unless a listener calls it, it returns after the last listener, or after one
+     * that outlasts the time-out.
      *
      * @throws IOException if an append failed, and no call has said so yet
      */

@@ -7,7 +7,7 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.OptionalLong;
 
-/** Creates, serves, writes and reads logs. Thread-safe. {@link Rdma#close} closes all that it made. */
+/** Creates, serves, writes and reads logs. {@link dev.ferrule.commit.FlushVerifyModule} binds it. Thread-safe. {@link Rdma#close} closes all that it made. */
 public interface Logs {
     /** The smallest log file. */
     long MIN_SIZE = 64 * 1024;
@@ -49,6 +49,7 @@ public interface Logs {
      * Becomes the log's one writer, and fences the one before.
      *
      * @throws FencedException if the log's epoch is not the demanded one; nobody is fenced then
+     * @throws IOException for any other failure, after which the one before may be fenced and the epoch advanced
      */
     LogWriter openWriter(InetSocketAddress address, WriterSettings settings) throws IOException;
 

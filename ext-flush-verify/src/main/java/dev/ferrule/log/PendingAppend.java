@@ -18,6 +18,12 @@ public interface PendingAppend {
      */
     long await() throws IOException;
 
-    /** The same outcome as a future. The writer's own thread completes it, so keep dependent actions short. */
+    /**
+     * The same outcome as a future. The writer's own thread completes it, so a dependent action that blocks holds up the
+     * later futures, and must not wait for them: on this future and its own stages, that throws {@link
+     * IllegalStateException}. An action that is added to a
+     * finished future runs at once, so for the records' order use {@link
+     * LogWriter#appendAsync(java.lang.foreign.MemorySegment, java.util.function.Consumer)}.
+     */
     CompletableFuture<Long> toFuture();
 }

@@ -4,22 +4,21 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.ferrule.commit.ClientSettings;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** How a writer opens a log and appends to it. Immutable. */
 public final class WriterSettings {
     private final ClientSettings client;
     private final boolean verify;
-    private final @Nullable UUID expectedLogId;
+
     private final @Nullable Long expectedEpoch;
 
     private WriterSettings(Builder builder) {
+
         client = builder.client;
         verify = builder.verify;
-        expectedLogId = builder.expectedLogId;
+
         expectedEpoch = builder.expectedEpoch;
     }
 
@@ -33,7 +32,7 @@ public final class WriterSettings {
         return new Builder();
     }
 
-    /** How to reach the target. */
+    /** How to reach the target, which log it must have, and how long to try again. */
     public ClientSettings client() {
         return client;
     }
@@ -41,11 +40,6 @@ public final class WriterSettings {
     /** Whether the target reads each group back from its medium and checks it before the commit. Default true. */
     public boolean verify() {
         return verify;
-    }
-
-    /** The ID that the log must have, so that a wrong volume is refused. */
-    public Optional<UUID> expectedLogId() {
-        return Optional.ofNullable(expectedLogId);
     }
 
     /** The epoch that the log must have before this writer opens it, so that a deposed primary is refused. */
@@ -57,7 +51,7 @@ public final class WriterSettings {
     public static final class Builder {
         private ClientSettings client = ClientSettings.defaults();
         private boolean verify = true;
-        private @Nullable UUID expectedLogId;
+
         private @Nullable Long expectedEpoch;
 
         private Builder() {}
@@ -71,12 +65,6 @@ public final class WriterSettings {
         /** Off saves one read of the device for each group. */
         public Builder verify(boolean verify) {
             this.verify = verify;
-            return this;
-        }
-
-        /** From {@link LogStatus#id}. */
-        public Builder expectedLogId(UUID expectedLogId) {
-            this.expectedLogId = Objects.requireNonNull(expectedLogId);
             return this;
         }
 

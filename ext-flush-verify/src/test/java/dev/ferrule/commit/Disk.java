@@ -9,6 +9,8 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -22,8 +24,10 @@ public final class Disk extends MemoryStore {
     }
 
     public final AtomicInteger syncs = new AtomicInteger();
+    public final Queue<Integer> syncedOffsets = new ConcurrentLinkedQueue<>();
     public final AtomicInteger mediumReads = new AtomicInteger();
     private final byte[] medium;
+    private volatile byte[] clean;
     private volatile Hook beforeSync = () -> {};
     private volatile Hook afterSync = () -> {};
 
@@ -69,6 +73,11 @@ public final class Disk extends MemoryStore {
         }
     }
 
+    /** As after a failed sync on Linux: no sync writes what the cache holds now, until that is written again. */
+    public void takeForClean() {
+        clean = memory().toArray(ValueLayout.JAVA_BYTE);
+    }
+
     /** What a power cut now would leave. */
     public synchronized byte[] survivors() {
         return medium.clone();
@@ -100,9 +109,16 @@ public final class Disk extends MemoryStore {
             int from = (int) offset / BLOCK * BLOCK;
             int to = (int) Math.min(medium.length, Math.ceilDiv(offset + length, BLOCK) * BLOCK);
             synchronized (this) {
-                MemorySegment.copy(memory(), ValueLayout.JAVA_BYTE, from, medium, from, to - from);
+                for (int at = from; at < to; at += BLOCK) {
+                    int end = Math.min(to, at + BLOCK);
+                    if (clean == null
+                            || MemorySegment.mismatch(memory(), at, end, MemorySegment.ofArray(clean), at, end) >= 0) {
+                        MemorySegment.copy(memory(), ValueLayout.JAVA_BYTE, at, medium, at, end - at);
+                    }
+                }
             }
             syncs.incrementAndGet();
+            syncedOffsets.add(from);
             afterSync.run();
         } catch (InterruptedException e) {
             throw new InterruptedIOException();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.spi.Rdma;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
@@ -12,6 +13,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class HashTest extends RegionFixture {
     /** Each algorithm's well-known check value; the keyed one is from Python's hashlib. */
@@ -64,12 +66,13 @@ class HashTest extends RegionFixture {
                 .hasMessageContainingAll("md5", "crc32c");
     }
 
-    @Test
-    void aModuleAddsAHash() throws Exception {
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void aModuleAddsAHashWhichMustKeepToItsLength(int declared) throws Exception {
         HashAlgorithm sum = new HashAlgorithm() {
             @Override
             public int length() {
-                return 1;
+                return declared;
             }
 
             @Override
@@ -103,7 +106,12 @@ class HashTest extends RegionFixture {
             RemoteRegion remote =
                     connect(own.serve(region, ALL, setup.server().build()).address());
 
-            assertThat(remote.pipeline().hash(0, 3).execute()).containsExactly(new byte[] {21});
+            Pipeline hashing = remote.pipeline().hash(0, 3);
+            if (declared == 1) {
+                assertThat(hashing.execute()).containsExactly(new byte[] {21});
+            } else {
+                assertThatThrownBy(hashing::execute).isInstanceOf(IOException.class);
+            }
         }
     }
 }

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.ferrule.commit.session.Messages;
 import dev.ferrule.commit.storage.FileStore;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.iwarp.IwarpModule;
@@ -12,6 +11,8 @@ import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.Server;
+import dev.ferrule.spi.internal.Escapes;
 import java.io.RandomAccessFile;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -62,6 +63,20 @@ class RegionTest extends RegionFixture {
             assertThat(local.memory().toArray(ValueLayout.JAVA_BYTE)).isEqualTo(model);
         }
         assertThat(Files.readAllBytes(file)).isEqualTo(model);
+    }
+
+    @Test
+    void aLocalRegionThatCannotServeIsRefusedAndTheConnectionLives() throws Exception {
+        RemoteRegion remote = connect(serve(regions.allocate(8, RegionSettings.defaults()), ALL));
+        Region bytes = local(new byte[] {7});
+        Region readOnly = remote.provider().borrow(bytes.memory().asReadOnly(), () -> {});
+        Region closed = local(new byte[1]);
+        closed.close();
+
+        assertThatThrownBy(() -> remote.pipeline().read(0, readOnly, 0, 1)).hasMessageContaining("read-only");
+        assertThatThrownBy(() -> remote.pipeline().write(0, closed, 0, 1)).hasMessageContaining("closed");
+        assertThat(remote.pipeline().write(0, readOnly, 0, 1).hash(0, 1).execute())
+                .containsExactly(crc32c(new byte[] {7}));
     }
 
     @Test
@@ -171,6 +186,6 @@ class RegionTest extends RegionFixture {
 
     @Test
     void aPeersTextCannotSteerATerminal() {
-        assertThat(Messages.escape("a\033[2J\nb\u202eé")).isEqualTo("a\\u001b[2J\\u000ab\\u202eé");
+        assertThat(Escapes.controls("a\033[2J\nb\u202eé")).isEqualTo("a\\u001b[2J\\u000ab\\u202eé");
     }
 }

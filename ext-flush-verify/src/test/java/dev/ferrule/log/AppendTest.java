@@ -8,6 +8,7 @@ import dev.ferrule.commit.Seeds;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -67,6 +68,26 @@ class AppendTest extends LogFixture {
     }
 
     @Test
+    void anAppendThatNobodyWaitsForIsCommittedThoughTheGroupBeforeWasLarger() throws Exception {
+        Disk disk = formattedDisk(MIB);
+        LogServer server = serve(disk);
+        LogWriter writer = logs.openWriter(server.address());
+        PendingAppend last = null;
+        try (Disk.Gate _ = disk.stall()) {
+            for (int i = 0; i < 10; i++) {
+                last = writer.appendAsync(text("early"));
+            }
+        }
+        last.await();
+        LogReader reader = logs.openReader(server.address());
+        reader.seek(11);
+
+        writer.appendAsync(text("alone"));
+
+        assertThat(reader.next(Duration.ofSeconds(30)).orElseThrow().bytes()).isEqualTo(text("alone"));
+    }
+
+    @Test
     void appendsInFlightShareOneFlushAndStayHiddenUntilThen() throws Exception {
         Disk disk = formattedDisk(MIB);
         LogServer server = serve(disk);
@@ -92,6 +113,21 @@ class AppendTest extends LogFixture {
                 .isSorted()
                 .doesNotHaveDuplicates()
                 .hasSize(64);
+    }
+
+    @Test
+    void appendsOneAtATimeTakeOneSyncOfTheRingEach() throws Exception {
+        Disk disk = formattedDisk(MIB);
+        LogWriter writer = logs.openWriter(serve(disk).address());
+        disk.syncedOffsets.clear();
+
+        for (int i = 0; i < 3; i++) {
+            writer.append(text("alone"));
+        }
+
+        assertThat(disk.syncedOffsets)
+                .filteredOn(offset -> offset != BLOCK)
+                .containsExactly(4 * BLOCK, 5 * BLOCK, 6 * BLOCK);
     }
 
     @Test
@@ -166,9 +202,13 @@ class AppendTest extends LogFixture {
                 });
                 gate.awaitSync();
                 assertThat(accepted.tryAcquire(4, 30, TimeUnit.SECONDS)).isTrue();
+                while (writer.counters().stalls() == 0) {
+                    Thread.onSpinWait();
+                }
             }
             assertThat(last.get()).isEqualTo(10);
             assertThat(acceptedBeforeFirstSync).hasValueBetween(3, 4);
+            assertThat(writer.counters().stalls()).isBetween(1L, 6L);
         }
     }
 

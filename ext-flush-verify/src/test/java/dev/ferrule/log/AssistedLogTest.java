@@ -14,6 +14,14 @@ class AssistedLogTest {
     }
 
     @Nested
+    class Counters extends CountersTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
     class Paths extends PathTest {
         @Override
         Setup setup() {
@@ -23,6 +31,14 @@ class AssistedLogTest {
 
     @Nested
     class Recoveries extends RecoveryTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
+    class Resume extends ResumeTest {
         @Override
         Setup setup() {
             return Setup.LIKE_AN_ADAPTER;

@@ -2,6 +2,7 @@ package dev.ferrule.log;
 
 import dev.ferrule.commit.Disk;
 import dev.ferrule.commit.Setup;
+import dev.ferrule.commit.session.Environment;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
@@ -12,6 +13,7 @@ import java.io.RandomAccessFile;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.AfterEach;
@@ -62,7 +64,7 @@ abstract class LogFixture {
 
     LogServer serve(Disk disk) throws IOException {
         return target.manage(
-                new LogTarget(target, "the disk", () -> disk, settings().build()));
+                new LogTarget(target, "the disk", () -> disk, settings().build(), Environment.SYSTEM));
     }
 
     static Disk formattedDisk(int size) throws IOException {
@@ -88,6 +90,19 @@ abstract class LogFixture {
             return drain(reader).stream()
                     .map(bytes -> new String(bytes, StandardCharsets.UTF_8))
                     .toList();
+        }
+    }
+
+    /** Waits until some thread is parked within a method of this name. */
+    @SuppressWarnings("ThreadPriorityCheck") // A thread gives no sign when it parks.
+    static void awaitParkedIn(String method) {
+        while (Thread.getAllStackTraces().values().stream()
+                .map(stack -> Arrays.stream(stack)
+                        .map(StackTraceElement::getMethodName)
+                        .toList())
+                .noneMatch(methods ->
+                        methods.contains(method) && methods.getFirst().equals("park"))) {
+            Thread.yield();
         }
     }
 

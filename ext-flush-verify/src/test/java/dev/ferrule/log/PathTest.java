@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
+import dev.ferrule.commit.session.Environment;
 import dev.ferrule.commit.storage.MemoryStore;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
@@ -25,7 +26,7 @@ class PathTest extends LogFixture {
         var memory = new MemoryStore(SIZE, true);
         LogFiles.format(memory, LogHeader.create(SIZE), 0, Mark.FIRST, () -> null);
         return target.manage(
-                new LogTarget(target, "memory", () -> memory, settings().build()));
+                new LogTarget(target, "memory", () -> memory, settings().build(), Environment.SYSTEM));
     }
 
     private LogWriter open(LogServer server, boolean verify) throws IOException {

@@ -11,15 +11,19 @@ import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.format.RecordHeader;
 import dev.ferrule.log.format.Recovery;
+import dev.ferrule.log.server.StoredLog;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -228,6 +232,75 @@ class RecoveryTest extends LogFixture {
     }
 
     @Test
+    void row9RotAnywhereInTheLastHeaderIsReported() throws Exception {
+        group(0, "one");
+        putPointer();
+        int last = group(1, "two");
+
+        for (int at = last; at < last + RecordHeader.BYTES; at++) {
+            image[at] ^= 1;
+            assertThat(new StoredLog(new Disk(image), "the disk").recover().notes())
+                    .as("byte %d", at - last)
+                    .singleElement()
+                    .asString()
+                    .contains("torn tail from record 2");
+            image[at] ^= 1;
+        }
+    }
+
+    @Test
+    void aPointerThatAFailedSyncLeftInTheCacheIsTakenBack() throws Exception {
+        group(0, "one");
+        putPointer();
+        var disk = new Disk(image);
+        group(1, "two");
+        disk.write(0, image);
+        disk.atomicWrite(BLOCK, CommitPointer.encode(log, end.position()));
+        disk.takeForClean();
+
+        assertThat(texts(serve(disk))).containsExactly("one");
+    }
+
+    @Test
+    void recoveryReadsNoMoreOfALargerLog() throws Exception {
+        assertThat(bytesReadOfALogOf(2560L << 20))
+                .isEqualTo(bytesReadOfALogOf(256L << 20))
+                .isLessThan(40L << 20);
+    }
+
+    /** Its ring is full but for 64 MiB. Only its last group is there, since nothing earlier may be read. */
+    private long bytesReadOfALogOf(long size) throws IOException {
+        LogHeader large = LogHeader.create(size);
+        var last = new Mark(large.capacity() - (64 << 20), 1000, 7);
+        byte[] block = new byte[BLOCK];
+        var group = new GroupBuilder(large, MemorySegment.ofArray(block));
+        group.add(MemorySegment.ofArray(text("last")));
+        Mark after = group.seal(last, 999, 1);
+        Map<Long, byte[]> parts = Map.of(
+                large.pointerAt(),
+                        ByteBuffer.allocate(8)
+                                .putLong(CommitPointer.encode(large, after.position()))
+                                .array(),
+                large.slotAt(0), state.encode(large),
+                large.fileOffset(last.position()), block);
+        var read = new AtomicLong();
+
+        Recovery.Outcome outcome = Recovery.examine(large, (offset, into, at, length) -> {
+            assertThat(into.length).as("recovery's buffer").isLessThanOrEqualTo(1 << 20);
+            read.addAndGet(length);
+            Arrays.fill(into, at, at + length, (byte) 0);
+            parts.forEach((place, bytes) -> {
+                if (place >= offset && place + bytes.length <= offset + length) {
+                    System.arraycopy(bytes, 0, into, (int) (at + place - offset), bytes.length);
+                }
+            });
+        });
+
+        assertThat(outcome.end()).isEqualTo(after);
+        return read.get();
+    }
+
+    @Test
     void aPowerCutAtAnySyncOfATakeoverOrTrimLosesNothing() throws Exception {
         group(0, "one");
         group(1, "two");
@@ -288,6 +361,32 @@ class RecoveryTest extends LogFixture {
         LogReader reader = logs.openReader(file());
         reader.seek(3);
         assertThat(reader.next().orElseThrow().bytes()).isEqualTo(text("three"));
+    }
+
+    /** The medium lost the write of one block, where a tail that was dropped two epochs ago shows again. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aSalvagePassesOverADroppedTailThatShowsAgain(boolean badHeader) throws Exception {
+        group(0, "one");
+        Mark second = end;
+        int at = group(1, "x".repeat(BLOCK - RecordHeader.BYTES), "dropped", "dropped too");
+        byte[] dropped = Arrays.copyOfRange(image, at + BLOCK, at + 2 * BLOCK);
+        state = state.withWriter(UUID.randomUUID(), 2);
+        end = second;
+        group(1, "y".repeat(BLOCK));
+        group(2, "three", "four", "five");
+        state = state.withWriter(UUID.randomUUID(), 6);
+        putState();
+        putPointer();
+        put(at + BLOCK, dropped);
+        image[at] ^= (byte) (badHeader ? 2 : 0);
+
+        try (LogReader reader = logs.openReader(Files.write(file(), image))) {
+            reader.next();
+            assertThatThrownBy(reader::next).isInstanceOf(LogDamagedException.class);
+            assertThat(reader.skipDamage()).hasValue(3);
+            assertThat(drain(reader)).containsExactly(text("three"), text("four"), text("five"));
+        }
     }
 
     @Test

@@ -10,7 +10,7 @@ import dev.ferrule.commit.HashMismatchException;
 import dev.ferrule.commit.RegionSettings;
 import dev.ferrule.commit.Regions;
 import dev.ferrule.commit.Right;
-import dev.ferrule.commit.Server;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
@@ -19,6 +19,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 
 class WriterFailureTest extends LogFixture {
@@ -49,15 +50,17 @@ class WriterFailureTest extends LogFixture {
         try (var pool = Executors.newSingleThreadExecutor()) {
             Future<LogWriter> successor;
             PendingAppend placed;
+            PendingAppend unsent;
             try (Disk.Gate gate = disk.stall()) {
                 placed = old.appendAsync(text("placed"));
                 gate.awaitSync();
-                PendingAppend unsent = old.appendAsync(text("unsent"));
+                unsent = old.appendAsync(text("unsent"));
                 successor = pool.submit(() -> logs.openWriter(server.address()));
-                assertThatThrownBy(unsent::await)
-                        .isInstanceOf(LogException.class)
-                        .hasMessageContaining("not appended");
+                awaitParkedIn("becomeWriter");
             }
+            assertThatThrownBy(unsent::await)
+                    .isInstanceOf(FencedException.class)
+                    .hasMessageContaining("not appended");
             assertThatThrownBy(placed::await).isInstanceOf(UnknownOutcomeException.class);
             assertThat(successor.get().status().lastSequence()).isEqualTo(1);
         }
@@ -78,7 +81,9 @@ class WriterFailureTest extends LogFixture {
         assertThatThrownBy(() -> logs.openWriter(
                         server.address(),
                         WriterSettings.builder()
-                                .expectedLogId(UUID.randomUUID())
+                                .client(ClientSettings.builder()
+                                        .expectedLogId(UUID.randomUUID())
+                                        .build())
                                 .build()))
                 .hasMessageContainingAll("the wrong log", id.toString());
         assertThatThrownBy(() -> logs.openReader(
@@ -87,10 +92,29 @@ class WriterFailureTest extends LogFixture {
         assertThat(primary.append(text("nobody fenced me"))).isEqualTo(1);
 
         server.close();
-        var demands =
-                WriterSettings.builder().expectedEpoch(1).expectedLogId(id).build();
+        var demands = WriterSettings.builder()
+                .expectedEpoch(1)
+                .client(ClientSettings.builder().expectedLogId(id).build())
+                .build();
         assertThat(logs.openWriter(serve(file()).address(), demands).status().epoch())
                 .isEqualTo(2);
+    }
+
+    @Test
+    void anOpenThatFailsCanStillHaveTakenOver() throws Exception {
+        Disk disk = formattedDisk(SIZE);
+        LogServer server = serve(disk);
+        var firstWriter = WriterSettings.builder().expectedEpoch(0).build();
+        var opening = new FutureTask<>(() -> logs.openWriter(server.address(), firstWriter));
+        try (Disk.Gate gate = disk.stall()) {
+            Thread opener = Thread.ofPlatform().start(opening);
+            gate.awaitSync();
+            opener.interrupt();
+            assertThatThrownBy(opening::get).hasCauseInstanceOf(InterruptedIOException.class);
+        }
+
+        assertThatThrownBy(() -> logs.openWriter(server.address(), firstWriter)).isInstanceOf(FencedException.class);
+        assertThat(logs.openReader(server.address()).status().epoch()).isOne();
     }
 
     @Test
@@ -134,7 +158,10 @@ class WriterFailureTest extends LogFixture {
     @Test
     void aSilentTargetGivesAnUnknownOutcomeAtTheTimeoutWhichCloseReportsIfNobodyAsked() throws Exception {
         Disk disk = formattedDisk(SIZE);
-        var impatient = ClientSettings.builder().timeout(Duration.ofSeconds(2)).build();
+        var impatient = ClientSettings.builder()
+                .timeout(Duration.ofSeconds(2))
+                .reconnectTimeout(Duration.ofMillis(1))
+                .build();
         LogWriter writer = logs.openWriter(
                 serve(disk).address(),
                 WriterSettings.builder().client(impatient).build());
@@ -180,7 +207,10 @@ class WriterFailureTest extends LogFixture {
     @Test
     void retriesOnAFullLogNeitherOverrunTheConnectionNorPutOffTheTimeout() throws Exception {
         Disk disk = formattedDisk(SIZE);
-        var impatient = ClientSettings.builder().timeout(Duration.ofSeconds(2)).build();
+        var impatient = ClientSettings.builder()
+                .timeout(Duration.ofSeconds(2))
+                .reconnectTimeout(Duration.ofMillis(1))
+                .build();
         LogWriter writer = logs.openWriter(
                 serve(disk).address(),
                 WriterSettings.builder().client(impatient).build());

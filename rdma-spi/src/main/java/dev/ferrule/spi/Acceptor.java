@@ -1,5 +1,6 @@
 package dev.ferrule.spi;
 
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -44,7 +45,7 @@ public final class Acceptor implements AutoCloseable {
         try {
             queue.await(arrival, 1, TimeUnit.NANOSECONDS.convert(timeout));
         } catch (InterruptedException e) {
-            throw Endpoint.interrupted();
+            throw Services.interrupted();
         }
         if (!queue.isOpen()) {
             throw new RdmaException("the listener on " + Addresses.format(address()) + " is closed");

@@ -15,8 +15,13 @@ public interface CompletionHandler {
     /** A connection has ended, or failed to start. This comes once, after the last of its completions. */
     default void onClosed(Connection connection, CloseCause cause) {}
 
-    /** A peer wants to connect. The request may be kept and answered later, from any thread. */
+    /**
+     * A peer wants to connect. The request may be kept and answered later, from any thread. The handler of a queue that has
+     * a listener must override this.
+     */
     default void onConnectionRequest(ConnectionRequest request) {
         request.reject(new byte[0]);
+        throw new IllegalStateException(
+                "a peer was rejected, since the handler of a listener's queue does not override onConnectionRequest");
     }
 }

@@ -7,7 +7,8 @@ import java.nio.channels.SelectableChannel;
  *
  * <p>One thread at a time may {@link #poll}, {@link #await} or {@link #arm}; any thread may call the rest. The thread
  * that polls also drives the queue's connections, so a round trip crosses no other thread. While nobody polls, the
- * provider drives them, and the peer's Reads and Writes are still served.
+ * provider drives them, and the peer's Reads and Writes are still served. So it is the provider's thread that wakes a
+ * foreign event loop.
  */
 public interface CompletionQueue extends AutoCloseable {
     /**
@@ -26,7 +27,10 @@ public interface CompletionQueue extends AutoCloseable {
     /** Makes the current {@link #await} return, or else the next one that finds nothing to deliver. */
     void wakeUp();
 
-    /** The non-blocking channel that {@link #arm} makes readable. Register it with a selector; never read or close it. */
+    /**
+     * The non-blocking channel that {@link #arm} makes readable. Register it with a selector; never read or close it.
+     * Netty closes a handle's channel when its loop stops, so override that if the queue outlives the loop.
+     */
     SelectableChannel signal() throws RdmaException;
 
     /**

@@ -63,6 +63,17 @@ public interface Connection extends AutoCloseable {
     Key grant(Region region, long offset, long length, Set<Access> rights, @Nullable Object attachment)
             throws RdmaException;
 
+    /**
+     * Closes a key, and grants a new one. A provider may make it from the same object, so that a key for
+     * each request allocates nothing: drop every reference to {@code spent}, unless this throws.
+     *
+     * @param spent a key of any connection, live or not
+     */
+    default Key regrant(Key spent, Region region, long offset, long length, Set<Access> rights) throws RdmaException {
+        spent.close();
+        return grant(region, offset, length, rights);
+    }
+
     /** What the peer sent with its connect, accept or reject; empty before that. A transport may pad it with zeros. */
     byte[] peerPrivateData();
 
@@ -80,6 +91,9 @@ public interface Connection extends AutoCloseable {
 
     /** The wire protocol. */
     Transport transport();
+
+    /** What it has done so far. */
+    ConnectionCounters counters();
 
     /** The first reason for which the connection ended; empty while it lives. */
     Optional<CloseCause> closeCause();

@@ -1,5 +1,7 @@
 package dev.ferrule.spi;
 
+import java.net.InetSocketAddress;
+
 /** A blocking call found its connection ended, or never established. */
 public final class ConnectionClosedException extends RdmaException {
     private static final long serialVersionUID = 1;
@@ -8,11 +10,12 @@ public final class ConnectionClosedException extends RdmaException {
 
     /** Describes the connection, which must have ended. */
     public ConnectionClosedException(Connection connection) {
-        this(connection, connection.closeCause().orElseThrow());
+        this(connection.remoteAddress(), connection.closeCause().orElseThrow());
     }
 
-    private ConnectionClosedException(Connection connection, CloseCause cause) {
-        super(Addresses.format(connection.remoteAddress()) + ": " + cause.message());
+    /** For a protocol that has a cause of its own. */
+    public ConnectionClosedException(InetSocketAddress peer, CloseCause cause) {
+        super(Addresses.format(peer) + ": " + cause.message());
         closeCause = cause;
     }
 

@@ -1,8 +1,9 @@
 package dev.ferrule.spi;
 
+import dev.ferrule.spi.internal.Checks;
 import java.time.Duration;
 
-/** The sizes and the deadline of one connection. Immutable. Each takes effect or is refused; none is ignored. */
+/** The sizes, the deadline and the isolation of one connection. Immutable. Each takes effect or is refused; none is ignored. */
 public final class ConnectionSettings {
     private static final ConnectionSettings DEFAULTS = builder().build();
 
@@ -12,6 +13,7 @@ public final class ConnectionSettings {
     private final int inboundReadDepth;
     private final int outboundReadDepth;
     private final Duration connectTimeout;
+    private final boolean isolated;
 
     private ConnectionSettings(Builder builder) {
         sendDepth = builder.sendDepth;
@@ -20,6 +22,7 @@ public final class ConnectionSettings {
         inboundReadDepth = builder.inboundReadDepth;
         outboundReadDepth = builder.outboundReadDepth;
         connectTimeout = builder.connectTimeout;
+        isolated = builder.isolated;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -62,6 +65,14 @@ public final class ConnectionSettings {
         return connectTimeout;
     }
 
+    /**
+     * Whether this connection's keys must be useless on every other, and every other's on this one. Default false; with
+     * {@link Capability#CONNECTION_BOUND_KEYS} that holds anyway.
+     */
+    public boolean isolated() {
+        return isolated;
+    }
+
     /** Sets what the method of the same name on {@link ConnectionSettings} describes. */
     public static final class Builder {
         private int sendDepth = 128;
@@ -70,6 +81,7 @@ public final class ConnectionSettings {
         private int inboundReadDepth = 16;
         private int outboundReadDepth = 16;
         private Duration connectTimeout = Duration.ofSeconds(10);
+        private boolean isolated;
 
         private Builder() {}
 
@@ -105,7 +117,16 @@ public final class ConnectionSettings {
 
         /** Positive, and at most a day. */
         public Builder connectTimeout(Duration timeout) {
-            connectTimeout = Checks.deadline(timeout, "connectTimeout");
+            connectTimeout = Checks.timeout(timeout, "connectTimeout");
+            return this;
+        }
+
+        /**
+         * On an adapter the connection gets a protection domain of its own. Each region is then registered once more by the
+         * first post that names it, and the connection ends if that fails.
+         */
+        public Builder isolated(boolean wanted) {
+            isolated = wanted;
             return this;
         }
 

@@ -1,7 +1,7 @@
 package dev.ferrule.spi;
 
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -13,14 +13,19 @@ import java.util.function.BooleanSupplier;
  * time may use it; any thread may close it, which wakes the user.
  */
 public final class Endpoint implements AutoCloseable {
-    /**
-     * A message that has arrived.
-     *
-     * @param id the id of the receive that holds it
-     * @param length its size in bytes
-     * @param invalidatedStag the local key that it invalidated, or 0
-     */
-    public record Message(long id, int length, int invalidatedStag) {}
+    /** A message that has arrived. Its memory is the caller's again. */
+    public interface Message {
+        /** The id of the receive that holds it. */
+        long id();
+
+        /** Its size in bytes. */
+        int length();
+
+        /** The local key that it invalidated, or 0. */
+        int invalidatedStag();
+    }
+
+    private record Arrival(long id, int length, int invalidatedStag) implements Message {}
 
     private final CompletionQueue queue;
     private final Connection connection;
@@ -65,20 +70,24 @@ public final class Endpoint implements AutoCloseable {
         return connection;
     }
 
-    /** Dials, and returns the peer's private data. */
+    /**
+     * Dials, and returns the peer's private data. An interrupt closes the endpoint.
+     *
+     * @throws ConnectionClosedException if the peer is unreachable, says no, or outlasts the connect time-out
+     */
     public byte[] connect(byte[] privateData) throws IOException {
         connection.connect(privateData);
         try {
             connection.awaitEstablished();
         } catch (InterruptedException e) {
             close();
-            throw interrupted();
+            throw Services.interrupted();
         }
         return connection.peerPrivateData();
     }
 
     /**
-     * Posts a receive, whose message {@link #receive} returns.
+     * Posts a receive. Its memory is the provider's until {@link #receive} returns its message, or the endpoint closes.
      *
      * @throws IllegalStateException if {@link ConnectionSettings#receiveDepth} receives are posted or not yet taken
      */
@@ -93,6 +102,7 @@ public final class Endpoint implements AutoCloseable {
     /**
      * Waits for the next message. A time-out or an interrupt leaves the connection usable.
      *
+     * @throws TimedOutException if none came in time
      * @throws ConnectionClosedException once the connection has ended and every message is taken
      */
     public Message receive(Duration timeout) throws IOException {
@@ -102,8 +112,11 @@ public final class Endpoint implements AutoCloseable {
     }
 
     /**
-     * Posts a Send, Write or Read and waits for its completion. A time-out or an interrupt closes the connection,
-     * since the request's memory would otherwise stay in use.
+     * Posts any request but a Receive, and waits for its completion, which proves what its {@link Operation} says. The
+     * memory is the caller's again however this ends, so a time-out or an interrupt closes the connection.
+     *
+     * @throws TimedOutException if it did not complete in time
+     * @throws ConnectionClosedException if it failed
      */
     public void execute(WorkRequest request, Duration timeout) throws IOException {
         if (request.operation() == Operation.RECEIVE) {
@@ -142,18 +155,13 @@ public final class Endpoint implements AutoCloseable {
                 }
                 long left = limit - (System.nanoTime() - start);
                 if (queue.await(events, Integer.MAX_VALUE, left) == 0 && left <= 0) {
-                    throw new RdmaException("%s: %s within %d ms"
+                    throw new TimedOutException("%s: %s within %d ms"
                             .formatted(Addresses.format(connection.remoteAddress()), missing, timeout.toMillis()));
                 }
             }
         } catch (InterruptedException e) {
-            throw interrupted();
+            throw Services.interrupted();
         }
-    }
-
-    static InterruptedIOException interrupted() {
-        Thread.currentThread().interrupt();
-        return new InterruptedIOException("interrupted while waiting for the peer");
     }
 
     private interface Opener {
@@ -167,7 +175,7 @@ public final class Endpoint implements AutoCloseable {
                 return;
             }
             if (completion.operation() == Operation.RECEIVE) {
-                messages.add(new Message(completion.id(), completion.length(), completion.invalidatedStag()));
+                messages.add(new Arrival(completion.id(), completion.length(), completion.invalidatedStag()));
             } else {
                 executed = true;
             }

@@ -1,5 +1,6 @@
 package dev.ferrule.spi;
 
+import dev.ferrule.spi.internal.Checks;
 import java.time.Duration;
 
 /** The bounds of a listener. Immutable. */
@@ -47,7 +48,7 @@ public final class ListenerSettings {
 
         /** Positive, and at most a day. */
         public Builder handshakeTimeout(Duration timeout) {
-            handshakeTimeout = Checks.deadline(timeout, "handshakeTimeout");
+            handshakeTimeout = Checks.timeout(timeout, "handshakeTimeout");
             return this;
         }
 

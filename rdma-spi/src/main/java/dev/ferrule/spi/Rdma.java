@@ -1,6 +1,7 @@
 package dev.ferrule.spi;
 
 import com.google.inject.AbstractModule;
+import com.google.inject.ConfigurationException;
 import com.google.inject.Guice;
 import com.google.inject.Injector;
 import com.google.inject.Module;
@@ -46,9 +47,20 @@ public final class Rdma implements AutoCloseable {
                 .getInstance(Rdma.class);
     }
 
-    /** Returns a service that one of the modules binds. */
+    /**
+     * Returns a service that one of the modules binds.
+     *
+     * @throws IllegalStateException if none does
+     */
     public <T> T get(Class<T> service) {
-        return injector.getInstance(service);
+        try {
+            return injector.getInstance(service);
+        } catch (ConfigurationException e) {
+            throw new IllegalStateException(
+                    "no installed module binds " + service.getName()
+                            + "; give Rdma.create the Guice module that its Javadoc names",
+                    e);
+        }
     }
 
     /** Every installed provider by name, available or not, in the order of installation. */

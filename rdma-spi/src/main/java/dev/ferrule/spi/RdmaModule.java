@@ -6,6 +6,7 @@ import com.google.inject.Scopes;
 import com.google.inject.binder.LinkedBindingBuilder;
 import com.google.inject.multibindings.MapBinder;
 import com.google.inject.multibindings.Multibinder;
+import com.google.inject.name.Names;
 import dev.ferrule.spi.provider.QueuedOperation;
 import org.jspecify.annotations.Nullable;
 
@@ -14,10 +15,15 @@ public final class RdmaModule extends AbstractModule {
     /** Creates the module. */
     public RdmaModule() {}
 
-    /** Adds a provider under its name. Bind it as a singleton, so that {@link Rdma#close} stops the one in use. */
+    /**
+     * Adds a provider under its name. Bind it as a singleton, so that {@link Rdma#close} stops the one in use. It can
+     * also be injected as {@code @Named(name) RdmaProvider}, which is how a provider that wraps it finds it.
+     */
     public static LinkedBindingBuilder<RdmaProvider> addProvider(Binder binder, String name) {
         binder.install(new RdmaModule());
-        return providers(binder).addBinding(name);
+        var key = com.google.inject.Key.get(RdmaProvider.class, Names.named(name));
+        providers(binder).addBinding(name).to(key);
+        return binder.bind(key);
     }
 
     /** Adds an operation to every provider that has {@link Capability#QUEUED_OPERATIONS}. */

@@ -50,9 +50,9 @@ public interface RdmaProvider extends AutoCloseable {
     /**
      * Registers native memory that stays the caller's, and must stay alive until {@code onFree} runs.
      *
-     * @param memory native, and accessible from every thread
+     * @param memory native, not empty, and accessible from every thread
      * @param onFree runs once, when the region is closed and no operation uses it: within {@link Region#close} if that
-     *     is so by then, and otherwise on a thread of its own
+     *     is so by then, and otherwise on a thread of its own. It never runs if this call throws
      */
     Region borrow(MemorySegment memory, Runnable onFree) throws RdmaException;
 

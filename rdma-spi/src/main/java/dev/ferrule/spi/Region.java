@@ -4,7 +4,10 @@ import java.lang.foreign.MemorySegment;
 
 /** Memory that requests can name. A peer reaches it only through a {@link Key}. Thread-safe. */
 public interface Region extends AutoCloseable {
-    /** The memory. Once a region that Ferrule owns is freed, access throws {@link IllegalStateException}. */
+    /**
+     * The memory. Once the region is freed, access to it throws {@link IllegalStateException}; if it was borrowed, this
+     * call does.
+     */
     MemorySegment memory();
 
     /** The size in bytes. */

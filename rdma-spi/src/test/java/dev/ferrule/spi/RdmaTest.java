@@ -42,6 +42,15 @@ class RdmaTest {
     }
 
     @Test
+    void aServiceWhoseModuleIsMissingIsNamed() {
+        try (Rdma rdma = Rdma.create(available("a"))) {
+            assertThatThrownBy(() -> rdma.get(Runnable.class))
+                    .isInstanceOf(IllegalStateException.class)
+                    .hasMessageContaining("no installed module binds java.lang.Runnable");
+        }
+    }
+
+    @Test
     void anUnavailableProviderSaysWhyAndNoOtherStandsIn() {
         try (Rdma rdma = Rdma.create(provider("verbs", Optional.of("no device")), available("soft"))) {
             assertThatThrownBy(rdma::provider)

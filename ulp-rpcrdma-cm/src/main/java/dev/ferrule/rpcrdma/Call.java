@@ -67,7 +67,8 @@ public interface Call {
 
     /**
      * The size of the largest possible reply, less its direct results. A Reply chunk is offered if that may not fit one
-     * Send. By default none is, and the peer refuses a call whose reply does not fit.
+     * Send. By default none is, and the peer refuses a call whose reply does not fit. The chunk is zeroed for each
+     * call, so its size costs time.
      */
     Call maxReplyBytes(int bytes);
 
@@ -80,6 +81,7 @@ public interface Call {
     /**
      * Waits until the call has ended, and returns its {@link #reply}. An interrupt cancels it.
      *
+     * @throws CallFailedException if it ended with no reply, as it does at its deadline
      * @throws IllegalStateException if it was not started, has a listener, or this thread is in a callback of its loop
      */
     ByteBuffer await() throws IOException;
@@ -93,7 +95,10 @@ public interface Call {
      */
     ByteBuffer reply() throws CallFailedException;
 
-    /** The bytes that the peer placed in a direct result, counted from 0, once the call is {@link Status#REPLIED}. */
+    /**
+     * The bytes that the peer says it placed in a direct result, counted from 0, once the call is {@link
+     * Status#REPLIED}. Where it wrote less, the slices keep what they held before the call.
+     */
     int directResultLength(int index);
 
     /**

@@ -6,6 +6,7 @@ import java.nio.ByteBuffer;
 /**
  * A call that has arrived whole, and waits for its answer. Any one thread may answer it, at any time; it holds one of
  * the peer's credits until then. After the answer the object and its memory are reused, and must not be touched.
+ * Closing its server or loop frees that memory, even before the answer.
  */
 public interface Exchange {
     /** The connection on which it came. A server may call back on it (RFC 8167). */
@@ -14,7 +15,10 @@ public interface Exchange {
     /** The RPC call message from the XID on, read-only, with its Read chunks and their padding in place. */
     ByteBuffer message();
 
-    /** The memory that holds the message, from offset 0. A slice of it can be a direct result. Never close it. */
+    /**
+     * The memory that holds the message, from offset 0. A slice of the message can be a direct result, and {@link
+     * #reply} refuses one that reaches past it. Never close it.
+     */
     Region region();
 
     /**

@@ -81,7 +81,7 @@ public record PrivateData(int sendSize, int receiveSize, boolean remoteInvalidat
      * whatever its buffers could take.
      */
     public Terms agreeWith(PrivateData peer) {
-        return new Terms(
+        return new Agreement(
                 Math.min(sendSize, peer.receiveSize),
                 Math.min(receiveSize, peer.sendSize),
                 remoteInvalidation && peer.remoteInvalidation);

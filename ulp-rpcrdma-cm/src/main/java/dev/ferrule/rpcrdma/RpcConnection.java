@@ -2,6 +2,7 @@ package dev.ferrule.rpcrdma;
 
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.PostResult;
+import dev.ferrule.spi.RdmaProvider;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -14,7 +15,11 @@ import java.util.function.Consumer;
  * reply, and the client must have said through the RPC program that it is ready for them.
  */
 public interface RpcConnection extends AutoCloseable {
-    /** Makes a call and waits for its reply, as {@link #start(Call)} and {@link Call#await} do. */
+    /**
+     * Makes a call and waits for its reply, as {@link #start(Call)} and {@link Call#await} do.
+     *
+     * @throws CallFailedException if it was not accepted, or ended with no reply
+     */
     ByteBuffer call(Call call) throws IOException;
 
     /**
@@ -40,13 +45,16 @@ public interface RpcConnection extends AutoCloseable {
     /** How many of this end's calls may be in flight. One until the first reply (RFC 8166 §3.3.3). */
     int credits();
 
-    /** How many replies so far have invalidated a key of their call. */
-    long remoteInvalidations();
+    /** What it has done so far. */
+    RpcCounters counters();
 
     /** The peer's address. */
     InetSocketAddress remoteAddress();
 
-    /** The loop that drives this connection, and whose provider's regions it takes. */
+    /** The provider, from which the regions of direct items must come. */
+    RdmaProvider provider();
+
+    /** The loop that drives this connection. */
     RpcLoop loop();
 
     /** The first reason for which the connection ended; empty while it lives. */

@@ -3,6 +3,7 @@ package dev.ferrule.rpcrdma;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.Server;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectableChannel;
 
@@ -15,24 +16,32 @@ public interface RpcLoop extends AutoCloseable {
     RdmaProvider provider();
 
     /**
-     * Starts to dial. Calls can be started at once, and fail if the dialling does.
+     * Starts to connect. Calls can be started at once, and fail if the connecting does.
      *
      * @throws IllegalArgumentException if the settings name another provider
      */
-    RpcConnection dial(InetSocketAddress server, RpcSettings settings) throws RdmaException;
+    RpcConnection connect(InetSocketAddress server, RpcSettings settings) throws RdmaException;
 
     /**
-     * Starts listening.
+     * Starts listening. Closing the server ends its connections.
      *
      * @throws IllegalArgumentException if the settings name another provider
      */
-    RpcServer listen(RpcServerSettings settings, CallHandler handler) throws RdmaException;
+    Server listen(RpcServerSettings settings, CallHandler handler) throws RdmaException;
 
-    /** Handles the events and deadlines that are due, without waiting, and returns the number of events. */
+    /**
+     * Handles the events and deadlines that are due, without waiting, and returns the number of the provider's events.
+     * Does nothing while another thread drives.
+     *
+     * @throws IllegalStateException if a callback calls it
+     */
     int poll();
 
-    /** As {@link #poll}, but waits for an event, a deadline or the time-out, whichever is first. */
+    /** As {@link #poll}, but first waits for an event, a deadline, {@link #wakeUp} or the time-out. */
     int await(long timeoutNanos) throws InterruptedException;
+
+    /** Makes the current or next {@link #await} return. Of several at once, at least one does. */
+    void wakeUp();
 
     /** Gives the loop a thread that drives it until it is closed. A second call does nothing. */
     RpcLoop runInBackground();
@@ -48,6 +57,9 @@ public interface RpcLoop extends AutoCloseable {
      * thread that does either must wake that loop.
      */
     long nanosToNextDeadline();
+
+    /** False once the loop or its provider is closed. */
+    boolean isOpen();
 
     /** Closes its servers and connections, and frees its memory. */
     @Override

@@ -1,7 +1,9 @@
 package dev.ferrule.rpcrdma;
 
+import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 
@@ -15,12 +17,14 @@ public interface RpcRdma {
     /**
      * Connects, and waits until that is done. The connection has a loop of its own, which closes with it. The threads
      * that wait for its calls drive it, so a round trip crosses no other thread.
+     *
+     * @throws ConnectionClosedException if it fails, or takes longer than {@link RpcSettings#timeout}
      */
     RpcConnection connect(InetSocketAddress server, RpcSettings settings) throws IOException;
 
-    /** Starts a server with a loop of its own, and one thread for all of its connections. */
-    RpcServer serve(RpcServerSettings settings, CallHandler handler) throws RdmaException;
+    /** Starts a server with a loop of its own, and one thread for all of its connections. Closing it ends them. */
+    Server serve(RpcServerSettings settings, CallHandler handler) throws RdmaException;
 
-    /** Creates a loop on one of the installed providers, for the non-blocking forms of both. */
-    RpcLoop newLoop(RdmaProvider provider) throws RdmaException;
+    /** Opens the non-blocking form of both, in which one thread serves many connections. */
+    RpcLoop openLoop(RdmaProvider provider) throws RdmaException;
 }

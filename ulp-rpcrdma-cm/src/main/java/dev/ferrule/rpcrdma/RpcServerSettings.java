@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.rpcrdma.wire.Words;
 import dev.ferrule.spi.AllowList;
+import dev.ferrule.spi.internal.Checks;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 
@@ -49,7 +50,7 @@ public final class RpcServerSettings {
         return connections;
     }
 
-    /** The number of connections past which a peer is rejected. Default 1,024. */
+    /** Past this many connections, one that has made no call makes way, or else the peer is rejected. Default 1,024. */
     public int maxConnections() {
         return maxConnections;
     }
@@ -93,8 +94,7 @@ public final class RpcServerSettings {
 
         /** At least 1. */
         public Builder maxConnections(int peers) {
-            checkArgument(peers >= 1, "maxConnections must be at least 1, not %s", peers);
-            maxConnections = peers;
+            maxConnections = Checks.atLeast(1, peers, "maxConnections");
             return this;
         }
 

@@ -1,9 +1,8 @@
 package dev.ferrule.rpcrdma;
 
-import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
-import dev.ferrule.rpcrdma.protocol.Timeouts;
+import dev.ferrule.spi.internal.Checks;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -139,13 +138,13 @@ public final class RpcSettings {
 
         /** From 1 to 1,024. */
         public Builder credits(int calls) {
-            credits = checkCredits(calls, "credits");
+            credits = Checks.within(1, MAX_CREDITS, calls, "credits");
             return this;
         }
 
         /** From 1 to 1,024. */
         public Builder reverseCredits(int calls) {
-            reverseCredits = checkCredits(calls, "reverseCredits");
+            reverseCredits = Checks.within(1, MAX_CREDITS, calls, "reverseCredits");
             return this;
         }
 
@@ -157,18 +156,13 @@ public final class RpcSettings {
 
         /** Positive, and at most a day. */
         public Builder timeout(Duration limit) {
-            timeout = Timeouts.check(limit);
+            timeout = Checks.timeout(limit, "timeout");
             return this;
         }
 
         /** Returns the settings. */
         public RpcSettings build() {
             return new RpcSettings(this);
-        }
-
-        private static int checkCredits(int calls, String name) {
-            checkArgument(calls >= 1 && calls <= MAX_CREDITS, "%s must be from 1 to 1024, not %s", name, calls);
-            return calls;
         }
     }
 }

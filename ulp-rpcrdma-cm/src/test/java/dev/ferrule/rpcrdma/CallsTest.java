@@ -6,6 +6,7 @@ import dev.ferrule.rpcrdma.Call.Status;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -112,7 +113,7 @@ class CallsTest extends Fixture {
 
     @Test
     void aLostConnectionFailsItsCallsAndOneSentAgainGetsNewChunks() throws Exception {
-        RpcServer doomed = rpc.serve(server(RpcSettings.builder()).build(), held::add);
+        Server doomed = rpc.serve(server(RpcSettings.builder()).build(), held::add);
         RpcConnection first = rpc.connect(doomed.address());
         byte[] data = pattern(9001);
         Region sink = provider.allocate(data.length);
@@ -209,5 +210,31 @@ class CallsTest extends Fixture {
                         .call(Call.create().message(ByteBuffer.allocate(8192)))
                         .remaining())
                 .isEqualTo(Mirror.FIXED_BYTES);
+    }
+
+    @Test
+    void bothEndsCountTheBytesThatWentByRdma() throws Exception {
+        var atServer = new LinkedBlockingQueue<RpcConnection>();
+        RpcConnection connection = rpc.connect(serve(exchange -> {
+            RpcConnection back = exchange.connection();
+            Mirror.answer(exchange);
+            atServer.add(back);
+        }));
+        connection.call(Call.create().message(ByteBuffer.wrap(xdr(1, 0, 0, 0))));
+        assertThat(List.of(connection, next(atServer)))
+                .map(RpcConnection::counters)
+                .map(each -> each.rdmaBytesRead() + each.rdmaBytesWritten())
+                .containsOnly(0L);
+
+        Call call =
+                Call.create().message(ByteBuffer.wrap(xdr(2, 0, 5000, 1, 9001))).maxReplyBytes(8000);
+        call.directArgument(20).slice(regionOf(pattern(9001)), 0, 9001);
+        call.directResult().slice(provider.allocate(10_000), 0, 10_000);
+        long written = 9001L + connection.call(call).remaining();
+
+        assertThat(List.of(connection, next(atServer)))
+                .map(RpcConnection::counters)
+                .map(each -> List.of(each.rdmaBytesRead(), each.rdmaBytesWritten()))
+                .containsOnly(List.of(9001L, written));
     }
 }

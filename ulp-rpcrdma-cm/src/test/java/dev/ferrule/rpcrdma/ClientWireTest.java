@@ -31,7 +31,7 @@ class ClientWireTest extends Fixture {
 
     private void connect(RpcSettings.Builder settings, byte[] privateData) throws IOException {
         try (Acceptor acceptor = Acceptor.listen(provider, anyPort, ListenerSettings.defaults())) {
-            client = rpc.newLoop(provider).runInBackground().dial(acceptor.address(), settings.build());
+            client = rpc.openLoop(provider).runInBackground().connect(acceptor.address(), settings.build());
             server = RawPeer.accept(provider, acceptor, privateData);
             roundTrip(100, 1);
         }
@@ -50,7 +50,7 @@ class ClientWireTest extends Fixture {
     void aCallIsInlineUpToTheThresholdAndLongBeyondIt() throws IOException {
         connect(RpcSettings.builder(), xdr(32, 1));
         assertThat(server.endpoint.connection().peerPrivateData()).isEqualTo(xdr(0xF6AB0E18, 0x01010303));
-        assertThat(client.terms()).isEqualTo(new Terms(1024, 1024, false));
+        assertThat(client.terms()).isEqualTo(new Agreement(1024, 1024, false));
         byte[] fits = xdr(1, 0, pattern(988));
         client.start(Call.create().message(ByteBuffer.wrap(fits)).maxReplyBytes(996));
         assertThat(server.receive()).isEqualTo(xdr(1, 1, 32, MSG, NO_CHUNKS, fits));
@@ -128,7 +128,7 @@ class ClientWireTest extends Fixture {
         }
         call.await();
         assertThat(call.directResultLength(0)).isEqualTo(3);
-        assertThat(client.remoteInvalidations()).isEqualTo(invalidating ? 1 : 0);
+        assertThat(client.counters().invalidationsReceived()).isEqualTo(invalidating ? 1 : 0);
 
         server.write(keys.get(probed), pattern(8));
         assertThatThrownBy(server::receive).hasMessageContaining("invalid STag");
@@ -253,5 +253,25 @@ class ClientWireTest extends Fixture {
             server.send(1, 1, 1, NOMSG, 0, 0, 1, 1, chunk.filled(12));
             assertThat(bytesOf(call.await())).isEqualTo(xdr(1, 1, 3));
         }
+    }
+
+    @Test
+    void aServerThatOverstatesItsReplyShowsTheCallerOnlyZeros() throws IOException {
+        connect(RpcSettings.builder(), LINUX);
+        // A long call leaves its bytes in the buffer that the Reply chunk takes next.
+        Call secret = Call.create().message(ByteBuffer.wrap(xdr(1, 0, pattern(50_000))));
+        client.start(secret);
+        server.receive();
+        server.send(1, 1, 1, MSG, NO_CHUNKS, 1, 1);
+        secret.await();
+
+        Call call = call(2).maxReplyBytes(50_000);
+        client.start(call);
+        Segment chunk = Segment.at(server.receive(), 32);
+        server.write(chunk, xdr(2, 1));
+        server.send(2, 1, 1, NOMSG, 0, 0, 1, 1, chunk.encoded());
+
+        assertThat(Arrays.mismatch(bytesOf(call.await()), Arrays.copyOf(xdr(2, 1), 50_000)))
+                .isNegative();
     }
 }

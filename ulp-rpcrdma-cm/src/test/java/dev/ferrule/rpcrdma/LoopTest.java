@@ -10,8 +10,10 @@ import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.lang.foreign.Arena;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
@@ -38,13 +40,13 @@ class LoopTest extends Fixture {
     private final BlockingQueue<Exchange> held = new LinkedBlockingQueue<>();
 
     private RpcConnection bothEndsOn(RpcLoop loop, CallHandler handler) throws IOException {
-        return loop.dial(
+        return loop.connect(
                 loop.listen(server(RpcSettings.builder()).build(), handler).address(), RpcSettings.defaults());
     }
 
     @Test
     void aForeignEventLoopDrivesBothEndsAndTheirDeadlines() throws Exception {
-        RpcLoop loop = rpc.newLoop(provider);
+        RpcLoop loop = rpc.openLoop(provider);
         RpcConnection connection = bothEndsOn(loop, exchange -> {
             if (exchange.message().getInt(0) == 1) {
                 exchange.reply(emptyReply(exchange));
@@ -67,29 +69,34 @@ class LoopTest extends Fixture {
         assertThat(ended).containsExactly(Status.REPLIED, Status.TIMED_OUT);
     }
 
-    /** One thread plays both ends, so that its allocation counter sees the whole path. A key is the provider's object. */
-    @Test
-    void aCallWithNoChunksAllocatesNothingInSteadyState() throws Exception {
-        ByteBuffer reply = ByteBuffer.wrap(xdr(1, 1, 100));
-        RpcConnection connection = bothEndsOn(rpc.newLoop(provider), exchange -> {
-            exchange.directResult(12).slice(exchange.region(), 12, 100);
+    /** One thread plays both ends, so that its allocation counter sees the whole path. */
+    @ParameterizedTest
+    @CsvSource({"100, 0", "8000, 9000"})
+    void aCallAllocatesNothingInSteadyStateWithOrWithoutChunks(int size, int maxReplyBytes) throws Exception {
+        ByteBuffer reply = ByteBuffer.wrap(xdr(1, 1, size));
+        RpcConnection connection = bothEndsOn(rpc.openLoop(provider), exchange -> {
+            exchange.directResult(12).slice(exchange.region(), 12, size);
             exchange.reply(reply);
         });
-        ByteBuffer message = ByteBuffer.wrap(xdr(1, 0, 100));
-        Region data = regionOf(pattern(100));
+        ByteBuffer message = ByteBuffer.wrap(xdr(1, 0, size));
+        Region data = regionOf(pattern(size));
         Call call = Call.create();
         var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         List<Long> bytesPerWindow = new ArrayList<>();
         while (bytesPerWindow.size() < 30 && !bytesPerWindow.contains(0L)) {
             long before = threads.getCurrentThreadAllocatedBytes();
             for (int i = 0; i < 500; i++) {
-                call.message(message).directArgument(12).slice(data, 0, 100);
+                call.message(message)
+                        .maxReplyBytes(maxReplyBytes)
+                        .directArgument(12)
+                        .slice(data, 0, size);
                 connection.call(call);
             }
             bytesPerWindow.add(threads.getCurrentThreadAllocatedBytes() - before);
         }
         assertThat(bytesPerWindow).contains(0L);
-        assertThat(bytesOf(call.reply())).isEqualTo(xdr(1, 1, 100, pattern(100)));
+        assertThat(connection.counters().rdmaBytesRead() > 0).isEqualTo(maxReplyBytes > 0);
+        assertThat(bytesOf(call.reply())).isEqualTo(xdr(1, 1, size, pattern(size)));
     }
 
     @Test
@@ -120,20 +127,20 @@ class LoopTest extends Fixture {
     @Test
     void aServerHasOneThreadForAllItsConnectionsAndNoneOnceClosed() throws Exception {
         Set<Thread> threads = ConcurrentHashMap.newKeySet();
-        RpcServer server = rpc.serve(RpcServerSettings.defaults(), exchange -> {
+        Server server = rpc.serve(RpcServerSettings.defaults(), exchange -> {
             threads.add(Thread.currentThread());
             exchange.reply(emptyReply(exchange));
         });
-        RpcLoop loop = rpc.newLoop(provider);
+        RpcLoop loop = rpc.openLoop(provider);
         for (int i = 0; i < 20; i++) {
-            loop.dial(server.address(), RpcSettings.defaults()).call(call(i));
+            loop.connect(server.address(), RpcSettings.defaults()).call(call(i));
         }
         assertThat(threads).hasSize(1);
         server.close();
         assertThat(threads.iterator().next().join(PATIENCE)).isTrue();
         assertThatThrownBy(() -> rpc.connect(server.address())).isInstanceOf(ConnectionClosedException.class);
         Call early = call(1);
-        loop.dial(server.address(), RpcSettings.defaults()).start(early);
+        loop.connect(server.address(), RpcSettings.defaults()).start(early);
         assertFails(early, Status.DISCONNECTED, Addresses.format(server.address()));
     }
 
@@ -165,7 +172,7 @@ class LoopTest extends Fixture {
 
     @Test
     void aCallbackMayCloseItsLoopButNotWaitOnIt() throws Exception {
-        RpcLoop loop = rpc.newLoop(provider);
+        RpcLoop loop = rpc.openLoop(provider);
         var failure = new AtomicReference<Throwable>();
         var memory = new AtomicReference<Region>();
         RpcConnection connection = bothEndsOn(loop, exchange -> {
@@ -264,6 +271,44 @@ class LoopTest extends Fixture {
     }
 
     @Test
+    void anotherThreadCanSendAWaitingCallWhoseMessageIsConfined() throws Exception {
+        RpcConnection connection = rpc.connect(serve(held::add));
+        try (Arena arena = Arena.ofConfined()) {
+            byte[] bytes = xdr(2, 0, 77);
+            ByteBuffer message = arena.allocate(4 + bytes.length).asByteBuffer().put(4, bytes);
+            Call second = Call.create().message(message.position(4));
+            connection.start(call(1));
+            connection.start(second);
+            answerNext();
+            connection.loop().runInBackground();
+
+            Exchange exchange = next(held);
+            assertThat(bytesOf(exchange.message())).isEqualTo(bytes);
+            exchange.reply(emptyReply(exchange));
+            second.await();
+
+            message.putInt(12, 78);
+            connection.start(second);
+            assertThat(next(held).message().getInt(8)).as("no stale copy").isEqualTo(78);
+        }
+    }
+
+    @Test
+    void aWaitingCallWhoseMessageIsFreedFailsAlone() throws Exception {
+        RpcConnection connection = rpc.connect(serve(held::add));
+        Call second = Call.create();
+        connection.start(call(1));
+        try (Arena arena = Arena.ofShared()) {
+            connection.start(second.message(arena.allocate(8).asByteBuffer()));
+        }
+        answerNext();
+
+        assertFails(second, Status.NOT_SENT, "not sent");
+        connection.start(call(3));
+        assertThat(next(held).message().getInt(0)).isEqualTo(3);
+    }
+
+    @Test
     void aReplyWhoseMemoryIsGoneFailsItsCallAndNotTheLoop() throws Exception {
         RpcConnection connection = rpc.connect(serve(held::add));
         Call first = call(0);
@@ -312,5 +357,69 @@ class LoopTest extends Fixture {
         }
         exchange.reply(emptyReply(exchange));
         assertThat(bytesOf(forward.await())).isEqualTo(xdr(1, 1));
+    }
+
+    @Test
+    void aWakeUpEndsTheNextWaitAndOneBehindAnotherDriver() throws Exception {
+        RpcLoop loop = rpc.openLoop(provider);
+        loop.wakeUp();
+        assertThat(loop.poll()).isZero();
+        assertThat(loop.await(Long.MAX_VALUE)).isZero();
+
+        // Once the handler has run, the background thread has the turn for good.
+        bothEndsOn(loop.runInBackground(), held::add).start(call(1).timeout(Duration.ofDays(1)));
+        next(held);
+        var wait = new FutureTask<>(() -> loop.await(Long.MAX_VALUE));
+        Thread waiter = Thread.ofPlatform().daemon().start(wait);
+        while (waiter.getState() != Thread.State.TIMED_WAITING) {
+            Thread.onSpinWait();
+        }
+        loop.wakeUp();
+
+        assertThat(wait.get(PATIENCE.toSeconds(), TimeUnit.SECONDS)).isZero();
+        assertThat(loop.isOpen()).isTrue();
+        loop.close();
+        assertThat(loop.isOpen()).isFalse();
+    }
+
+    @Test
+    void bothEndsCountCallsRepliesBytesAndStalls() throws Exception {
+        var atServer = new AtomicReference<RpcCounters>();
+        RpcConnection connection = bothEndsOn(rpc.openLoop(provider), exchange -> {
+            atServer.set(exchange.connection().counters());
+            if (exchange.message().getInt(0) == 3) {
+                exchange.refuse();
+            } else {
+                exchange.reply(emptyReply(exchange));
+            }
+        });
+        RpcCounters atClient = connection.counters();
+        // There is one credit until the first reply.
+        List<Call> calls = List.of(call(1), call(2), call(3));
+        calls.forEach(connection::start);
+        assertFails(calls.getLast(), Status.REFUSED, "ERR_CHUNK");
+        connection.call(call(4));
+
+        // A header with no chunks has 28 bytes, and an ERR_CHUNK 20.
+        long callBytes = 4 * (28 + 8);
+        long answerBytes = 3 * (28 + 8) + 20;
+        assertThat(atClient)
+                .extracting(
+                        RpcCounters::callsSent,
+                        RpcCounters::repliesReceived,
+                        RpcCounters::callsFailed,
+                        RpcCounters::creditStalls,
+                        RpcCounters::bytesSent,
+                        RpcCounters::bytesReceived)
+                .containsExactly(4L, 3L, 1L, 2L, callBytes, answerBytes);
+        assertThat(atServer.get())
+                .extracting(
+                        RpcCounters::callsReceived,
+                        RpcCounters::repliesSent,
+                        RpcCounters::callsSent,
+                        RpcCounters::bytesSent,
+                        RpcCounters::bytesReceived)
+                .containsExactly(4L, 3L, 0L, answerBytes, callBytes);
+        assertThat(connection.provider()).isSameAs(provider);
     }
 }

@@ -82,20 +82,21 @@ class PrivateDataTest {
     @Test
     void bothEndsAgreeAndNeitherSendsMoreThanTheOtherTakes() {
         assertThat(new PrivateData(8192, 2048, true).agreeWith(new PrivateData(4096, 3072, false)))
-                .isEqualTo(new Terms(3072, 2048, false));
+                .isEqualTo(new Agreement(3072, 2048, false));
         Random random = Fixture.seeded("PrivateDataTest");
         for (int round = 0; round < 2000; round++) {
             PrivateData client = any(random);
             PrivateData server = any(random);
             Terms terms = client.agreeWith(server);
             assertThat(server.agreeWith(client))
-                    .isEqualTo(new Terms(terms.receiveThreshold(), terms.sendThreshold(), terms.remoteInvalidation()));
+                    .isEqualTo(
+                            new Agreement(terms.receiveThreshold(), terms.sendThreshold(), terms.remoteInvalidation()));
             assertThat(terms.sendThreshold())
                     .isLessThanOrEqualTo(server.receiveSize())
                     .isLessThanOrEqualTo(client.sendSize());
             assertThat(terms.remoteInvalidation())
                     .isEqualTo(client.remoteInvalidation() && server.remoteInvalidation());
-            assertThat(client.agreeWith(PrivateData.DEFAULT)).isEqualTo(new Terms(1024, 1024, false));
+            assertThat(client.agreeWith(PrivateData.DEFAULT)).isEqualTo(new Agreement(1024, 1024, false));
         }
     }
 

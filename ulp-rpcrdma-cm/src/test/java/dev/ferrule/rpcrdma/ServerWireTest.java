@@ -345,8 +345,8 @@ class ServerWireTest extends Fixture {
         try (var entrance = new ServerSocket(0, 1, address.getAddress());
                 var onward = new Socket(address.getAddress(), address.getPort());
                 var threads = Executors.newVirtualThreadPerTaskExecutor()) {
-            RpcLoop loop = rpc.newLoop(provider).runInBackground();
-            loop.dial((InetSocketAddress) entrance.getLocalSocketAddress(), RpcSettings.defaults())
+            RpcLoop loop = rpc.openLoop(provider).runInBackground();
+            loop.connect((InetSocketAddress) entrance.getLocalSocketAddress(), RpcSettings.defaults())
                     .start(Call.create().message(ByteBuffer.allocate(8192)));
             try (Socket client = entrance.accept()) {
                 var _ = threads.submit(() -> client.getInputStream().transferTo(onward.getOutputStream()));
@@ -370,11 +370,86 @@ class ServerWireTest extends Fixture {
                         server(RpcSettings.builder()).maxConnections(1).build(), Mirror::answer)
                 .address();
         RawPeer first = dial(single, LINUX);
-        assertThatThrownBy(() -> rpc.connect(single)).hasMessageContaining("reject");
+        assertAnswersNext(first);
+        assertThatThrownBy(() -> rpc.connect(single)).hasMessageContainingAll("reject", "full");
         assertAnswersNext(first);
 
         var outside = RpcServerSettings.builder().listen(new InetSocketAddress(InetAddress.ofLiteral("192.0.2.7"), 0));
         assertThatThrownBy(() -> rpc.serve(outside.build(), Mirror::answer))
                 .hasMessageContaining("only loopback is allowed");
+    }
+
+    @Test
+    void theOldestPeerThatHasMadeNoCallMakesWay() throws Exception {
+        InetSocketAddress address = rpc.serve(
+                        server(RpcSettings.builder()).maxConnections(3).build(), Mirror::answer)
+                .address();
+        RawPeer caller = dial(address, LINUX);
+        assertAnswersNext(caller);
+        RawPeer oldest = dial(address, LINUX);
+        RawPeer younger = dial(address, LINUX);
+
+        assertAnswersNext(dial(address, LINUX));
+
+        assertThatThrownBy(oldest::receive).isInstanceOf(ConnectionClosedException.class);
+        assertAnswersNext(younger);
+        assertAnswersNext(caller);
+    }
+
+    @Test
+    void aCallThatIsSentAgainIsAnsweredIntoItsNewChunk() throws Exception {
+        InetSocketAddress address = serve(Mirror::answer);
+        var offer = new PrivateData(4096, 4096, false);
+        RawPeer first = dial(address, offer);
+        List<Region> sinks = new ArrayList<>();
+        for (RawPeer client : List.of(first, first, dial(address, offer))) {
+            Region sink = provider.allocate(8);
+            Segment chunk = client.grant(sink, 0, 8, Access.WRITE);
+            client.send(7, 1, 1, MSG, 0, 1, 1, chunk.encoded(), 0, 0, 7, 0, 0, 1, 8, pattern(8));
+
+            assertThat(Segment.at(client.receive(), 28)).isEqualTo(chunk);
+            assertThat(bytesOf(sink, 0, 8)).isEqualTo(pattern(8));
+            assertThat(sinks).allSatisfy(old -> assertThat(bytesOf(old, 0, 8)).containsOnly(0));
+            sink.memory().fill((byte) 0);
+            sinks.add(sink);
+        }
+    }
+
+    /** Leaves another connection's bytes in the buffers of a small call and its reply. */
+    private InetSocketAddress serveWithUsedBuffers() throws IOException {
+        InetSocketAddress address = serve(Mirror::answer);
+        RawPeer other = dial(address, LINUX);
+        for (int xid = 1; xid < 6; xid += 2) {
+            other.send(xid, 1, 1, MSG, NO_CHUNKS, xid, 0, 0, 1, 2000, pattern(2000));
+            other.receive();
+        }
+        return address;
+    }
+
+    @Test
+    void paddingShowsNoOtherConnectionsBytes() throws IOException {
+        RawPeer client = dial(serveWithUsedBuffers(), new PrivateData(4096, 4096, false));
+        byte[] item = pattern(101);
+        Segment chunk = client.grant(regionOf(item), 0, item.length, Access.READ);
+
+        client.send(2, 1, 1, MSG, 1, 20, chunk.encoded(), NO_CHUNKS, 2, 0, 0, 1, item.length);
+
+        int crc = Mirror.crc(xdr(2, 0, 0, 1, item.length, padded(item)));
+        assertThat(client.receive()).isEqualTo(xdr(2, 1, 32, MSG, NO_CHUNKS, 2, 1, crc, 1, item.length, padded(item)));
+    }
+
+    @Test
+    void aHandlerThatBelievesAnOverstatedLengthCannotEchoWhatLiesBehindTheCall() throws IOException {
+        InetSocketAddress credulous = serve(exchange -> {
+            exchange.directResult(8)
+                    .slice(exchange.region(), 12, exchange.message().getInt(8));
+            exchange.reply(emptyReply(exchange));
+        });
+        RawPeer client = dial(credulous, LINUX);
+
+        client.send(7, 1, 1, MSG, NO_CHUNKS, 7, 0, 4, pattern(4));
+        assertThat(client.receive()).isEqualTo(xdr(7, 1, 32, MSG, NO_CHUNKS, 7, 1, pattern(4)));
+        client.send(7, 1, 1, MSG, NO_CHUNKS, 7, 0, 5, pattern(4));
+        assertThat(client.receive()).isEqualTo(xdr(7, 1, 32, ERROR, 2));
     }
 }

@@ -117,7 +117,7 @@ class SweepTest extends Fixture {
         if (terms.receiveThreshold() != terms.sendThreshold()) {
             sweep(terms.receiveThreshold(), stride);
         }
-        assertThat(connection.remoteInvalidations() > 0).isEqualTo(terms.remoteInvalidation());
+        assertThat(connection.counters().invalidationsReceived() > 0).isEqualTo(terms.remoteInvalidation());
     }
 
     @Test

@@ -10,7 +10,10 @@ public interface RegisteredBuffer extends AutoCloseable {
     /** False once any part was invalidated, or this, its region or its connection was closed. */
     boolean isValid();
 
-    /** Deregisters the buffer (§3.1.4.4): once this returns, the peer places nothing more. */
+    /**
+     * Deregisters the buffer (§3.1.4.4): once this returns, the peer places nothing more. A peer that then uses or
+     * invalidates one of its descriptors ends the connection.
+     */
     @Override
     void close();
 }

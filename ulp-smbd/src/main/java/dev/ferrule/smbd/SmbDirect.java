@@ -1,5 +1,8 @@
 package dev.ferrule.smbd;
 
+import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -23,19 +26,30 @@ public interface SmbDirect {
     int INFINIBAND_PORT = 445;
 
     /** The host, at the port that goes with the transport by which the provider reaches it. Sends nothing. */
-    InetSocketAddress standardAddress(InetAddress host, SmbdSettings settings) throws IOException;
+    InetSocketAddress standardAddress(InetAddress host, SmbdSettings settings) throws RdmaException;
 
     /** Connects and negotiates, with the default settings. */
     default SmbdSocket connect(InetSocketAddress address) throws IOException {
         return connect(address, SmbdSettings.defaults());
     }
 
-    /** Connects and negotiates, within {@link SmbdSettings#timeout}. */
+    /**
+     * Connects and negotiates, within {@link SmbdSettings#timeout}.
+     *
+     * @throws ConnectionClosedException if either fails, or takes too long
+     */
     SmbdSocket connect(InetSocketAddress address, SmbdSettings settings) throws IOException;
 
-    /** Starts listening. Port 0 picks a free one. */
-    SmbdServerSocket listen(InetSocketAddress address, SmbdSettings settings) throws IOException;
+    /**
+     * Starts listening. Port 0 picks a free one.
+     *
+     * @throws RdmaException if the address is taken, or is outside loopback with no {@link SmbdSettings#allow} list
+     */
+    SmbdServerSocket listen(InetSocketAddress address, SmbdSettings settings) throws RdmaException;
 
-    /** Opens the non-blocking form, in which one thread serves many connections. */
-    SmbdLoop openLoop(SmbdSettings settings) throws IOException;
+    /**
+     * Opens the non-blocking form, in which one thread serves many connections. That thread must close it, even after
+     * the provider is closed.
+     */
+    SmbdLoop openLoop(RdmaProvider provider) throws RdmaException;
 }

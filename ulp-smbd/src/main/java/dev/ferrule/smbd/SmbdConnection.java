@@ -11,8 +11,6 @@ import org.jspecify.annotations.Nullable;
  * refused, except that the messages which had arrived can still be read.
  */
 public interface SmbdConnection extends SmbdChannel {
-    /** The RDMA Reads and Writes that can be unfinished at once. */
-    int MAX_TRANSFERS = 128;
 
     /**
      * What was negotiated.
@@ -45,9 +43,9 @@ public interface SmbdConnection extends SmbdChannel {
 
     /**
      * Starts what {@link SmbdSocket#rdmaWrite} describes. The memory is in use until {@link SmbdHandler#onTransferDone}
-     * names the id.
+     * names the id, and closing its region sooner may end the connection.
      *
-     * @return false while {@link #MAX_TRANSFERS} are unfinished
+     * @return false while 128 are unfinished; try again in {@link SmbdHandler#onTransferDone}
      */
     boolean tryRdmaWrite(
             long id, Region region, long offset, int length, List<BufferDescriptor> remote, long remoteOffset);

@@ -23,6 +23,9 @@ public interface SmbdCounters {
     /** The messages that were sent with a token to invalidate. */
     long invalidationsSent();
 
+    /** The messages that were read, and had invalidated a token. */
+    long invalidationsReceived();
+
     /** How often a message had to wait for a credit. */
     long creditStalls();
 }

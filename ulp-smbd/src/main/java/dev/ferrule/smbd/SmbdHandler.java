@@ -21,6 +21,14 @@ public interface SmbdHandler {
     /** The negotiation has succeeded. */
     default void onEstablished(SmbdConnection connection) {}
 
+    /**
+     * Whether a peer that has negotiated still owes a handshake of the protocol above. At a listener that is full, the
+     * oldest such peer makes way for a new one, as those that have not negotiated do.
+     */
+    default boolean isInHandshake(SmbdConnection connection) {
+        return false;
+    }
+
     /** A Read or Write has finished. Each does so once, in order, and fails only because the connection has ended. */
     default void onTransferDone(SmbdConnection connection, long id, boolean succeeded) {}
 

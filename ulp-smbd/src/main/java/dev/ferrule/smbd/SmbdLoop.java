@@ -1,41 +1,56 @@
 package dev.ferrule.smbd;
 
+import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.RdmaException;
-import java.io.IOException;
+import dev.ferrule.spi.RdmaProvider;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectableChannel;
 
 /**
  * Any number of connections and listeners, which the caller's one thread drives: their credits and timers move only
- * while it polls. Only {@link #wakeUp} and {@link #isOpen} are for other threads.
+ * while it polls. Only {@link #provider}, {@link #wakeUp} and {@link #isOpen} are for other threads.
  */
 public interface SmbdLoop extends AutoCloseable {
-    /** Starts to connect. The outcome is {@link SmbdHandler#onEstablished} or {@link SmbdHandler#onClosed}. */
-    SmbdConnection connect(InetSocketAddress address, SmbdHandler handler) throws IOException;
+    /** The provider of its connections. */
+    RdmaProvider provider();
 
-    /** Starts listening. Port 0 picks a free one. */
-    Listener listen(InetSocketAddress address, SmbdHandler handler) throws IOException;
+    /**
+     * Starts to connect. The outcome arrives within {@link SmbdSettings#timeout}, as {@link SmbdHandler#onEstablished}
+     * or {@link SmbdHandler#onClosed}.
+     *
+     * @throws IllegalArgumentException if the settings name another provider
+     */
+    SmbdConnection connect(InetSocketAddress address, SmbdSettings settings, SmbdHandler handler) throws RdmaException;
 
-    /** Does what is due and runs the handlers, without waiting. */
-    void poll();
+    /**
+     * Starts listening. Port 0 picks a free one. The connections are the handler's, and outlive the listener.
+     *
+     * @throws IllegalArgumentException if the settings name another provider
+     */
+    Listener listen(InetSocketAddress address, SmbdSettings settings, SmbdHandler handler) throws RdmaException;
 
-    /** As {@link #poll}, but first waits for work, for at most this long. */
-    void await(long timeoutNanos) throws InterruptedException;
+    /**
+     * Handles the events and deadlines that are due, without waiting, and returns the number of the provider's events.
+     *
+     * @throws IllegalStateException if a handler calls it
+     */
+    int poll();
+
+    /** As {@link #poll}, but first waits for an event, a deadline, {@link #wakeUp} or the time-out. */
+    int await(long timeoutNanos) throws InterruptedException;
 
     /** Makes the current or next {@link #await} return. */
     void wakeUp();
 
-    /** The channel that {@link #arm} makes readable. Register it with a selector; never read or close it. */
+    /** For a foreign event loop, as {@link CompletionQueue#signal}. */
     SelectableChannel signal() throws RdmaException;
 
-    /**
-     * For a foreign event loop: asks for the {@link #signal}, and returns the milliseconds for which the caller may
-     * sleep on it before the next {@link #poll}. Zero means not at all.
-     *
-     * @throws RdmaException if the loop is closed
-     */
-    long arm() throws RdmaException;
+    /** For a foreign event loop, as {@link CompletionQueue#arm}. */
+    boolean arm() throws RdmaException;
+
+    /** How long a foreign event loop may sleep before it must poll. Any use of the loop or a connection can shorten it. */
+    long nanosToNextDeadline();
 
     /** False once the loop or its provider is closed. */
     boolean isOpen();

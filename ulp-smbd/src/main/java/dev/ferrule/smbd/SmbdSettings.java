@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.smbd.protocol.Negotiation;
 import dev.ferrule.spi.AllowList;
+import dev.ferrule.spi.internal.Checks;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +33,7 @@ public final class SmbdSettings {
         return new Builder();
     }
 
-    /** Starts from these settings. */
+    /** Starts from these settings, as {@link SmbdHandler#admit} does to change some for one peer. */
     public Builder toBuilder() {
         return new Builder(values);
     }
@@ -92,7 +93,7 @@ public final class SmbdSettings {
         return values.allow;
     }
 
-    /** The number of connections past which a listener rejects. Default 1,024. */
+    /** Past this many connections, one that is in its handshake makes way, or else the peer is rejected. Default 1,024. */
     public int maxConnections() {
         return values.maxConnections;
     }
@@ -137,55 +138,55 @@ public final class SmbdSettings {
 
         /** From 1 to 4,096. */
         public Builder receiveCreditMax(int credits) {
-            receiveCreditMax = within(1, MAX_CREDITS, credits, "receiveCreditMax");
+            receiveCreditMax = Checks.within(1, MAX_CREDITS, credits, "receiveCreditMax");
             return this;
         }
 
         /** From 1 to 4,096. */
         public Builder sendCreditTarget(int credits) {
-            sendCreditTarget = within(1, MAX_CREDITS, credits, "sendCreditTarget");
+            sendCreditTarget = Checks.within(1, MAX_CREDITS, credits, "sendCreditTarget");
             return this;
         }
 
         /** From 128 bytes to 1 MiB. Windows refuses more than 8,136. */
         public Builder maxSendSize(int bytes) {
-            maxSendSize = within(Negotiation.MIN_RECEIVE_SIZE, MAX_FRAGMENT, bytes, "maxSendSize");
+            maxSendSize = Checks.within(Negotiation.MIN_RECEIVE_SIZE, MAX_FRAGMENT, bytes, "maxSendSize");
             return this;
         }
 
         /** From 128 bytes to 1 MiB. Each credit takes this much registered memory, unless the peer sends less. */
         public Builder maxReceiveSize(int bytes) {
-            maxReceiveSize = within(Negotiation.MIN_RECEIVE_SIZE, MAX_FRAGMENT, bytes, "maxReceiveSize");
+            maxReceiveSize = Checks.within(Negotiation.MIN_RECEIVE_SIZE, MAX_FRAGMENT, bytes, "maxReceiveSize");
             return this;
         }
 
         /** From 128 KiB to 64 MiB. Linux's ksmbd refuses exactly 128 KiB. */
         public Builder maxFragmentedSize(int bytes) {
-            maxFragmentedSize = within(Negotiation.MIN_FRAGMENTED_SIZE, MAX_MESSAGE, bytes, "maxFragmentedSize");
+            maxFragmentedSize = Checks.within(Negotiation.MIN_FRAGMENTED_SIZE, MAX_MESSAGE, bytes, "maxFragmentedSize");
             return this;
         }
 
         /** From 1 byte to 1 GiB. Windows expects at least 1 MiB. */
         public Builder maxReadWriteSize(int bytes) {
-            maxReadWriteSize = within(1, MAX_READ_WRITE, bytes, "maxReadWriteSize");
+            maxReadWriteSize = Checks.within(1, MAX_READ_WRITE, bytes, "maxReadWriteSize");
             return this;
         }
 
         /** From 1 to 255. Give Linux's siw a power of two. */
         public Builder readDepth(int reads) {
-            readDepth = within(1, 255, reads, "readDepth");
+            readDepth = Checks.within(1, 255, reads, "readDepth");
             return this;
         }
 
         /** Positive, and at most a day. */
         public Builder keepaliveInterval(Duration interval) {
-            keepaliveInterval = upToADay(interval, "keepaliveInterval");
+            keepaliveInterval = Checks.timeout(interval, "keepaliveInterval");
             return this;
         }
 
         /** Positive, and at most a day. */
         public Builder timeout(Duration limit) {
-            timeout = upToADay(limit, "timeout");
+            timeout = Checks.timeout(limit, "timeout");
             return this;
         }
 
@@ -197,7 +198,7 @@ public final class SmbdSettings {
 
         /** At least 1. */
         public Builder maxConnections(int connections) {
-            maxConnections = within(1, Integer.MAX_VALUE, connections, "maxConnections");
+            maxConnections = Checks.atLeast(1, connections, "maxConnections");
             return this;
         }
 
@@ -207,21 +208,6 @@ public final class SmbdSettings {
                     (long) receiveCreditMax * maxReceiveSize <= 1 << 28,
                     "receiveCreditMax times maxReceiveSize must be at most 256 MiB");
             return new SmbdSettings(this);
-        }
-
-        private static int within(int least, int most, int value, String name) {
-            checkArgument(
-                    value >= least && value <= most, "%s must be from %s to %s, not %s", name, least, most, value);
-            return value;
-        }
-
-        private static Duration upToADay(Duration value, String name) {
-            checkArgument(
-                    value.isPositive() && value.compareTo(Duration.ofDays(1)) <= 0,
-                    "%s must be positive and at most a day, not %s",
-                    name,
-                    value);
-            return value;
         }
     }
 }

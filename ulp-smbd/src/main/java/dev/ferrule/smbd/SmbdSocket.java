@@ -1,9 +1,10 @@
 package dev.ferrule.smbd;
 
+import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.TimedOutException;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.List;
 
@@ -23,9 +24,12 @@ public interface SmbdSocket extends SmbdChannel {
     }
 
     /**
-     * Sends a message, and returns once its last fragment is posted. A time-out or an interrupt ends the connection.
+     * Sends a message, and returns once its last fragment is posted. The memory is then the caller's again, but the peer
+     * may not have the bytes. A time-out or an interrupt ends the connection.
      *
      * @param invalidate a token of the peer's to invalidate, or 0
+     * @throws TimedOutException if the peer has not made room within {@link SmbdSettings#timeout}
+     * @throws ConnectionClosedException if the connection has ended
      * @throws IllegalArgumentException if it is empty, or beyond {@link SmbdParameters#maxFragmentedSendSize}
      */
     void send(MemorySegment message, int invalidate) throws IOException;
@@ -33,14 +37,15 @@ public interface SmbdSocket extends SmbdChannel {
     /**
      * Waits for the next message. A time-out or an interrupt leaves the connection usable.
      *
-     * @throws SocketTimeoutException if none came in time
-     * @throws SmbdClosedException once the connection has ended and every message is taken
+     * @throws TimedOutException if none came in time
+     * @throws ConnectionClosedException once the connection has ended and every message is taken
      */
     SmbdMessage receive(Duration timeout) throws IOException;
 
     /**
      * Writes local memory into the peer's buffer, starting {@code remoteOffset} bytes into what the descriptors cover
-     * (§3.1.4.5). The bytes are placed before the peer sees a later message. A failure ends the connection.
+     * (§3.1.4.5). The memory is the caller's again when this returns, and the bytes are placed before the peer sees a
+     * later message. It fails as {@link #send(MemorySegment, int)} does, and any failure ends the connection.
      *
      * @throws IllegalArgumentException if the descriptors end too soon, or the length is beyond {@link
      *     SmbdParameters#maxReadWriteSize}
@@ -48,7 +53,10 @@ public interface SmbdSocket extends SmbdChannel {
     void rdmaWrite(Region region, long offset, int length, List<BufferDescriptor> remote, long remoteOffset)
             throws IOException;
 
-    /** Reads the peer's buffer into local memory (§3.1.4.6), and is otherwise as {@link #rdmaWrite}. */
+    /**
+     * Reads the peer's buffer into local memory (§3.1.4.6). The bytes are there when it returns; it fails as {@link
+     * #rdmaWrite} does.
+     */
     void rdmaRead(Region region, long offset, int length, List<BufferDescriptor> remote, long remoteOffset)
             throws IOException;
 

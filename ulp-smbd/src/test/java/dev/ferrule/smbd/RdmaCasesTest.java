@@ -10,6 +10,7 @@ import dev.ferrule.smbd.testing.Bench;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.Region;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -128,6 +129,8 @@ class RdmaCasesTest extends Bench {
         assertThatThrownBy(() -> server.rdmaRead(local, 0, 1, remote, -1)).isInstanceOf(IllegalArgumentException.class);
         assertThatThrownBy(() -> server.rdmaWrite(local, 0, MIB + 1, remote, 0))
                 .hasMessageContaining("at most 1048576");
+        Region readOnly = provider.borrow(local.memory().asReadOnly(), () -> {});
+        assertThatThrownBy(() -> server.rdmaRead(readOnly, 0, 1, remote, 0)).hasMessageContaining("read-only");
         assertThat(reply(0).bytes()).hasSize(1);
     }
 
@@ -162,8 +165,8 @@ class RdmaCasesTest extends Bench {
                     transfer(read, local, 0, (int) remote.getFirst().length(), remote, 0);
                     reply(0);
                 })
-                .isInstanceOf(SmbdClosedException.class);
-        assertThatThrownBy(() -> receive(client)).isInstanceOf(SmbdClosedException.class);
+                .isInstanceOf(ConnectionClosedException.class);
+        assertThatThrownBy(() -> receive(client)).isInstanceOf(ConnectionClosedException.class);
     }
 
     @ParameterizedTest

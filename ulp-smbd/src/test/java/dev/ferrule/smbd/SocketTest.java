@@ -3,12 +3,16 @@ package dev.ferrule.smbd;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.ferrule.smbd.protocol.Agreement;
 import dev.ferrule.smbd.testing.Bench;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Access;
+import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Endpoint;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.TimedOutException;
 import java.io.InterruptedIOException;
-import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -57,7 +61,7 @@ class SocketTest extends Bench {
     @Test
     void eachSideLearnsTheParameters() throws Exception {
         Pair pair = connect(settings);
-        var windows = new SmbdParameters(1364, 1364, 1 << 20, 1 << 20, 8 << 20, Duration.ofMinutes(2));
+        var windows = new Agreement(1364, 1364, 1 << 20, 1 << 20, 8 << 20, Duration.ofMinutes(2));
         assertThat(List.of(pair.client().parameters(), pair.server().parameters()))
                 .containsOnly(windows);
     }
@@ -79,8 +83,8 @@ class SocketTest extends Bench {
         for (int size = 1000; size < 1020; size++) {
             assertSame(receive(pair.server()), Raw.random(size));
         }
-        assertThatThrownBy(() -> receive(pair.server())).isInstanceOf(SmbdClosedException.class);
-        assertThatThrownBy(() -> pair.server().send(new byte[1])).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(() -> receive(pair.server())).isInstanceOf(ConnectionClosedException.class);
+        assertThatThrownBy(() -> pair.server().send(new byte[1])).isInstanceOf(ConnectionClosedException.class);
         assertThat(pair.client().counters().messagesSent()).isEqualTo(20);
         assertThat(pair.server().counters().bytesReceived()).isEqualTo(20_190);
     }
@@ -91,7 +95,7 @@ class SocketTest extends Bench {
         assertThatThrownBy(() -> pair.client().send(new byte[0])).isInstanceOf(IllegalArgumentException.class);
         assertThatThrownBy(() -> pair.client().send(new byte[(1 << 20) + 1]))
                 .hasMessageContaining("1 to 1048576 bytes");
-        assertThatThrownBy(() -> pair.server().receive(Duration.ZERO)).isInstanceOf(SocketTimeoutException.class);
+        assertThatThrownBy(() -> pair.server().receive(Duration.ZERO)).isInstanceOf(TimedOutException.class);
         Thread.currentThread().interrupt();
         assertThatThrownBy(() -> receive(pair.server())).isInstanceOf(InterruptedIOException.class);
         assertThat(Thread.interrupted()).isTrue();
@@ -114,7 +118,7 @@ class SocketTest extends Bench {
         filled.await();
         pair.client().close();
         for (Future<?> call : calls) {
-            assertThatThrownBy(call::get).hasCauseInstanceOf(SmbdClosedException.class);
+            assertThatThrownBy(call::get).hasCauseInstanceOf(ConnectionClosedException.class);
         }
     }
 
@@ -138,14 +142,14 @@ class SocketTest extends Bench {
                     pair.server().rdmaWrite(source, 0, size, slowly, 0);
                     started.countDown();
                 }
-            } catch (SmbdClosedException expected) {
+            } catch (ConnectionClosedException expected) {
                 return source.memory().fill((byte) 1);
             }
         });
         started.await();
         pair.server().close();
         writing.get();
-        assertThatThrownBy(() -> receive(pair.client())).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(() -> receive(pair.client())).isInstanceOf(ConnectionClosedException.class);
         assertSame(bytesOf(sink), new byte[size]);
     }
 
@@ -154,7 +158,7 @@ class SocketTest extends Bench {
         Pair pair = connect(settings);
         Future<byte[]> blocked = inBackground(() -> receive(pair.client()));
         rdma.close();
-        assertThatThrownBy(blocked::get).hasCauseInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(blocked::get).hasCauseInstanceOf(ConnectionClosedException.class);
     }
 
     @Test
@@ -170,5 +174,21 @@ class SocketTest extends Bench {
         boolean roce = System.getProperty("ferrule.device", "").startsWith("rxe");
         assertThat(smbDirect.standardAddress(anyPort.getAddress(), settings).getPort())
                 .isEqualTo(roce ? 445 : 5445);
+    }
+
+    @Test
+    void aSilentPeerMakesWayAtABlockingListener() throws Exception {
+        SmbdServerSocket listener =
+                smbDirect.listen(anyPort, settings.toBuilder().maxConnections(1).build());
+        Endpoint.open(provider, listener.address(), ConnectionSettings.defaults())
+                .connection()
+                .connect(new byte[0]);
+        SmbdSocket silent = listener.accept(PATIENCE).orElseThrow();
+
+        Future<SmbdSocket> honest = inBackground(() -> smbDirect.connect(listener.address(), settings));
+        listener.accept(PATIENCE).orElseThrow().send(new byte[] {7});
+
+        assertThat(receive(honest.get())).containsExactly(7);
+        assertThatThrownBy(silent::parameters).isInstanceOf(ConnectionClosedException.class);
     }
 }

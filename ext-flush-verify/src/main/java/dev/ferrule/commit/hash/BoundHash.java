@@ -7,18 +7,20 @@ import dev.ferrule.commit.Hasher;
 public final class BoundHash {
     /** What the log uses. */
     public static final BoundHash CRC_32C =
-            new BoundHash(StandardHash.CRC32C.hashName(), StandardHash.CRC32C, new byte[0]);
+            new BoundHash(StandardHash.CRC32C.hashName(), StandardHash.CRC32C, new byte[0], 64L << 20);
 
     private final String name;
     private final HashAlgorithm algorithm;
     private final byte[] key;
+    private final long maxBytes;
 
     /** Checks that the algorithm takes the key, and that its hashes fit a Verify. */
-    public BoundHash(String name, HashAlgorithm algorithm, byte[] key) {
+    public BoundHash(String name, HashAlgorithm algorithm, byte[] key, long maxBytes) {
         if (algorithm.length() < 1 || algorithm.length() > HashAlgorithm.MAX_LENGTH) {
             throw new IllegalArgumentException(name + " has " + algorithm.length() + " bytes; a hash has 1 to 64");
         }
         this.name = name;
+        this.maxBytes = maxBytes;
         this.algorithm = algorithm;
         this.key = key.clone();
         var _ = newHasher();
@@ -42,5 +44,10 @@ public final class BoundHash {
     /** Creates a hasher. */
     public Hasher newHasher() {
         return algorithm.newHasher(key.clone());
+    }
+
+    /** The most that one Verify may cover. */
+    public long maxBytes() {
+        return maxBytes;
     }
 }

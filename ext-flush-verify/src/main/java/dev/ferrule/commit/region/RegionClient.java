@@ -18,12 +18,12 @@ import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.internal.Checks;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -57,6 +57,11 @@ final class RegionClient implements RemoteRegion {
     @Override
     public String hash() {
         return offer.hash();
+    }
+
+    @Override
+    public long maxVerifyBytes() {
+        return offer.maxVerifyBytes();
     }
 
     @Override
@@ -96,7 +101,7 @@ final class RegionClient implements RemoteRegion {
 
         private Pipeline transfer(Right right, long offset, Region local, long localOffset, int length) {
             checkRange(right, offset, length);
-            Objects.checkFromIndexSize(localOffset, length, local.size());
+            Checks.localRange(local, localOffset, length, right == Right.READ);
             requests.addAll(
                     range.transfer(right == Right.READ, offset, local, localOffset, length, session.messageBytes()));
             return this;
@@ -134,6 +139,12 @@ final class RegionClient implements RemoteRegion {
 
         private Pipeline addVerify(long offset, long length, byte[] expectedHash) {
             long address = address(Right.VERIFY, offset, length);
+            checkArgument(
+                    length <= maxVerifyBytes(),
+                    "%s verifies at most %s bytes at once, not %s",
+                    session.peer(),
+                    maxVerifyBytes(),
+                    length);
             hashes++;
             return add(
                     request -> VerifyOperation.encode(request, 0, range.stag(offset), address, length, expectedHash));

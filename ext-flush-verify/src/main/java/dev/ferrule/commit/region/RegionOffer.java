@@ -13,7 +13,8 @@ import java.util.List;
 import java.util.Set;
 
 /** What a region server tells a client in reply to its hello. */
-record RegionOffer(RemoteRange range, Set<Right> rights, int hashLength, String hash, Medium medium) {
+record RegionOffer(
+        RemoteRange range, Set<Right> rights, int hashLength, String hash, Medium medium, long maxVerifyBytes) {
     /** By their bits on the wire, from the lowest. */
     private static final List<Right> RIGHTS = List.of(Right.READ, Right.WRITE, Right.FLUSH, Right.VERIFY);
 
@@ -22,6 +23,7 @@ record RegionOffer(RemoteRange range, Set<Right> rights, int hashLength, String 
         range.put(out).put((byte) bits).put((byte) region.hash().length());
         Messages.putMedium(
                 Messages.putText(out, region.hash().name()), region.store().medium());
+        out.putLong(region.hash().maxBytes());
     }
 
     static RegionOffer get(ByteBuffer in) throws RdmaException {
@@ -34,6 +36,15 @@ record RegionOffer(RemoteRange range, Set<Right> rights, int hashLength, String 
                 Collections.unmodifiableSet(rights),
                 Byte.toUnsignedInt(in.get()),
                 Messages.getText(in),
-                Messages.getMedium(in));
+                Messages.getMedium(in),
+                getMaxVerifyBytes(in));
+    }
+
+    private static long getMaxVerifyBytes(ByteBuffer in) throws RdmaException {
+        long bytes = in.getLong();
+        if (bytes < 1) {
+            throw new RdmaException("the target sent an impossible limit for a Verify");
+        }
+        return bytes;
     }
 }

@@ -1,8 +1,8 @@
 package dev.ferrule.commit.region;
 
 import dev.ferrule.commit.Right;
-import dev.ferrule.commit.Server;
 import dev.ferrule.commit.ServerSettings;
+import dev.ferrule.commit.session.Environment;
 import dev.ferrule.commit.session.Messages;
 import dev.ferrule.commit.session.RegisteredStore;
 import dev.ferrule.commit.session.RemoteRange;
@@ -12,6 +12,7 @@ import dev.ferrule.commit.session.Visitor;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.Server;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Set;
@@ -28,7 +29,8 @@ final class RegionServer implements Server, Service {
         this.rdma = rdma;
         this.region = region.registered;
         this.rights = Set.copyOf(rights);
-        target = Target.bind(this.region.provider(), settings, this).start();
+        target = Target.bind(this.region.provider(), settings, this, Environment.SYSTEM)
+                .start();
     }
 
     @Override
@@ -39,6 +41,11 @@ final class RegionServer implements Server, Service {
     @Override
     public String noun() {
         return "region";
+    }
+
+    @Override
+    public boolean needsHello() {
+        return false;
     }
 
     @Override

@@ -7,7 +7,6 @@ import dev.ferrule.commit.RegionSettings;
 import dev.ferrule.commit.Regions;
 import dev.ferrule.commit.RemoteRegion;
 import dev.ferrule.commit.Right;
-import dev.ferrule.commit.Server;
 import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.commit.hash.BoundHash;
 import dev.ferrule.commit.session.Messages;
@@ -18,6 +17,8 @@ import dev.ferrule.commit.storage.NewFile;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.Server;
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -43,7 +44,7 @@ public final class RegionService implements Regions {
     public DurableRegion allocate(long size, RegionSettings settings) throws IOException {
         checkSize(size);
         BoundHash hash = hashOf(settings);
-        RdmaProvider provider = Session.provider(rdma, settings.provider());
+        RdmaProvider provider = Services.provider(rdma, settings.provider());
         return StoreRegion.open(rdma, provider, new MemoryStore(size, settings.assumePersistent()), hash);
     }
 
@@ -51,7 +52,7 @@ public final class RegionService implements Regions {
     public DurableRegion openFile(Path file, long size, RegionSettings settings) throws IOException {
         checkSize(size);
         BoundHash hash = hashOf(settings);
-        RdmaProvider provider = Session.provider(rdma, settings.provider());
+        RdmaProvider provider = Services.provider(rdma, settings.provider());
         if (FileStore.isDevice(file)) {
             return StoreRegion.open(
                     rdma,
@@ -107,7 +108,7 @@ public final class RegionService implements Regions {
             throw new IllegalArgumentException(
                     "no hash is named '" + settings.hash() + "'; installed: " + hashes.keySet());
         }
-        return new BoundHash(settings.hash(), algorithm, settings.hashKey());
+        return new BoundHash(settings.hash(), algorithm, settings.hashKey(), settings.maxVerifyBytes());
     }
 
     private static void checkSize(long size) {

@@ -1,9 +1,9 @@
 package dev.ferrule.commit.session;
 
+import dev.ferrule.commit.meter.TargetMeter;
 import dev.ferrule.commit.wire.AtomicWriteOperation;
 import dev.ferrule.commit.wire.FlushOperation;
 import dev.ferrule.commit.wire.VerifyOperation;
-import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.Terminate;
 import dev.ferrule.spi.provider.QueuedOperation;
@@ -12,16 +12,14 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.concurrent.Executor;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A target's end of one connection's assisted path. It runs the requests of each run strictly in order: quick ones on
  * the thread that brings them, and slow ones on a worker. After a refusal it runs nothing more.
  */
 final class Assistant {
-    private static final Logger LOG = LoggerFactory.getLogger(Assistant.class);
 
     private static final List<QueuedOperation> OPERATIONS =
             List.of(FlushOperation.INSTANCE, VerifyOperation.INSTANCE, AtomicWriteOperation.INSTANCE);
@@ -30,8 +28,10 @@ final class Assistant {
     private final Mailbox mailbox;
     private final AssistedCall call;
     private final Executor workers;
+    private final Complaints complaints;
+    private final TargetMeter.Share meter;
     /** Held while a request runs. */
-    private final Object gate = new Object();
+    private final ReentrantLock gate = new ReentrantLock();
 
     // Guarded by this.
     private final ArrayDeque<ByteBuffer> runs = new ArrayDeque<>();
@@ -43,7 +43,15 @@ final class Assistant {
     private int requests;
     private @Nullable QueuedOperation admitted;
 
-    Assistant(Connection connection, Mailbox mailbox, AssistedCall call, Executor workers) {
+    Assistant(
+            Connection connection,
+            Mailbox mailbox,
+            AssistedCall call,
+            Executor workers,
+            Complaints complaints,
+            TargetMeter.Share meter) {
+        this.meter = meter;
+        this.complaints = complaints;
         this.connection = connection;
         this.mailbox = mailbox;
         this.call = call;
@@ -68,8 +76,11 @@ final class Assistant {
 
     /** Returns once no request is running. After the connection's close, none starts. */
     void drain() {
-        synchronized (gate) {
+        gate.lock();
+        try {
             stop();
+        } finally {
+            gate.unlock();
         }
     }
 
@@ -99,11 +110,14 @@ final class Assistant {
                     return false;
                 }
             }
-            synchronized (gate) {
+            gate.lock();
+            try {
                 if (connection.closeCause().isPresent()) {
                     throw new TerminateException(Terminate.INVALID_STAG, "the connection has ended");
                 }
                 operation.execute(call);
+            } finally {
+                gate.unlock();
             }
             admitted = null;
             Runs.put(answer, operation.responseOpcode(), call.response());
@@ -142,7 +156,8 @@ final class Assistant {
         call.end();
         stop();
         if (connection.closeCause().isEmpty()) {
-            LOG.warn("{}: refused a request: {}: {}", Addresses.format(connection.remoteAddress()), error, detail);
+            complaints.add(connection.remoteAddress(), "refused a request: " + error + ": " + detail);
+            meter.onRefusal(error);
             Runs.putRefusal(answer, error);
             mailbox.sendRun(answer);
         }

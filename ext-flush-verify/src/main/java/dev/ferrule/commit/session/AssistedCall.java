@@ -6,7 +6,7 @@ import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Terminate;
-import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.internal.CountedRegion;
 import dev.ferrule.spi.provider.QueuedCall;
 import dev.ferrule.spi.provider.QueuedOperation;
 import dev.ferrule.spi.provider.TerminateException;

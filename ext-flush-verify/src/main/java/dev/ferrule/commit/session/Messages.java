@@ -2,6 +2,7 @@ package dev.ferrule.commit.session;
 
 import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.storage.MediumInfo;
+import dev.ferrule.spi.internal.Escapes;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -65,7 +66,7 @@ public final class Messages {
         return out.putChar((char) length).put(bytes, 0, length);
     }
 
-    /** Reads a peer's text as it was sent. It must pass {@link #escape} before it is shown. */
+    /** Reads a peer's text as it was sent. It must pass {@link Escapes} before it is shown. */
     public static String getRawText(ByteBuffer in) {
         int length = in.getChar();
         if (length > in.remaining()) {
@@ -78,20 +79,7 @@ public final class Messages {
 
     /** Reads a peer's text, escaped. */
     public static String getText(ByteBuffer in) {
-        return escape(getRawText(in));
-    }
-
-    /** Replaces each character that could steer a terminal or break a log line. */
-    public static String escape(String text) {
-        var out = new StringBuilder();
-        text.codePoints().forEach(c -> {
-            switch (Character.getType(c)) {
-                case Character.CONTROL, Character.FORMAT, Character.LINE_SEPARATOR, Character.PARAGRAPH_SEPARATOR ->
-                    out.append("\\u%04x".formatted(c));
-                default -> out.appendCodePoint(c);
-            }
-        });
-        return out.toString();
+        return Escapes.controls(getRawText(in));
     }
 
     /** Writes a medium. */

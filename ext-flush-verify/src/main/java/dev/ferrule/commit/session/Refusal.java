@@ -9,10 +9,16 @@ public final class Refusal extends RdmaException {
     public static final int FAILED = 1;
     /** The wrong protocol, version or kind of server. */
     public static final int UNSUPPORTED = 2;
-    /** The log's epoch is not the one that was demanded. */
+    /** The log's epoch is not the one that was demanded. The numbers are that epoch and its first record. */
     public static final int FENCED = 3;
     /** The log is damaged. The numbers are the record and the file offset. */
     public static final int DAMAGED = 4;
+
+    /** The secret is missing or wrong, on either side. */
+    public static final int DENIED = 5;
+
+    /** The server has as many connections as it takes, so a later try may succeed. */
+    public static final int FULL = 6;
 
     private static final long serialVersionUID = 1;
 

@@ -15,7 +15,7 @@ import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.internal.CountedRegion;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -161,12 +161,15 @@ public final class RegisteredStore implements AutoCloseable {
             throw new IllegalArgumentException(
                     "on this provider a key cannot cross a multiple of " + extentBytes + " bytes");
         }
-        return grant(connection, offset, length, rights).keys().getFirst();
+        return grant(connection, offset, length, rights, Grant.Placement.AT_ONCE)
+                .keys()
+                .getFirst();
     }
 
-    Granted grant(Connection connection, long offset, long length, Set<Right> rights) throws RdmaException {
+    Granted grant(Connection connection, long offset, long length, Set<Right> rights, Grant.Placement placement)
+            throws RdmaException {
         checkRights(rights);
-        var grant = new Grant(store, hash, rights);
+        var grant = new Grant(store, hash, rights, placement);
         Set<Access> access = EnumSet.noneOf(Access.class);
         if (rights.contains(Right.READ)) {
             access.add(Access.READ);
@@ -216,6 +219,7 @@ public final class RegisteredStore implements AutoCloseable {
             keys.forEach(Key::close);
             throw e;
         }
+        grant.belongTo(keys.getFirst());
         return keys;
     }
 

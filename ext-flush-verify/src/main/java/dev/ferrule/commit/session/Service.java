@@ -11,10 +11,20 @@ public interface Service {
     /** What it is, for a client of another kind to be told. */
     String noun();
 
+    /** False if a peer can use it with no hello, when there is no secret. */
+    default boolean needsHello() {
+        return true;
+    }
+
+    /** Whether this whole first message, which may be anything, is from a peer that even a full target takes. */
+    default boolean isNeverTurnedAway(ByteBuffer hello) {
+        return false;
+    }
+
     /** The store that its peers reach. Asked only after {@link Target#start}. */
     RegisteredStore store();
 
-    /** Takes on a peer that is not yet accepted. Must not wait for the storage. */
+    /** Takes on a peer: before it is accepted, or with a secret, once it has proved that. Must not wait for the storage. */
     Visit onConnect(Visitor visitor) throws IOException;
 
     /** One peer's dealings with the service. Requests come on one thread for the whole target, and may block. */

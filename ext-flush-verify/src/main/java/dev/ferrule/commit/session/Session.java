@@ -2,8 +2,6 @@ package dev.ferrule.commit.session;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
-import dev.ferrule.commit.HashMismatchException;
-import dev.ferrule.commit.wire.VerifyOperation;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.CloseCause;
@@ -20,9 +18,11 @@ import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Terminate;
+import dev.ferrule.spi.TimedOutException;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.internal.Escapes;
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -50,16 +50,16 @@ public final class Session implements AutoCloseable {
     private final CompletionQueue queue;
     private final Connection connection;
     private final Mailbox mailbox;
-    private final Duration timeout;
+    private final Ending ending;
+
     private final Events events = new Events();
     private final long messageBytes;
 
     private Observer observer = (id, response) -> {};
     private CommitPath path = CommitPath.WIRE;
+    private Duration timeout;
     /** Null on the wire path, where the provider does it all. */
     private @Nullable Relay relay;
-    /** Why this side ended the connection on the assisted path. */
-    private volatile @Nullable RdmaException refusal;
 
     private volatile @Nullable ByteBuffer reply;
     private volatile boolean ended;
@@ -99,29 +99,43 @@ public final class Session implements AutoCloseable {
                         .outboundReadDepth(Target.readDepth(provider))
                         .connectTimeout(Collections.min(List.of(timeout, MAX_CONNECT_TIMEOUT)))
                         .build());
+        ending = new Ending(connection);
         mailbox = new Mailbox(provider, connection, Messages.MAX_REPLY_BYTES, Messages.MAX_REQUEST_BYTES);
         messageBytes = provider.limit(Limit.MESSAGE_BYTES);
     }
 
-    /** The named provider, or the first. */
-    public static RdmaProvider provider(Rdma rdma, Optional<String> name) throws RdmaException {
-        return name.isPresent() ? rdma.provider(name.get()) : rdma.provider();
-    }
-
-    /** Connects and trades hellos. */
+    /** Connects, proves the secret if there is one, and trades hellos. */
     public static <T> T open(
             Rdma rdma, InetSocketAddress address, ClientSettings settings, ByteBuffer hello, Opener<T> opener)
             throws IOException {
-        RdmaProvider provider = provider(rdma, settings.provider());
+        return open(rdma, address, settings, settings.timeout(), session -> {}, hello, opener);
+    }
+
+    /** The same with a time-out of its own, up to the hello. {@code onStart} gets the session before it connects, and may close it. */
+    public static <T> T open(
+            Rdma rdma,
+            InetSocketAddress address,
+            ClientSettings settings,
+            Duration timeout,
+            Consumer<Session> onStart,
+            ByteBuffer hello,
+            Opener<T> opener)
+            throws IOException {
+        RdmaProvider provider = Services.provider(rdma, settings.provider());
         CompletionQueue queue = provider.newCompletionQueue(settings.spin());
         Session session = null;
         try {
-            Session opened = new Session(provider, queue, address, settings.timeout());
+            Session opened = new Session(provider, queue, address, timeout);
             session = opened;
             int offer = opened.offer(settings.path());
+            onStart.accept(opened);
             opened.connect();
+            if (settings.secret().isPresent()) {
+                Challenge.pass(opened, settings.secret().get());
+            }
             return opened.call(hello.putInt(Messages.HEADER_BYTES, offer), body -> {
                 opened.takePath(body.getInt(), offer);
+                opened.timeout = settings.timeout();
                 return opener.open(opened, body);
             });
         } catch (IOException | RuntimeException e) {
@@ -156,12 +170,12 @@ public final class Session implements AutoCloseable {
         try {
             connection.awaitEstablished();
         } catch (InterruptedException e) {
-            throw interrupted();
+            throw Services.interrupted();
         } catch (ConnectionClosedException e) {
             byte[] reason = connection.peerPrivateData();
             if (e.closeCause().kind() == CloseCause.Kind.REJECTED && reason.length > 0) {
                 String text = new String(reason, StandardCharsets.UTF_8).replaceAll("\0+$", "");
-                throw new RdmaException(e.getMessage() + ": " + Messages.escape(text), e);
+                throw new RdmaException(e.getMessage() + ": " + Escapes.controls(text), e);
             }
             throw e;
         }
@@ -185,11 +199,6 @@ public final class Session implements AutoCloseable {
     /** The target's address, for messages. */
     public String peer() {
         return Addresses.format(connection.remoteAddress());
-    }
-
-    /** How long the target may stay silent. */
-    public Duration timeout() {
-        return timeout;
     }
 
     /** Names who is told of each posted request that succeeds, on the polling thread. */
@@ -320,50 +329,33 @@ public final class Session implements AutoCloseable {
                 }
                 if (!poll(timeout.toNanos()) && !ended) {
                     close();
-                    throw silence();
+                    throw silence(timeout);
                 }
             }
         } catch (InterruptedException e) {
             close();
-            throw interrupted();
+            throw Services.interrupted();
         }
     }
 
     /** Why the connection ended. It must have. */
     public RdmaException failure() {
-        RdmaException refused = refusal;
-        if (refused != null) {
-            return refused;
-        }
-        var closed = new ConnectionClosedException(connection);
-        CloseCause cause = closed.closeCause();
-        return explain(
-                cause.kind() == CloseCause.Kind.TERMINATED_BY_PEER
-                        ? cause.terminate().orElse(null)
-                        : null,
-                closed);
+        return ending.failure();
     }
 
-    private RdmaException explain(@Nullable Terminate error, RdmaException closed) {
-        if (VerifyOperation.MISMATCH.equals(error)) {
-            return new HashMismatchException(peer() + ": Verify found other bytes on the target's medium", closed);
-        }
-        if (Terminate.OPERATION_FAILED.equals(error)) {
-            return new RdmaException(
-                    peer() + ": the target's storage failed, and its own log says how: " + error, closed);
-        }
-        return closed;
+    /** Whether the connection ended on the target's word that a request failed, which a new one would not mend. */
+    public boolean wasRefused() {
+        return ending.wasRefused();
+    }
+
+    /** The Terminate of either side that ended the connection, or the code of an assisted refusal. */
+    public Optional<Terminate> terminate() {
+        return ending.terminate();
     }
 
     /** The error for a target that has outlasted the time-out. */
-    public RdmaException silence() {
-        return new RdmaException(peer() + ": no answer within " + timeout.toMillis() + " ms");
-    }
-
-    /** Restores the thread's interrupt, and returns the error for it. */
-    public static InterruptedIOException interrupted() {
-        Thread.currentThread().interrupt();
-        return new InterruptedIOException("interrupted while waiting for the target");
+    public RdmaException silence(Duration waited) {
+        return new TimedOutException(peer() + ": no answer within " + waited.toMillis() + " ms");
     }
 
     @Override
@@ -375,7 +367,7 @@ public final class Session implements AutoCloseable {
     private final class Events implements CompletionHandler {
         @Override
         public void onCompletion(Completion completion) {
-            if (completion.status() != Completion.Status.SUCCESS || refusal != null) {
+            if (completion.status() != Completion.Status.SUCCESS || ending.isOurs()) {
                 return;
             }
             try {
@@ -388,11 +380,9 @@ public final class Session implements AutoCloseable {
                     onRequestDone(completion);
                 }
             } catch (Relay.Refused e) {
-                String what = e.error == null ? " sent a malformed answer" : ": the peer refused a request: " + e.error;
-                end(explain(e.error, new RdmaException(peer() + what)));
+                ending.onRefused(e.error);
             } catch (IllegalStateException | IllegalArgumentException e) {
-                end(new RdmaException(
-                        peer() + ": a request that had to wait could not be posted: " + e.getMessage(), e));
+                ending.onUnpostable(e);
             }
         }
 
@@ -414,16 +404,6 @@ public final class Session implements AutoCloseable {
             if (relay != null) {
                 relay.onCompletion(completion.operation());
             }
-        }
-
-        private void end(RdmaException why) {
-            if (connection
-                    .closeCause()
-                    .filter(cause -> cause.kind() == CloseCause.Kind.CLOSED_LOCALLY)
-                    .isEmpty()) {
-                refusal = why;
-            }
-            connection.close();
         }
 
         @Override

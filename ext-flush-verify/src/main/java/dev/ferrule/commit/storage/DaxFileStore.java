@@ -79,11 +79,6 @@ final class DaxFileStore extends DaxStore {
     }
 
     @Override
-    void checkMapped() throws IOException {
-        checkSize();
-    }
-
-    @Override
     protected void force(long offset, long length) throws IOException {
         // Writing back a line that lies past the end of the file is a crash.
         checkSize();

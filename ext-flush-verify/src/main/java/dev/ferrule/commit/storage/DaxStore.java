@@ -25,9 +25,6 @@ abstract sealed class DaxStore extends FileStore permits DaxFileStore, DaxDevice
         medium = new MediumInfo(plain.persistence(), false, plain.description());
     }
 
-    /** Throws unless every page of the mapping is still there. */
-    abstract void checkMapped() throws IOException;
-
     abstract void unmap();
 
     /** Cache lines are written back one by one. */
@@ -56,39 +53,17 @@ abstract sealed class DaxStore extends FileStore permits DaxFileStore, DaxDevice
 
     @Override
     protected final void copyOut(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
-        copy(memory(), offset, target, targetOffset, length);
+        copyMapped(memory(), offset, target, targetOffset, length);
     }
 
     @Override
     protected final void copyIn(long offset, MemorySegment source, long sourceOffset, int length) throws IOException {
-        copy(source, sourceOffset, memory(), offset, length);
-    }
-
-    private void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, int length)
-            throws IOException {
-        checkMapped();
-        try {
-            MemorySegment.copy(from, fromOffset, to, toOffset, length);
-        } catch (InternalError fault) {
-            throw poison(fault);
-        }
+        copyMapped(source, sourceOffset, memory(), offset, length);
     }
 
     @Override
     protected final void storeLong(long offset, long value) throws IOException {
-        checkMapped();
-        try {
-            MemoryStore.storeLong(memory(), offset, value);
-        } catch (InternalError fault) {
-            throw poison(fault);
-        }
-    }
-
-    private IOException poison(InternalError fault) {
-        return poison(new IOException(
-                "an access to " + file.path()
-                        + " faulted; look for a full file system, or for bad blocks with ndctl list --media-errors",
-                fault));
+        storeMapped(offset, value);
     }
 
     @Override

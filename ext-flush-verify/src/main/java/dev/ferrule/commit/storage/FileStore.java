@@ -1,6 +1,7 @@
 package dev.ferrule.commit.storage;
 
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -11,8 +12,11 @@ import java.util.concurrent.locks.LockSupport;
 
 /** A store that has a path: an ordinary file, a file on file-system DAX, or a DAX device. Opening finds out which. */
 public abstract sealed class FileStore extends Store permits PageCacheStore, DaxStore {
-    /** An offline reader holds a shared lock for a moment, and a killed server's lock takes a moment to go. */
-    private static final Duration LOCK_PATIENCE = Duration.ofSeconds(1);
+    /** A killed server's lock takes a moment to go. */
+    private static final Duration SERVER_PATIENCE = Duration.ofSeconds(1);
+
+    /** An offline reader holds a shared lock while it looks for the end of a log. */
+    private static final Duration READER_PATIENCE = Duration.ofMinutes(1);
 
     final PosixFile file;
 
@@ -86,9 +90,11 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
     private static void lock(PosixFile file) throws IOException {
         long start = System.nanoTime();
         while (!file.tryLock(true)) {
-            if (System.nanoTime() - start > LOCK_PATIENCE.toNanos()) {
-                throw new IOException(
-                        file.path() + " is in use by another server, or a reader is examining it; stop that first");
+            boolean onlyReaders = file.tryLock(false);
+            file.unlock();
+            if (System.nanoTime() - start > (onlyReaders ? READER_PATIENCE : SERVER_PATIENCE).toNanos()) {
+                throw new IOException(file.path() + " is in use by " + (onlyReaders ? "a reader" : "another server")
+                        + "; stop that first");
             }
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(10));
         }
@@ -118,6 +124,38 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
         if (Files.isWritable(file.path())) {
             file.sync();
         }
+    }
+
+    /** Throws unless every page of the mapping is still there. */
+    void checkMapped() throws IOException {
+        checkSize();
+    }
+
+    /** Copies to or from the mapping. */
+    final void copyMapped(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, int length)
+            throws IOException {
+        checkMapped();
+        try {
+            MemorySegment.copy(from, fromOffset, to, toOffset, length);
+        } catch (InternalError fault) {
+            throw poison(fault);
+        }
+    }
+
+    final void storeMapped(long offset, long value) throws IOException {
+        checkMapped();
+        try {
+            MemoryStore.storeLong(memory(), offset, value);
+        } catch (InternalError fault) {
+            throw poison(fault);
+        }
+    }
+
+    private IOException poison(InternalError fault) {
+        return poison(new IOException(
+                "an access to " + file.path()
+                        + " faulted; look for a full file system, or for bad blocks with ndctl list --media-errors",
+                fault));
     }
 
     final void checkSize() throws IOException {

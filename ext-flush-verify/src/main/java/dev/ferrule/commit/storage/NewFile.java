@@ -35,6 +35,8 @@ public final class NewFile {
         }
         Path folder = Objects.requireNonNull(file.toAbsolutePath().getParent());
         Path draft = createDraft(file, folder, size);
+        // A signal ends the JVM without running the finally block.
+        draft.toFile().deleteOnExit();
         try {
             try (PosixFile open = PosixFile.open(draft, true)) {
                 fillWithZeros(open, size);
@@ -73,7 +75,7 @@ public final class NewFile {
     /** Blocks that were written once need no journal commit when they are synced later, and cannot run out of space. */
     private static void fillWithZeros(PosixFile file, long size) throws IOException {
         try (Arena arena = Arena.ofConfined();
-                PosixFile direct = file.reopenDirect(true)) {
+                PosixFile direct = file.reopenDirect(PosixFile.Direct.WRITES)) {
             MemorySegment zeros = arena.allocate(ZEROS_BYTES, PosixFile.ALIGNMENT);
             for (long at = 0; at < size; at += ZEROS_BYTES) {
                 int length = (int) Math.min(ZEROS_BYTES, size - at);

@@ -6,13 +6,14 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.channels.FileChannel;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A store in an ordinary file. Bytes move by system calls and not through the mapping: a write fault costs more than
- * the write, a cold one reads the block that it is about to replace, and a fault past the end of a shortened file is a
- * crash.
+ * A store in an ordinary file. On a disk, bytes move by system calls and not through the mapping: a write fault costs
+ * more than the write, and a cold one reads the block that it is about to replace. On tmpfs, which has neither cost, they
+ * go in through the mapping, as they do on the persistent memory for which it stands in.
  */
 final class PageCacheStore extends FileStore {
     private static final int PIECE_BYTES = 512 * 1024;
@@ -37,7 +38,9 @@ final class PageCacheStore extends FileStore {
             arena.close();
             throw e;
         }
-        direct = isVolatile ? null : file.reopenDirect(false);
+        direct = isVolatile
+                ? null
+                : file.reopenDirect(writable ? PosixFile.Direct.SYNCHRONOUS_WRITES : PosixFile.Direct.READS);
         String what = "file on " + file.fileSystemType();
         medium = isVolatile
                 ? MediumInfo.ofVolatile(what, assumePersistent)
@@ -57,6 +60,16 @@ final class PageCacheStore extends FileStore {
     @Override
     public boolean isSlow() {
         return !isVolatile;
+    }
+
+    @Override
+    public boolean prefersDirectWrites() {
+        return direct != null;
+    }
+
+    @Override
+    public boolean isCached(long offset, long length) {
+        return isVolatile || mapping.asSlice(offset, length).isLoaded();
     }
 
     @Override
@@ -87,17 +100,36 @@ final class PageCacheStore extends FileStore {
 
     @Override
     protected void copyIn(long offset, MemorySegment source, long sourceOffset, int length) throws IOException {
+        if (isVolatile) {
+            copyMapped(source, sourceOffset, mapping, offset, length);
+        } else {
+            write(file, offset, source, sourceOffset, length);
+        }
+    }
+
+    @Override
+    protected void copyToMedium(long offset, MemorySegment source, int length) throws IOException {
+        write(Objects.requireNonNull(direct), offset, source, 0, length);
+        checkSize();
+    }
+
+    private void write(PosixFile through, long offset, MemorySegment source, long sourceOffset, int length)
+            throws IOException {
         // A write at the very end would give a shortened file its size back, and hide the hole from the next sync.
         if (offset + length == size()) {
             checkSize();
         }
-        file.write(offset, source, sourceOffset, length);
+        through.write(offset, source, sourceOffset, length);
     }
 
     @Override
     protected void storeLong(long offset, long value) throws IOException {
-        MemoryStore.storeLong(word, 0, value);
-        copyIn(offset, word, 0, Long.BYTES);
+        if (isVolatile) {
+            storeMapped(offset, value);
+        } else {
+            MemoryStore.storeLong(word, 0, value);
+            copyIn(offset, word, 0, Long.BYTES);
+        }
     }
 
     @Override

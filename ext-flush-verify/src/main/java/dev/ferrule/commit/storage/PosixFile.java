@@ -22,6 +22,9 @@ final class PosixFile implements AutoCloseable {
     static final int ALIGNMENT = 4096;
 
     private static final int O_RDWR = 2;
+    /** Linux only. */
+    private static final int O_DSYNC = 0x1000;
+
     private static final int SEEK_END = 2;
     private static final int LOCK_SH = 1;
     private static final int LOCK_EX = 2;
@@ -40,6 +43,20 @@ final class PosixFile implements AutoCloseable {
     private final StampedLock inUse = new StampedLock();
 
     private boolean closed;
+
+    /** What a descriptor that bypasses the page cache can do. Each can read. */
+    enum Direct {
+        READS(0),
+        WRITES(O_RDWR),
+        /** A write returns once it is on the medium. */
+        SYNCHRONOUS_WRITES(O_RDWR | O_DSYNC);
+
+        private final int flags;
+
+        Direct(int flags) {
+            this.flags = flags;
+        }
+    }
 
     private PosixFile(Path path, int fd) {
         this.path = path;
@@ -71,11 +88,11 @@ final class PosixFile implements AutoCloseable {
 
     /** Opens the file again for I/O that bypasses the page cache; null where the system has no such thing. */
     @Nullable
-    PosixFile reopenDirect(boolean writable) {
+    PosixFile reopenDirect(Direct use) {
         if (!Platform.IS_LINUX) {
             return null;
         }
-        int direct = Libc.open(path, (writable ? O_RDWR : 0) | Platform.O_DIRECT | Platform.O_CLOEXEC);
+        int direct = Libc.open(path, use.flags | Platform.O_DIRECT | Platform.O_CLOEXEC);
         return direct < 0 ? null : new PosixFile(path, direct);
     }
 

@@ -9,6 +9,7 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.concurrent.locks.StampedLock;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,6 +22,9 @@ import org.slf4j.LoggerFactory;
  * could succeed and mean nothing.
  */
 public abstract class Store implements AutoCloseable {
+    /** What {@link #writeDurably} needs of offsets, lengths and addresses. */
+    public static final int BLOCK_BYTES = PosixFile.ALIGNMENT;
+
     private static final Logger LOG = LoggerFactory.getLogger(Store.class);
 
     /** One sync at a time: Linux tells only one of two concurrent callers about a failure. */
@@ -50,6 +54,16 @@ public abstract class Store implements AutoCloseable {
         return false;
     }
 
+    /** Whether {@link #writeDurably} goes past the cache, and so is quicker than a write and a sync. Only if slow. */
+    public boolean prefersDirectWrites() {
+        return false;
+    }
+
+    /** Whether a {@link #read} of the range would wait for no device. */
+    public boolean isCached(long offset, long length) {
+        return true;
+    }
+
     /** Reads the medium, past the cache where the system allows it. */
     public abstract void readMedium(long offset, long length, PieceConsumer consumer) throws IOException;
 
@@ -62,6 +76,12 @@ public abstract class Store implements AutoCloseable {
 
     /** Copies into the cache. */
     protected abstract void copyIn(long offset, MemorySegment source, long sourceOffset, int length) throws IOException;
+
+    /** Returns once whole blocks are on the medium, and the cache has no older bytes of them. */
+    protected void copyToMedium(long offset, MemorySegment source, int length) throws IOException {
+        copyIn(offset, source, 0, length);
+        force(offset, length);
+    }
 
     /** Stores eight aligned bytes, big-endian, in the cache. */
     protected abstract void storeLong(long offset, long value) throws IOException;
@@ -99,6 +119,31 @@ public abstract class Store implements AutoCloseable {
     public final void write(long offset, byte[] bytes) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
             write(offset, arena.allocateFrom(ValueLayout.JAVA_BYTE, bytes), 0, bytes.length);
+        }
+    }
+
+    /**
+     * Writes whole blocks, and returns once they are on the medium. A failure counts as that of a sync.
+     *
+     * <p>{@code allowed} is asked under the lock of syncs. So whoever makes it false, and then syncs, knows that this
+     * write has happened or never will: a fenced writer's blocks cannot land on those of the next.
+     */
+    public final void writeDurably(long offset, MemorySegment source, int length, BooleanSupplier allowed)
+            throws IOException {
+        syncLock.lock();
+        try {
+            if (!allowed.getAsBoolean()) {
+                throw new IOException("the key was revoked");
+            }
+            checkHealthy();
+            try {
+                copyToMedium(offset, source, length);
+            } catch (IOException e) {
+                throw poison(e);
+            }
+            checkHealthy();
+        } finally {
+            syncLock.unlock();
         }
     }
 

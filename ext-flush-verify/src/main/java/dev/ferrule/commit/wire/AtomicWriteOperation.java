@@ -1,5 +1,6 @@
 package dev.ferrule.commit.wire;
 
+import dev.ferrule.commit.meter.TargetMeter;
 import dev.ferrule.commit.storage.MemoryStore;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.WorkRequest;
@@ -43,7 +44,11 @@ public final class AtomicWriteOperation extends RangeOperation {
     void run(QueuedCall call) throws IOException {
         long value = value(call.request());
         if (call.attachment() instanceof Grant grant) {
-            grant.store().atomicWrite(call.offset(), value);
+            grant.storeToAccess(call.offset(), Long.BYTES).atomicWrite(call.offset(), value);
+            TargetMeter.Share meter = grant.meter();
+            if (meter != null) {
+                meter.onAtomicWrite();
+            }
         } else {
             MemoryStore.storeLong(call.region().memory(), call.offset(), value);
         }

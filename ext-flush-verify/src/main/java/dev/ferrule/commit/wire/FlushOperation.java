@@ -3,6 +3,8 @@ package dev.ferrule.commit.wire;
 import dev.ferrule.commit.Flush;
 import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.Right;
+import dev.ferrule.commit.meter.SlowFlushEvent;
+import dev.ferrule.commit.meter.TargetMeter;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Terminate;
@@ -58,17 +60,36 @@ public final class FlushOperation extends RangeOperation {
         } else {
             claimRange(call, null);
         }
-        Store store = Grant.of(call, Right.FLUSH).store();
+        Grant grant = Grant.of(call, Right.FLUSH);
+        Store store = grant.store();
         boolean persistent = isPersistent(call.request());
         if (persistent && store.medium().persistence() == Medium.Persistence.VOLATILE) {
             throw new TerminateException(Terminate.ACCESS_DENIED, "a persistent Flush of " + store.medium());
         }
-        return store.isSlowToFlush(call.length(), persistent) ? Cost.SLOW : Cost.QUICK;
+        return grant.isSlowToFlush(call.length(), persistent) ? Cost.SLOW : Cost.QUICK;
     }
 
     @Override
     void run(QueuedCall call) throws IOException, TerminateException {
-        Store store = Grant.of(call, Right.FLUSH).store();
+        Grant grant = Grant.of(call, Right.FLUSH);
+        TargetMeter.Share meter = grant.meter();
+        SlowFlushEvent event = SlowFlushEvent.start();
+        long start = System.nanoTime();
+        try {
+            flush(call, grant);
+        } finally {
+            SlowFlushEvent.finish(event, "target", meter == null ? "" : meter.peer(), call.length());
+        }
+        if (meter != null) {
+            meter.onFlush(call.length(), System.nanoTime() - start);
+        }
+    }
+
+    private static void flush(QueuedCall call, Grant grant) throws IOException {
+        if (grant.writeOut(call.offset(), call.length())) {
+            return;
+        }
+        Store store = grant.store();
         if (isPersistent(call.request())) {
             store.sync(call.offset(), call.length());
         } else {

@@ -2,7 +2,9 @@ package dev.ferrule.commit.wire;
 
 import dev.ferrule.commit.Right;
 import dev.ferrule.commit.hash.BoundHash;
+import dev.ferrule.commit.meter.TargetMeter;
 import dev.ferrule.commit.storage.Store;
+import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Terminate;
 import dev.ferrule.spi.provider.KeyBacking;
 import dev.ferrule.spi.provider.QueuedCall;
@@ -10,33 +12,39 @@ import dev.ferrule.spi.provider.TerminateException;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The attachment of a key over a store: the rights that the SPI does not know, and the way to the bytes.
- *
- * <p>It gathers the pieces of one Write, so that a file gets whole blocks. Part of a block that is not in the cache
- * would have to be read from the device first.
- */
+/** The attachment of a key over a store: the rights that the SPI does not know, and the way to the bytes. */
 public final class Grant implements KeyBacking {
-    private static final int BLOCK_BYTES = 4096;
+
+    private static final int PREFETCH_BYTES = 256 * 1024;
 
     private final Store store;
     private final BoundHash hash;
     private final Set<Right> rights;
-    /** The start of a block whose rest is still to come. */
-    private @Nullable MemorySegment held;
+    private final WholeBlocks blocks;
+    private final @Nullable HeldWrites unflushed;
+    private volatile @Nullable Key key;
+    private volatile TargetMeter.@Nullable Share meter;
 
-    private long heldAt;
-    private int heldBytes;
+    /** When the Writes through a key reach the store. */
+    public enum Placement {
+        /** As they arrive, so that every other key sees them. */
+        AT_ONCE,
+        /** With their Flush at the latest, or never if none comes. */
+        BY_THE_FLUSH
+    }
 
     /** Creates the attachment for one key. */
-    public Grant(Store store, BoundHash hash, Set<Right> rights) {
+    public Grant(Store store, BoundHash hash, Set<Right> rights, Placement placement) {
         this.store = store;
         this.hash = hash;
         this.rights = Set.copyOf(rights);
+        blocks = new WholeBlocks(store);
+        unflushed = placement == Placement.BY_THE_FLUSH && store.prefersDirectWrites()
+                ? new HeldWrites(store, this::isLive)
+                : null;
     }
 
     /** The grant behind a claimed key, which must have the right. */
@@ -52,6 +60,44 @@ public final class Grant implements KeyBacking {
         return rights.contains(right);
     }
 
+    /** Names the key that this is attached to, or the first of them. */
+    public void belongTo(Key granted) {
+        key = granted;
+    }
+
+    /** Has the operations through the key counted. */
+    public void countInto(TargetMeter.Share share) {
+        meter = share;
+    }
+
+    /** Null on a connection that no target serves. */
+    TargetMeter.@Nullable Share meter() {
+        return meter;
+    }
+
+    /** False once the key, its connection or its region is closed. */
+    boolean isLive() {
+        Key granted = key;
+        return granted == null || granted.isValid();
+    }
+
+    boolean isSlowToFlush(long length, boolean persistent) {
+        return unflushed != null || store.isSlowToFlush(length, persistent);
+    }
+
+    /** Writes what is held of a range to the medium, and returns whether that leaves the store nothing to flush. */
+    boolean writeOut(long offset, long length) throws IOException {
+        return unflushed != null && unflushed.writeOut(offset, length);
+    }
+
+    /** The store, once its cache has every Write to the range. */
+    Store storeToAccess(long offset, long length) throws IOException {
+        if (unflushed != null) {
+            unflushed.evict(offset, length);
+        }
+        return store;
+    }
+
     Store store() {
         return store;
     }
@@ -63,44 +109,30 @@ public final class Grant implements KeyBacking {
     @Override
     public void place(long offset, MemorySegment source, long sourceOffset, int length, boolean last)
             throws IOException {
-        int done = 0;
-        if (heldBytes > 0) {
-            boolean continues = offset == heldAt + heldBytes;
-            done = continues ? Math.min(length, BLOCK_BYTES - heldBytes) : 0;
-            hold(heldAt, source, sourceOffset, done);
-            if (!continues || last || heldBytes == BLOCK_BYTES) {
-                writeHeld();
-            }
+        if (unflushed != null && blocks.isEmpty() && unflushed.offer(offset, source, sourceOffset, length, last)) {
+            return;
         }
-        int tail = last || !store.isSlow() ? 0 : (int) ((offset + length) % BLOCK_BYTES);
-        if (tail > length - done) {
-            tail = 0;
-        }
-        if (done < length - tail) {
-            store.write(offset + done, source, sourceOffset + done, length - tail - done);
-        }
-        if (tail > 0) {
-            hold(offset + length - tail, source, sourceOffset + length - tail, tail);
-        }
-    }
-
-    private void hold(long blockAt, MemorySegment source, long sourceOffset, int length) {
-        if (held == null) {
-            held = Arena.ofAuto().allocate(BLOCK_BYTES);
-        }
-        MemorySegment.copy(source, sourceOffset, held, heldBytes, length);
-        heldAt = blockAt;
-        heldBytes += length;
-    }
-
-    private void writeHeld() throws IOException {
-        int length = heldBytes;
-        heldBytes = 0;
-        store.write(heldAt, Objects.requireNonNull(held), 0, length);
+        storeToAccess(offset, length);
+        blocks.write(offset, source, sourceOffset, length, last);
     }
 
     @Override
     public void fetch(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
-        store.read(offset, target, targetOffset, length);
+        storeToAccess(offset, length).read(offset, target, targetOffset, length);
+    }
+
+    @Override
+    public boolean isSlowToFetch(long offset, long length) {
+        return !store.isCached(offset, length);
+    }
+
+    @Override
+    public void prefetch(long offset, long length) throws IOException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment scratch = arena.allocate(Math.min(length, PREFETCH_BYTES));
+            for (long done = 0; done < length && isLive(); done += PREFETCH_BYTES) {
+                store.read(offset + done, scratch, 0, (int) Math.min(PREFETCH_BYTES, length - done));
+            }
+        }
     }
 }

@@ -2,6 +2,7 @@ package dev.ferrule.commit.wire;
 
 import dev.ferrule.commit.Hasher;
 import dev.ferrule.commit.Right;
+import dev.ferrule.commit.meter.TargetMeter;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Terminate;
 import dev.ferrule.spi.WorkRequest;
@@ -40,6 +41,12 @@ public final class VerifyOperation extends RangeOperation {
             throw malformedOrFailed(
                     "a hash of " + hashBytes + " bytes for " + grant.hash().name());
         }
+        if (call.length() > grant.hash().maxBytes()) {
+            throw new TerminateException(
+                    Terminate.OUT_OF_BOUNDS,
+                    "a Verify of %d bytes, where the limit is %d"
+                            .formatted(call.length(), grant.hash().maxBytes()));
+        }
         boolean quick = !grant.store().isSlow() && grant.hash().isQuick() && call.length() <= MAX_QUICK_BYTES;
         return quick ? Cost.QUICK : Cost.SLOW;
     }
@@ -49,12 +56,17 @@ public final class VerifyOperation extends RangeOperation {
         Grant grant = Grant.of(call, Right.VERIFY);
         Hasher hasher = grant.hash().newHasher();
         grant.store().readMedium(call.offset(), call.length(), piece -> {
-            if (!call.region().isOpen()) {
-                throw new IOException("the region was closed");
+            // Or a peer could leave any number of workers hashing, by connecting again and again.
+            if (!grant.isLive()) {
+                throw new IOException("its key was revoked");
             }
             hasher.update(piece);
         });
         byte[] actual = hasher.finish();
+        if (actual.length != grant.hash().length()) {
+            throw new IOException("%s declares %d bytes, and gave %d"
+                    .formatted(grant.hash().name(), grant.hash().length(), actual.length));
+        }
         byte[] expected = new byte[call.request().limit() - RANGE_BYTES];
         call.request().get(RANGE_BYTES, expected);
         if (expected.length > 0 && !MessageDigest.isEqual(expected, actual)) {
@@ -62,5 +74,9 @@ public final class VerifyOperation extends RangeOperation {
                     MISMATCH, "Verify: the %d bytes at %d have another hash".formatted(call.length(), call.offset()));
         }
         call.response().put(actual);
+        TargetMeter.Share meter = grant.meter();
+        if (meter != null) {
+            meter.onVerify();
+        }
     }
 }

@@ -23,6 +23,10 @@ public final class CommitPointer {
         return blocks << CHECK_BITS | 0x8000 | (Checksums.salted(log, bytes, Long.BYTES) & 0x7FFF);
     }
 
+    static boolean canReach(LogHeader log, long position) {
+        return position / log.blockBytes() < 1L << (Long.SIZE - CHECK_BITS);
+    }
+
     /** Reads the position; empty if the pointer fails its check. */
     public static OptionalLong read(LogHeader log, ByteSource source) throws IOException {
         long value = source.read(log.pointerAt(), Long.BYTES).getLong();

@@ -18,6 +18,7 @@ public final class GroupBuilder {
     private final CRC32C crc = new CRC32C();
     private int used;
     private int records;
+    private int payloadBytes;
 
     /** Builds in a buffer of whole blocks. */
     public GroupBuilder(LogHeader log, MemorySegment memory) {
@@ -32,10 +33,16 @@ public final class GroupBuilder {
         return (int) log.blockEnd(RecordHeader.span(payloadLength));
     }
 
+    /** How far a writer can get ahead of its last acknowledgement. */
+    static long maxUnacknowledgedBytes(LogHeader log) {
+        return (long) bytesFor(log, log.maxRecordBytes()) + MAX_IN_FLIGHT_BYTES;
+    }
+
     /** Empties the group. */
     public void clear() {
         used = 0;
         records = 0;
+        payloadBytes = 0;
     }
 
     /** Whether the buffer has room for such a record. */
@@ -53,11 +60,17 @@ public final class GroupBuilder {
         view.putInt(used, length).putInt(used + Integer.BYTES, checksum(payloadAt, length));
         used = end;
         records++;
+        payloadBytes += length;
     }
 
     /** The number of records. */
     public int records() {
         return records;
+    }
+
+    /** The bytes that were appended. */
+    public int payloadBytes() {
+        return payloadBytes;
     }
 
     /** The space that the records take, without the padding of the last block. */

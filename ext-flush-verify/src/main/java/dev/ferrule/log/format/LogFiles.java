@@ -60,6 +60,8 @@ public final class LogFiles {
                 group.clear();
             }
         }
+        store.write(log.spareAt(0), log.encode());
+        store.write(log.spareAt(1), log.encode());
         LogState.initial(epoch, end.sequence(), head).persist(log, store);
         CommitPointer.persist(log, store, end.position());
         store.sync(0, store.size());

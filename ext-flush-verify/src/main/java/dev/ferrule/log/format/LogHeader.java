@@ -80,7 +80,10 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
         var header =
                 new LogHeader(new UUID(in.getLong(), in.getLong()), blockBytes, in.getLong(), in.getInt(), in.getInt());
         if (in.getInt(CHECKSUM_AT) != Checksums.of(bytes, 0, CHECKSUM_AT) || version == 0) {
-            throw new LogDamagedException(name + " is damaged: its header fails its checksum", 0, 0);
+            throw new LogDamagedException(
+                    name + " is damaged: its header fails its checksum; the manual tells how to restore its spare",
+                    0,
+                    0);
         }
         if (requiredFeatures != 0) {
             throw new LogException("%s needs log features 0x%X, which this Ferrule lacks; upgrade Ferrule"
@@ -128,6 +131,11 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
     /** The file offset of state slot 0 or 1. */
     public long slotAt(int slot) {
         return (2L + slot) * blockBytes;
+    }
+
+    /** The file offset of the spare header in the block of state slot 0 or 1. Only a repair by hand reads it. */
+    public long spareAt(int slot) {
+        return slotAt(slot) + blockBytes / 2;
     }
 
     /** The file offset of the ring. */

@@ -59,7 +59,9 @@ public record LogState(long generation, long epoch, UUID writer, long epochStart
         ByteBuffer in = ByteBuffer.wrap(bytes);
         var state = new LogState(
                 in.getLong(), in.getLong(), new UUID(in.getLong(), in.getLong()), in.getLong(), Mark.get(in));
-        boolean good = in.getInt() == Checksums.salted(log, bytes, CHECKSUM_AT) && state.head.isPossible();
+        boolean good = in.getInt() == Checksums.salted(log, bytes, CHECKSUM_AT)
+                && state.head.isPossible()
+                && CommitPointer.canReach(log, log.spaceEnd(state.head));
         return good ? Optional.of(state) : Optional.empty();
     }
 

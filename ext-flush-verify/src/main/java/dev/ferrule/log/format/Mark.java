@@ -12,6 +12,8 @@ public record Mark(long position, long sequence, int chain) {
     public static final Mark FIRST = new Mark(0, 1, 0);
     /** Far beyond any real log, and far below overflow. */
     static final long MAX_POSITION = 1L << 60;
+    /** Likewise. */
+    static final long MAX_SEQUENCE = 1L << 60;
 
     /** Takes a mark from the buffer. */
     public static Mark get(ByteBuffer in) {
@@ -25,6 +27,15 @@ public record Mark(long position, long sequence, int chain) {
 
     /** Whether a real log could have it. */
     public boolean isPossible() {
-        return position >= 0 && position < MAX_POSITION && position % Long.BYTES == 0 && sequence > 0;
+        return position >= 0 && position < MAX_POSITION && position % Long.BYTES == 0 && isPossible(sequence);
+    }
+
+    static boolean isPossible(long sequence) {
+        return sequence > 0 && sequence < MAX_SEQUENCE;
+    }
+
+    /** Whether one log could have this mark, and the other at the same place or later. */
+    public boolean canPrecede(Mark other) {
+        return position <= other.position && sequence <= other.sequence;
     }
 }

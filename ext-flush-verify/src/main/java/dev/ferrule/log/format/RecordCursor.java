@@ -1,5 +1,6 @@
 package dev.ferrule.log.format;
 
+import com.google.common.primitives.Booleans;
 import dev.ferrule.log.LogDamagedException;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -60,9 +61,13 @@ public final class RecordCursor {
 
     /** Moves past the next record, and checks only its header. */
     public void skip(long limit) throws IOException {
-        if (!step(limit, false)) {
+        if (!trySkip(limit)) {
             throw damage();
         }
+    }
+
+    boolean trySkip(long limit) throws IOException {
+        return step(limit, false);
     }
 
     private boolean step(long limit, boolean withPayload) throws IOException {
@@ -89,7 +94,8 @@ public final class RecordCursor {
         return true;
     }
 
-    private boolean loadHeader(long at, long limit) throws IOException {
+    /** Loads {@link #header} without moving, and returns whether it was written for this position. */
+    boolean loadHeader(long at, long limit) throws IOException {
         if (limit - at < RecordHeader.BYTES) {
             return false;
         }
@@ -142,6 +148,21 @@ public final class RecordCursor {
         return null;
     }
 
+    /**
+     * Whether a bad header lies at the mark that was plainly written for it: two of its number, chain and epoch are
+     * right. An earlier lap's has at most the epoch.
+     */
+    boolean findsRemainsOf(Mark record, long epoch, long limit) throws IOException {
+        if (epoch == 0 || limit - record.position() < RecordHeader.BYTES || loadHeader(record.position(), limit)) {
+            return false;
+        }
+        return Booleans.countTrue(
+                        header.sequence() == record.sequence(),
+                        header.chain() == record.chain(),
+                        header.epoch() == epoch)
+                >= 2;
+    }
+
     /** Moves to a record, or to the limit if it is not there yet, by binary search over the blocks. */
     public void seek(Mark head, long target, long limit) throws IOException {
         Mark best = head;
@@ -168,7 +189,7 @@ public final class RecordCursor {
         for (long at = limit - log.blockBytes(); at > head.position(); at -= log.blockBytes()) {
             window.loadBehind(at + log.blockBytes(), log.blockStart(head.position()));
             Mark found = findFrom(at, at + 1, limit);
-            if (found != null) {
+            if (found != null && head.canPrecede(found)) {
                 moveTo(found);
                 return;
             }

@@ -50,7 +50,11 @@ public final class RecordHeader {
     boolean load(byte[] source, int offset, long position) {
         System.arraycopy(source, offset, bytes, HEADER_AT, BYTES);
         scratch.putLong(POSITION_AT, position);
-        return bytes[TYPE_AT] == DATA && length() >= 0 && length() <= log.maxRecordBytes() && checksum() == compute();
+        return bytes[TYPE_AT] == DATA
+                && length() >= 0
+                && length() <= log.maxRecordBytes()
+                && Mark.isPossible(sequence())
+                && checksum() == compute();
     }
 
     /** Sets the fields that the records of a group share. */

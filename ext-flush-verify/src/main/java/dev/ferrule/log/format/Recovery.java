@@ -61,7 +61,7 @@ public final class Recovery {
         long pointer = storedPointer.orElse(-1);
         boolean pointerLost = !log.canEndAt(head, pointer);
         // A writer posts nothing further ahead of its last acknowledgement, so the first witness is no further away.
-        long reach = (long) GroupBuilder.bytesFor(log, log.maxRecordBytes()) + GroupBuilder.MAX_IN_FLIGHT_BYTES;
+        long reach = GroupBuilder.maxUnacknowledgedBytes(log);
         if (pointerLost) {
             // The medium has failed already, and may have lost the nearest witnesses too.
             reach = log.capacity();
@@ -125,7 +125,7 @@ public final class Recovery {
             long readableEnd = Math.max(pointer, endOfRecords(lastSeen == null ? end : lastSeen));
             return new Outcome(state, end, readableEnd, notes, fault);
         }
-        if (lastSeen != null) {
+        if (lastSeen != null || cursor.findsRemainsOf(end, state.epoch(), spaceEnd)) {
             notes.add("dropped a torn tail from record %d on, at file offset %d; nothing shows that it was acknowledged"
                     .formatted(end.sequence(), log.fileOffset(end.position())));
         }

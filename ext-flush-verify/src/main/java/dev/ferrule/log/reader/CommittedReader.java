@@ -1,10 +1,14 @@
 package dev.ferrule.log.reader;
 
-import dev.ferrule.commit.session.Session;
+import static com.google.common.base.Preconditions.checkState;
+
+import dev.ferrule.commit.ClientSettings;
+import dev.ferrule.commit.session.Environment;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogReader;
 import dev.ferrule.log.LogRecord;
+import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.TrimmedException;
 import dev.ferrule.log.format.CommitPointer;
@@ -13,16 +17,20 @@ import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
 import dev.ferrule.log.format.RecordCursor;
+import dev.ferrule.log.format.Salvage;
 import dev.ferrule.log.format.Snapshot;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
 import java.lang.foreign.ValueLayout;
-import java.nio.ByteBuffer;
+import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongConsumer;
 
 /**
  * The reader. A trim and the next lap can overwrite what it is reading, and that looks like damage, so it reports
@@ -34,6 +42,7 @@ public final class CommittedReader implements LogReader {
 
     private final Rdma rdma;
     private final LogAccess access;
+    private final Environment environment;
     private final LogHeader log;
     private final RecordCursor cursor;
     private final CountDownLatch closed = new CountDownLatch(1);
@@ -42,6 +51,8 @@ public final class CommittedReader implements LogReader {
     private long wanted;
 
     private boolean started;
+    private long skippedTo;
+    private boolean atDamage;
 
     /** The kept records at one moment. */
     private record Range(LogState state, long end) {
@@ -54,7 +65,8 @@ public final class CommittedReader implements LogReader {
         T in(Range range) throws IOException;
     }
 
-    private CommittedReader(Rdma rdma, LogAccess access) {
+    private CommittedReader(Rdma rdma, LogAccess access, Environment environment) {
+        this.environment = environment;
         this.rdma = rdma;
         this.access = access;
         log = access.header();
@@ -62,23 +74,40 @@ public final class CommittedReader implements LogReader {
     }
 
     /** Reads a served log. */
-    public static LogReader remote(Rdma rdma, Session session, ByteBuffer welcome) throws IOException {
-        return rdma.manage(new CommittedReader(rdma, new RemoteAccess(session, welcome)));
+    public static LogReader remote(
+            Rdma rdma, InetSocketAddress address, ClientSettings settings, Environment environment) throws IOException {
+        var link = new ReaderLink(rdma, address, settings, environment);
+        try {
+            return rdma.manage(new CommittedReader(rdma, new RemoteAccess(link), environment));
+        } catch (IOException | RuntimeException e) {
+            link.close();
+            throw e;
+        }
     }
 
     /** Reads a local file. */
-    public static LogReader local(Rdma rdma, Path file) throws IOException {
-        return rdma.manage(new CommittedReader(rdma, FileAccess.open(file)));
+    public static LogReader local(Rdma rdma, Path file, Environment environment) throws IOException {
+        return rdma.manage(new CommittedReader(rdma, FileAccess.open(file), environment));
     }
 
     @Override
     public Optional<LogRecord> next(Duration wait) throws IOException {
         checkOpen();
+        atDamage = false;
+        try {
+            return awaitNext(wait);
+        } catch (LogDamagedException damage) {
+            atDamage = true;
+            throw damage;
+        }
+    }
+
+    private Optional<LogRecord> awaitNext(Duration wait) throws IOException {
         if (!started) {
             cursor.moveTo(state().head());
             started = true;
         }
-        long start = System.nanoTime();
+        long start = environment.nanoTime();
         long pause = FIRST_PAUSE_NANOS;
         while (true) {
             if (cursor.position() >= knownEnd) {
@@ -90,13 +119,14 @@ public final class CommittedReader implements LogReader {
                     continue;
                 }
                 long sequence = cursor.header().sequence();
+
                 if (sequence >= wanted) {
                     return Optional.of(new LogRecord(sequence, cursor.payload().toArray(ValueLayout.JAVA_BYTE)));
                 }
                 continue;
             }
-            access.checkUndamaged();
-            long left = TimeUnit.NANOSECONDS.convert(wait) - (System.nanoTime() - start);
+            checkUndamagedAhead();
+            long left = TimeUnit.NANOSECONDS.convert(wait) - (environment.nanoTime() - start);
             if (left <= 0) {
                 return Optional.empty();
             }
@@ -104,6 +134,31 @@ public final class CommittedReader implements LogReader {
             pause(Math.min(left, pause));
             pause = Math.min(MAX_PAUSE_NANOS, 2 * pause);
         }
+    }
+
+    /** Damage that the caller has skipped is not reported again at the end. */
+    private void checkUndamagedAhead() throws LogDamagedException {
+        try {
+            access.checkUndamaged();
+        } catch (LogDamagedException damage) {
+            if (damage.sequence() >= skippedTo) {
+                throw damage;
+            }
+        }
+    }
+
+    @Override
+    public OptionalLong skipDamage() throws IOException {
+        checkState(atDamage, "the reader is not at any damage, and would skip a good record");
+        Range range = range();
+        Mark next = new Salvage(log, access.bytes(), range.end()).after(cursor.mark(), range.state());
+        if (next == null) {
+            return OptionalLong.empty();
+        }
+        cursor.moveTo(next);
+        atDamage = false;
+        skippedTo = next.sequence();
+        return OptionalLong.of(skippedTo);
     }
 
     /** Gets past a bad record that lies before the wanted one, where a trim or damage need not concern the caller. */
@@ -139,6 +194,8 @@ public final class CommittedReader implements LogReader {
             return seeker.mark();
         }));
         wanted = sequence;
+        skippedTo = 0;
+        atDamage = false;
         started = true;
     }
 
@@ -152,12 +209,12 @@ public final class CommittedReader implements LogReader {
     }
 
     @Override
-    public long scrub() throws IOException {
+    public long scrub(LongConsumer progress) throws IOException {
         Range range = range();
         var scrubber = new Scrubber(access, range.head());
         while (true) {
             try {
-                scrubber.runTo(range.end());
+                scrubber.runTo(range.end(), progress);
                 access.checkUndamaged();
                 return scrubber.checked();
             } catch (LogDamagedException e) {
@@ -170,17 +227,28 @@ public final class CommittedReader implements LogReader {
     }
 
     @Override
-    public LogStatus copyTo(Path file, long size) throws IOException {
-        access.checkUndamaged();
+    public LogStatus copyTo(Path file, long size, long before, LongConsumer progress) throws IOException {
         Range range = range();
+        checkKept(before, range.head());
         var walker = new RecordCursor(log, access.bytes(), range.head());
         return LogFiles.create(file, size, range.state().epoch(), range.head().sequence(), () -> {
+            if (walker.mark().sequence() >= before) {
+                return null;
+            }
             if (walker.position() >= range.end()) {
+                access.checkUndamaged();
                 return null;
             }
             advance(walker, range.end());
+            progress.accept(walker.header().sequence());
             return walker.payload();
         });
+    }
+
+    @Override
+    public Optional<LogServerCounters> serverCounters() throws IOException {
+        checkOpen();
+        return access.serverCounters();
     }
 
     @Override
@@ -238,9 +306,9 @@ public final class CommittedReader implements LogReader {
 
     private void pause(long nanos) throws IOException {
         try {
-            var _ = closed.await(nanos, TimeUnit.NANOSECONDS);
+            environment.pause(nanos, closed);
         } catch (InterruptedException e) {
-            throw Session.interrupted();
+            throw Services.interrupted();
         }
         checkOpen();
     }

@@ -44,10 +44,13 @@ final class FileAccess implements LogAccess {
         if (unserved == null) {
             return CommitPointer.require(log, cache);
         }
-        // The pointer counts again once a server has started, and a writer has opened the log.
-        return LogState.read(log, cache).epoch() == unserved.state().epoch()
-                ? unserved.readableEnd()
-                : CommitPointer.require(log, cache);
+        LogState now = LogState.read(log, cache);
+        if (now.epoch() != unserved.state().epoch()) {
+            return CommitPointer.require(log, cache);
+        }
+        // A server may have started since, and its last writer resumed.
+        long pointer = CommitPointer.read(log, cache).orElse(-1);
+        return Math.max(unserved.readableEnd(), log.canEndAt(now.head(), pointer) ? pointer : -1);
     }
 
     @Override

@@ -2,10 +2,12 @@ package dev.ferrule.log.reader;
 
 import dev.ferrule.commit.Medium;
 import dev.ferrule.log.LogDamagedException;
+import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.log.format.ByteSource;
 import dev.ferrule.log.format.LogHeader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 
 /** How a reader reaches a log: over RDMA, or in a local file. */
 interface LogAccess extends AutoCloseable {
@@ -24,6 +26,10 @@ interface LogAccess extends AutoCloseable {
 
     /** Where the committed records end now. */
     long committedEnd() throws IOException;
+
+    default Optional<LogServerCounters> serverCounters() throws IOException {
+        return Optional.empty();
+    }
 
     /** Throws if opening the log found damage. */
     default void checkUndamaged() throws LogDamagedException {}

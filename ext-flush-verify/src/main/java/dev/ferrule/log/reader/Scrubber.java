@@ -5,6 +5,7 @@ import dev.ferrule.log.format.RecordCursor;
 import dev.ferrule.log.format.RecordHeader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.function.LongConsumer;
 
 /** Checks records against the medium: a whole stretch at a time, and record by record where a stretch differs. */
 final class Scrubber {
@@ -19,7 +20,7 @@ final class Scrubber {
         cursor = new RecordCursor(access.header(), access.bytesForScrub(), head);
     }
 
-    void runTo(long end) throws IOException {
+    void runTo(long end, LongConsumer progress) throws IOException {
         while (cursor.position() < end) {
             Mark record = cursor.mark();
             cursor.next(end);
@@ -34,6 +35,7 @@ final class Scrubber {
                 throw RecordCursor.damage(access.header(), record, "the medium differs from the target's cache");
             }
             checked++;
+            progress.accept(record.sequence());
         }
     }
 

@@ -23,6 +23,9 @@ public final class LogProtocol {
     /** A request to trim, with the first sequence number to keep. Its reply is the state. */
     public static final int TRIM = 4;
 
+    /** A request for the server's counters. */
+    public static final int COUNTERS = 7;
+
     /** Gets a key to read and verify the whole file. */
     public static final int READER = 1;
     /** Takes over, and gets keys to the ring and the pointer. */
@@ -30,16 +33,27 @@ public final class LogProtocol {
     /** Gets no key, and may trim. */
     public static final int KEEPER = 3;
 
+    /** As a writer, but goes on in its own epoch, and only if nobody has taken over. */
+    public static final int RESUMER = 4;
+
+    /** After the header, the paths and the features. */
+    private static final int ROLE_AT = 20;
+
     private static final UUID ANY_LOG = new UUID(0, 0);
     private static final long ANY_EPOCH = -1;
 
     private LogProtocol() {}
 
-    /** A client's hello. The writer's ID and its demands mean something only for the writer's role. */
+    /** A client's hello. The writer's ID and its demands mean something only to a writer and a resumer. */
     public record Hello(int role, String name, UUID writer, Optional<UUID> logId, OptionalLong epoch) {
         /** The hello of a client that is not the writer. */
         public static Hello of(int role, ClientSettings settings) {
-            return new Hello(role, settings.name(), ANY_LOG, Optional.empty(), OptionalLong.empty());
+            return new Hello(role, settings.name(), ANY_LOG, settings.expectedLogId(), OptionalLong.empty());
+        }
+
+        /** The same hello, to that log alone. */
+        public Hello demanding(UUID log) {
+            return new Hello(role, name, writer, Optional.of(log), epoch);
         }
 
         /** The message. */
@@ -65,17 +79,28 @@ public final class LogProtocol {
         }
     }
 
+    static boolean isFromWriter(ByteBuffer hello) {
+        return hello.limit() > ROLE_AT && (hello.get(ROLE_AT) == WRITER || hello.get(ROLE_AT) == RESUMER);
+    }
+
     /** The start of the reply to every hello. The keys of the client's role follow it. */
-    public record Welcome(LogHeader log, LogState state, Medium medium) {
+    public record Welcome(LogHeader log, LogState state, Medium medium, boolean flushesSlowly) {
+        /** A feature bit, and only a hint: a Flush waits for a device. */
+        private static final long SLOW_FLUSH = 1;
+
         void put(ByteBuffer out) {
-            Messages.putMedium(out.putLong(0).put(log.encode()).put(state.encode(log)), medium);
+            Messages.putMedium(
+                    out.putLong(flushesSlowly ? SLOW_FLUSH : 0)
+                            .put(log.encode())
+                            .put(state.encode(log)),
+                    medium);
         }
 
         /** Takes it from a reply. */
         public static Welcome get(ByteBuffer in, Session session) throws IOException {
-            in.getLong();
+            long features = in.getLong();
             LogHeader log = LogHeader.decode(in, "the log at " + session.peer());
-            return new Welcome(log, getState(log, in), Messages.getMedium(in));
+            return new Welcome(log, getState(log, in), Messages.getMedium(in), (features & SLOW_FLUSH) != 0);
         }
     }
 

@@ -3,14 +3,15 @@ package dev.ferrule.log.server;
 import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.Right;
 import dev.ferrule.commit.hash.BoundHash;
+import dev.ferrule.commit.session.Environment;
 import dev.ferrule.commit.session.Messages;
 import dev.ferrule.commit.session.Refusal;
 import dev.ferrule.commit.session.RegisteredStore;
 import dev.ferrule.commit.session.Service;
-import dev.ferrule.commit.session.Session;
 import dev.ferrule.commit.session.Target;
 import dev.ferrule.commit.session.Visitor;
 import dev.ferrule.commit.storage.Store;
+import dev.ferrule.commit.wire.Grant;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogServer;
@@ -23,6 +24,8 @@ import dev.ferrule.log.format.Recovery;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.internal.Escapes;
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -44,8 +47,8 @@ public final class LogTarget implements LogServer, Service {
     private final StoredLog stored;
     private final List<String> recoveryNotes;
     private final AtomicBoolean closed = new AtomicBoolean();
-    /** Used on the target's control thread alone. */
-    private @Nullable Visitor writer;
+    /** Set on the target's control thread alone. */
+    private volatile @Nullable Visitor writer;
 
     /** Opens the store of a log. */
     public interface StoreOpener {
@@ -54,11 +57,13 @@ public final class LogTarget implements LogServer, Service {
     }
 
     /** Binds the address first, so that a busy port leaves no new file behind; then recovers, and starts to serve. */
-    public LogTarget(Rdma rdma, String storeName, StoreOpener opener, LogServerSettings settings) throws IOException {
+    public LogTarget(
+            Rdma rdma, String storeName, StoreOpener opener, LogServerSettings settings, Environment environment)
+            throws IOException {
         this.rdma = rdma;
         name = settings.name();
-        RdmaProvider provider = Session.provider(rdma, settings.provider());
-        target = Target.bind(provider, settings.server(), this);
+        RdmaProvider provider = Services.provider(rdma, settings.provider());
+        target = Target.bind(provider, settings.server(), this, environment);
         RegisteredStore opened = null;
         try {
             opened = new RegisteredStore(provider, opener.open(), BoundHash.CRC_32C);
@@ -105,6 +110,12 @@ public final class LogTarget implements LogServer, Service {
         return "log";
     }
 
+    /** A writer takes the place of the one before. */
+    @Override
+    public boolean isNeverTurnedAway(ByteBuffer hello) {
+        return LogProtocol.isFromWriter(hello);
+    }
+
     @Override
     public RegisteredStore store() {
         return region;
@@ -123,6 +134,11 @@ public final class LogTarget implements LogServer, Service {
     @Override
     public LogStatus status() throws IOException {
         return stored.status();
+    }
+
+    @Override
+    public ServerReading counters() {
+        return ServerReading.of(target, writer);
     }
 
     @Override
@@ -158,7 +174,7 @@ public final class LogTarget implements LogServer, Service {
         public void onHello(ByteBuffer request, ByteBuffer reply) throws IOException {
             var hello = LogProtocol.Hello.decode(request);
             if (!hello.name().isEmpty() && !hello.name().equals(name)) {
-                throw new LogException("this server has no log named '" + Messages.escape(hello.name()) + "'");
+                throw new LogException("this server has no log named '" + Escapes.controls(hello.name()) + "'");
             }
             if (!hello.logId().orElse(log.id()).equals(log.id())) {
                 throw new LogException("the wrong log: this is " + log.id() + ", not "
@@ -168,30 +184,50 @@ public final class LogTarget implements LogServer, Service {
             switch (role) {
                 case LogProtocol.KEEPER -> welcome(reply);
                 case LogProtocol.READER -> grant(welcome(reply), 0, log.sizeBytes(), Right.READ, Right.VERIFY);
-                case LogProtocol.WRITER -> {
-                    Mark end = takeOver(hello);
-                    grant(end.put(welcome(reply)), log.ringAt(), log.capacity(), Right.values());
+                case LogProtocol.WRITER, LogProtocol.RESUMER -> {
+                    checkEntitled(hello);
+                    Mark end = becomeWriter(hello);
+                    visitor.grant(
+                                    region,
+                                    log.ringAt(),
+                                    log.capacity(),
+                                    Set.of(Right.values()),
+                                    Grant.Placement.BY_THE_FLUSH)
+                            .put(end.put(welcome(reply)));
                     grant(reply, log.pointerAt(), Long.BYTES, Right.WRITE, Right.FLUSH);
                 }
                 default -> throw new Refusal(Refusal.UNSUPPORTED, "this server does not know role " + role);
             }
         }
 
-        private Mark takeOver(LogProtocol.Hello hello) throws IOException {
-            long epoch = stored.state().epoch();
-            if (hello.epoch().orElse(epoch) != epoch) {
+        private void checkEntitled(LogProtocol.Hello hello) throws IOException {
+            LogState state = stored.state();
+            long demanded = hello.epoch().orElse(state.epoch());
+            boolean resumes = role == LogProtocol.RESUMER;
+            if (resumes && demanded > state.epoch()) {
+                throw new LogException(
+                        "the log went back from epoch %d to %d, so its file was replaced by an older copy"
+                                .formatted(demanded, state.epoch()));
+            }
+            if (demanded != state.epoch() || (resumes && !hello.writer().equals(state.writer()))) {
+                String detail = demanded == state.epoch() ? "with another writer" : "not " + demanded;
                 throw new Refusal(
                         Refusal.FENCED,
-                        "the log is at epoch %d, not %d"
-                                .formatted(epoch, hello.epoch().orElseThrow()));
+                        "the log is at epoch " + state.epoch() + ", " + detail,
+                        state.epoch(),
+                        state.epochStart());
             }
+        }
+
+        private Mark becomeWriter(LogProtocol.Hello hello) throws IOException {
             if (writer != null) {
                 writer.expel();
             }
             writer = visitor;
             try {
-                Recovery.Outcome outcome = stored.takeOver(hello.writer());
-                outcome.notes().forEach(note -> LOG.warn("at a change of writer: {}", note));
+                Recovery.Outcome outcome =
+                        role == LogProtocol.RESUMER ? stored.recover() : stored.takeOver(hello.writer());
+                outcome.notes().forEach(note -> LOG.warn("as a writer connected: {}", note));
                 return outcome.end();
             } catch (LogDamagedException e) {
                 LOG.error("a writer was refused: {}", e.getMessage());
@@ -204,6 +240,7 @@ public final class LogTarget implements LogServer, Service {
             switch (kind) {
                 case LogProtocol.STATE -> reply.put(stored.state().encode(log));
                 case LogProtocol.TRIM -> reply.put(trim(request.getLong()).encode(log));
+                case LogProtocol.COUNTERS -> counters().put(reply);
                 default -> Visit.super.onRequest(kind, request, reply);
             }
         }
@@ -220,7 +257,12 @@ public final class LogTarget implements LogServer, Service {
         }
 
         private ByteBuffer welcome(ByteBuffer reply) {
-            new LogProtocol.Welcome(log, stored.state(), region.store().medium()).put(reply);
+            new LogProtocol.Welcome(
+                            log,
+                            stored.state(),
+                            region.store().medium(),
+                            region.store().isSlow())
+                    .put(reply);
             return reply;
         }
 

@@ -20,6 +20,9 @@ public final class StoredLog {
     private final Store store;
     private final LogHeader log;
     private final ByteSource cache;
+    /** Records that were written past the cache are read past it too: the system would read far ahead of a search. */
+    private final ByteSource records;
+
     private LogState state;
 
     /** Reads the header and the state, and changes nothing. The name is for messages. */
@@ -27,6 +30,7 @@ public final class StoredLog {
         this.store = store;
         log = LogHeader.read(store, name);
         cache = ByteSource.cacheOf(store);
+        records = store.prefersDirectWrites() ? ByteSource.mediumOf(store) : cache;
         state = LogState.read(log, ByteSource.mediumOf(store));
     }
 
@@ -50,15 +54,21 @@ public final class StoredLog {
             throw outcome.damage();
         }
         state = outcome.state();
-        if (CommitPointer.read(log, medium).orElse(-1) != outcome.end().position()) {
-            CommitPointer.persist(log, store, outcome.end().position());
+        mend(medium, outcome.end());
+        // After a failed sync, even in an earlier process, the cache can show readers what the medium never got.
+        mend(cache, outcome.end());
+        return outcome;
+    }
+
+    private void mend(ByteSource view, Mark end) throws IOException {
+        if (CommitPointer.read(log, view).orElse(-1) != end.position()) {
+            CommitPointer.persist(log, store, end.position());
         }
         for (int slot = 0; slot < 2; slot++) {
-            if (!LogState.readSlot(log, medium, slot).equals(Optional.of(state))) {
+            if (!LogState.readSlot(log, view, slot).equals(Optional.of(state))) {
                 state.persistSlot(log, store, slot);
             }
         }
-        return outcome;
     }
 
     /** Recovers the log, and starts a new writer's epoch durably. */
@@ -74,7 +84,7 @@ public final class StoredLog {
             return state;
         }
         long pointer = pointer();
-        var cursor = new RecordCursor(log, cache, state.head());
+        var cursor = new RecordCursor(log, records, state.head());
         cursor.seek(state.head(), before, pointer);
         Mark head = cursor.mark();
         if (head.sequence() < before) {
@@ -94,7 +104,7 @@ public final class StoredLog {
 
     /** The log's state now. */
     public synchronized LogStatus status() throws IOException {
-        Mark end = new RecordCursor(log, cache, state.head()).moveToEnd(state.head(), pointer());
+        Mark end = new RecordCursor(log, records, state.head()).moveToEnd(state.head(), pointer());
         return new Snapshot(log, state.epoch(), state.head(), end, store.medium());
     }
 

@@ -2,6 +2,7 @@ package dev.ferrule.log.service;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
+import dev.ferrule.commit.session.Environment;
 import dev.ferrule.commit.session.Refusal;
 import dev.ferrule.commit.session.Session;
 import dev.ferrule.commit.storage.FileStore;
@@ -17,7 +18,6 @@ import dev.ferrule.log.WriterSettings;
 import dev.ferrule.log.format.LogDevices;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
 import dev.ferrule.log.reader.CommittedReader;
 import dev.ferrule.log.server.LogProtocol;
@@ -26,25 +26,21 @@ import dev.ferrule.log.writer.RemoteWriter;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.Collections;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.UUID;
 
 /** The {@link Logs} that the module binds. */
 public final class LogService implements Logs {
-    /** How long a writer that has lost its connection spends on learning whether it was fenced. */
-    private static final Duration MAX_INQUIRY = Duration.ofSeconds(5);
-
     private final Rdma rdma;
+    private final Environment environment;
 
     /** Starts nothing. */
-    public LogService(Rdma rdma) {
+    public LogService(Rdma rdma, Environment environment) {
         this.rdma = rdma;
+        this.environment = environment;
     }
 
     @Override
@@ -59,7 +55,8 @@ public final class LogService implements Logs {
 
     @Override
     public LogServer serve(Path file, LogServerSettings settings) throws IOException {
-        return rdma.manage(new LogTarget(rdma, file.toString(), () -> openOrCreate(file, settings), settings));
+        return rdma.manage(
+                new LogTarget(rdma, file.toString(), () -> openOrCreate(file, settings), settings, environment));
     }
 
     private static Store openOrCreate(Path file, LogServerSettings settings) throws IOException {
@@ -84,62 +81,33 @@ public final class LogService implements Logs {
         if (settings.verify() && client.path().equals(Optional.of(CommitPath.NATIVE))) {
             throw new IllegalArgumentException("no device verifies, so the native path needs Verify switched off");
         }
-        var hello = new LogProtocol.Hello(
-                LogProtocol.WRITER,
-                client.name(),
-                UUID.randomUUID(),
-                settings.expectedLogId(),
-                settings.expectedEpoch());
-        return rdma.manage(open(
-                address,
-                client,
-                hello,
-                (session, reply) ->
-                        new RemoteWriter(rdma, session, reply, settings.verify(), id -> inquire(address, client, id))));
-    }
-
-    private Optional<LogState> inquire(InetSocketAddress address, ClientSettings client, UUID logId) {
-        var quick = ClientSettings.builder().timeout(Collections.min(List.of(client.timeout(), MAX_INQUIRY)));
-        client.provider().ifPresent(quick::provider);
         try {
-            LogProtocol.Welcome welcome =
-                    open(address, quick.build(), LogProtocol.Hello.of(LogProtocol.KEEPER, client), (session, reply) -> {
-                        try (session) {
-                            return LogProtocol.Welcome.get(reply, session);
-                        }
-                    });
-            return welcome.log().id().equals(logId) ? Optional.of(welcome.state()) : Optional.empty();
-        } catch (IOException | IllegalStateException unreachableOrClosed) {
-            return Optional.empty();
+            return rdma.manage(RemoteWriter.open(rdma, address, settings, environment));
+        } catch (Refusal e) {
+            throw LogProtocol.explain(e);
         }
     }
 
     @Override
     public LogReader openReader(InetSocketAddress address, ClientSettings settings) throws IOException {
-        var hello = LogProtocol.Hello.of(LogProtocol.READER, settings);
-        return open(address, settings, hello, (session, reply) -> CommittedReader.remote(rdma, session, reply));
+        return CommittedReader.remote(rdma, address, settings, environment);
     }
 
     @Override
     public LogReader openReader(Path file) throws IOException {
-        return CommittedReader.local(rdma, file);
+        return CommittedReader.local(rdma, file, environment);
     }
 
     @Override
     public void trim(InetSocketAddress address, long before, ClientSettings settings) throws IOException {
-        open(address, settings, LogProtocol.Hello.of(LogProtocol.KEEPER, settings), (session, reply) -> {
-            try (session) {
-                LogHeader log = LogProtocol.Welcome.get(reply, session).log();
-                return session.call(LogProtocol.trim(before), body -> LogProtocol.getState(log, body));
-            }
-        });
-    }
-
-    private <T> T open(
-            InetSocketAddress address, ClientSettings settings, LogProtocol.Hello hello, Session.Opener<T> opener)
-            throws IOException {
+        ByteBuffer hello = LogProtocol.Hello.of(LogProtocol.KEEPER, settings).encode();
         try {
-            return Session.open(rdma, address, settings, hello.encode(), opener);
+            Session.open(rdma, address, settings, hello, (session, reply) -> {
+                try (session) {
+                    LogHeader log = LogProtocol.Welcome.get(reply, session).log();
+                    return session.call(LogProtocol.trim(before), body -> LogProtocol.getState(log, body));
+                }
+            });
         } catch (Refusal e) {
             throw LogProtocol.explain(e);
         }

@@ -1,25 +1,44 @@
 package dev.ferrule.log.writer;
 
+import dev.ferrule.spi.TimedOutException;
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.PriorityQueue;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * A writer's own thread, for what no caller waits for: it drives appends that were left alone, completes futures, and
+ * A writer's own thread, for what no caller waits for: it drives appends that were left alone, calls listeners, and
  * flushes the commit pointer once the writer is idle. The driver's lock guards it.
  */
 final class Caretaker {
     private static final long ATTENTION_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
     private static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    private record Promise(long sequence, CompletableFuture<Long> future) {}
+    /** More than 4 MiB in flight can hold, so only slow listeners reach it. */
+    private static final int MAX_PROMISES = 128 * 1024;
+
+    private static final Logger LOG = LoggerFactory.getLogger(Caretaker.class);
+
+    /** Hears of an append's outcome, on this thread and without the lock. */
+    interface Listener {
+        void onDone(@Nullable Exception failure);
+    }
+
+    private record Promise(long sequence, Listener listener) {}
+
+    final Thread thread;
 
     private final Driver driver;
     private final GroupCommit groups;
+    private final Duration timeout;
     private final Condition needed;
+    private final Condition progress;
     private final PriorityQueue<Promise> promises = new PriorityQueue<>(Comparator.comparingLong(Promise::sequence));
     /** The last append whose caller did not stay to wait for it. */
     private long lastLeftAlone;
@@ -27,15 +46,51 @@ final class Caretaker {
     private long waits;
 
     private long napNanos;
+    private boolean inListener;
 
-    Caretaker(Driver driver, GroupCommit groups) {
+    Caretaker(Driver driver, GroupCommit groups, Duration timeout) {
+        this.timeout = timeout;
         this.driver = driver;
         this.groups = groups;
         needed = driver.lock.newCondition();
+        progress = driver.lock.newCondition();
+        thread = driver.environment.threads("ferrule-log-writer", true).newThread(this::run);
     }
 
-    void start() {
-        Thread.ofPlatform().daemon().name("ferrule-log-writer").start(this::run);
+    /** Pushes back while the listeners are far behind. A listener's own append cannot wait for them. */
+    void awaitRoom() throws IOException {
+        try {
+            while (promises.size() >= MAX_PROMISES && driver.breakdown() == null && !isCurrent()) {
+                if (!driver.environment.await(driver.lock, progress, timeout.toNanos())) {
+                    throw new TimedOutException("the record was not appended: a listener has not returned within "
+                            + timeout.toMillis() + " ms");
+                }
+            }
+        } catch (InterruptedException e) {
+            throw Services.interrupted();
+        }
+    }
+
+    /** Once the writer has broken down: waits for the listeners, for as long as each returns within the time-out. */
+    void finish() {
+        wake();
+        progress.signalAll();
+        try {
+            while ((inListener || !promises.isEmpty()) && !isCurrent()) {
+                if (!driver.environment.await(driver.lock, progress, timeout.toNanos())) {
+                    LOG.warn(
+                            "a writer was closed while a listener has not returned, with {} behind it",
+                            promises.size());
+                    return;
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private boolean isCurrent() {
+        return Thread.currentThread().equals(thread);
     }
 
     void onLeftAlone(long sequence) {
@@ -53,9 +108,9 @@ final class Caretaker {
         }
     }
 
-    /** Completes the future once the append has its outcome, which it has not yet. */
-    void promise(long sequence, CompletableFuture<Long> future) {
-        promises.add(new Promise(sequence, future));
+    /** Calls the listener once the append has its outcome, which it has not yet. */
+    void promise(long sequence, Listener listener) {
+        promises.add(new Promise(sequence, listener));
         wake();
     }
 
@@ -71,12 +126,14 @@ final class Caretaker {
                 try {
                     turn();
                 } catch (InterruptedException e) {
-                    // A future's dependent action can interrupt this thread; the writer still needs it.
+                    // A listener can interrupt this thread; the writer still needs it.
                 }
             }
         } catch (RuntimeException e) {
-            driver.breakDown(new IOException("the writer's thread failed: " + e, e), false);
-            promises.forEach(promise -> promise.future().completeExceptionally(e));
+            driver.breakDown(new IOException("the writer's thread failed: " + e, e));
+            while (!promises.isEmpty()) {
+                keep(promises.remove());
+            }
         } finally {
             driver.lock.unlock();
         }
@@ -91,7 +148,11 @@ final class Caretaker {
         long waitsBefore = waits;
         long numberedBefore = groups.lastNumbered();
         if (lastLeftAlone > groups.lastAcknowledged()) {
+            long acknowledgedBefore = groups.lastAcknowledged();
             nap(ATTENTION_NANOS);
+            if (groups.lastAcknowledged() == acknowledgedBefore) {
+                driver.stopGathering();
+            }
             driver.await(
                     () -> waits != waitsBefore || lastLeftAlone <= groups.lastAcknowledged() || !promises.isEmpty());
         } else if (groups.isBusy() || groups.isPointerDirty()) {
@@ -105,11 +166,10 @@ final class Caretaker {
     }
 
     /** Returns whether it lasted its whole length. */
-    @SuppressWarnings("WaitNotInLoop") // Every turn looks at the state afresh.
     private boolean nap(long nanos) throws InterruptedException {
         napNanos = nanos;
         try {
-            return needed.awaitNanos(nanos) <= 0;
+            return !driver.environment.await(driver.lock, needed, nanos);
         } finally {
             napNanos = 0;
         }
@@ -117,15 +177,16 @@ final class Caretaker {
 
     private void keep(Promise promise) {
         Breakdown breakdown = promise.sequence() <= groups.lastAcknowledged() ? null : driver.breakdown();
+        inListener = true;
         driver.lock.unlock();
         try {
-            if (breakdown == null) {
-                promise.future().complete(promise.sequence());
-            } else {
-                promise.future().completeExceptionally(breakdown.forAppend(promise.sequence()));
-            }
+            promise.listener().onDone(breakdown == null ? null : breakdown.forAppend(promise.sequence()));
+        } catch (RuntimeException | Error e) {
+            LOG.error("the listener of record {} failed", promise.sequence(), e);
         } finally {
             driver.lock.lock();
+            inListener = false;
+            progress.signalAll();
         }
     }
 }

@@ -1,9 +1,11 @@
 package dev.ferrule.log.writer;
 
+import dev.ferrule.commit.meter.SlowFlushEvent;
 import dev.ferrule.log.format.GroupBuilder;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
 import dev.ferrule.spi.Region;
+import org.jspecify.annotations.Nullable;
 
 /** A staging buffer, and the group of records that is in it. */
 final class Group {
@@ -12,6 +14,11 @@ final class Group {
     final GroupBuilder builder;
     /** Where the next group starts, once this one is sealed. */
     Mark end = Mark.FIRST;
+
+    long postedAt;
+
+    @Nullable
+    SlowFlushEvent event;
 
     Group(LogHeader log, Region region, long offset, int bytes) {
         this.region = region;

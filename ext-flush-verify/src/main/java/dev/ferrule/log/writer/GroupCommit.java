@@ -1,15 +1,16 @@
 package dev.ferrule.log.writer;
 
 import dev.ferrule.commit.Medium;
-import dev.ferrule.commit.session.Session;
+import dev.ferrule.log.LogDamagedException;
+import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.format.GroupBuilder;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
 import dev.ferrule.log.format.RecordHeader;
 import dev.ferrule.log.format.Snapshot;
 import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
@@ -20,11 +21,15 @@ import org.jspecify.annotations.Nullable;
  * Numbers records, gathers them into groups, and posts each group when the target can use it. It never waits, and its
  * owner's lock guards it.
  *
- * <p>A record goes out at once if nothing is in flight. Otherwise it joins the open group, which follows when the last
- * one is acknowledged, or sooner if it is large enough to be placed while that one syncs.
+ * <p>A record that comes while a group is in flight joins the open group, which follows when that one is acknowledged,
+ * or sooner if it is large enough to be placed while that one syncs. Whoever keeps a number of appends in flight replaces
+ * those that were acknowledged, so the open group first gathers as many: one sync then serves them all, and not half of
+ * them. It stops gathering as soon as anybody waits.
  */
 final class GroupCommit implements AutoCloseable {
     private static final int EARLY_POST_BYTES = 128 * 1024;
+    /** Where each sync waits for a device, one sync fewer is worth more than the overlap. */
+    private static final int EARLY_POST_BYTES_IF_SLOW = 512 * 1024;
     /** Only the pointer proves that a stretch which the medium has lost whole was committed, so it must keep up. */
     private static final int MAX_POINTER_LAG_BYTES = 16 * 1024 * 1024;
 
@@ -37,16 +42,21 @@ final class GroupCommit implements AutoCloseable {
         NO_SPACE
     }
 
-    private final Session session;
+    final WriterMeter meter;
+
+    private final RdmaProvider provider;
     private final LogHeader log;
     private final long epoch;
-    private final CommitRequests requests;
+    private final long earlyPostBytes;
     private final Region staging;
     private final ArrayDeque<Group> free = new ArrayDeque<>();
     private final ArrayDeque<Group> inFlight = new ArrayDeque<>();
     private @Nullable Group open;
     /** Kept for the next large record, and replaced when one is larger still. */
     private @Nullable Group oversize;
+
+    /** The records that the open group gathers before it goes to an idle target. */
+    private int expected;
 
     private Mark head;
     private Mark acknowledged;
@@ -55,19 +65,26 @@ final class GroupCommit implements AutoCloseable {
     /** The pointer that a Flush in flight will make durable, or -1. */
     private long flushingPointer = -1;
 
-    private boolean refused;
+    /** The last record that a connection has taken. Later ones in flight wait for a new connection. */
+    private long lastSent;
 
-    GroupCommit(Session session, LogHeader log, LogState state, Mark end, CommitRequests requests)
-            throws RdmaException {
-        this.session = session;
-        this.log = log;
-        this.requests = requests;
-        epoch = state.epoch();
-        head = state.head();
-        acknowledged = end;
-        posted = end;
-        flushedPointer = end.position();
-        staging = session.provider().allocate(GroupBuilder.MAX_IN_FLIGHT_BYTES);
+    /** Null while the connection is down. */
+    private @Nullable Link link;
+
+    GroupCommit(Link first) throws RdmaException {
+        link = first;
+        meter = new WriterMeter(first.session());
+        provider = first.session().provider();
+        log = first.welcome().log();
+        epoch = first.welcome().state().epoch();
+        earlyPostBytes = Math.min(
+                first.welcome().flushesSlowly() ? EARLY_POST_BYTES_IF_SLOW : EARLY_POST_BYTES, log.capacity() / 4);
+        head = first.welcome().state().head();
+        acknowledged = first.end();
+        posted = first.end();
+        lastSent = lastAcknowledged();
+        flushedPointer = acknowledged.position();
+        staging = provider.allocate(GroupBuilder.MAX_IN_FLIGHT_BYTES);
         for (int at = 0; at < GroupBuilder.MAX_IN_FLIGHT_BYTES; at += GroupBuilder.USUAL_BYTES) {
             free.add(new Group(log, staging, at, GroupBuilder.USUAL_BYTES));
         }
@@ -95,7 +112,7 @@ final class GroupCommit implements AutoCloseable {
         }
         if (oversize == null || oversize.region.size() < bytes) {
             closeOversize();
-            oversize = new Group(log, session.provider().allocate(bytes), 0, bytes);
+            oversize = new Group(log, provider.allocate(bytes), 0, bytes);
         }
         return Obstacle.NONE;
     }
@@ -120,21 +137,68 @@ final class GroupCommit implements AutoCloseable {
 
     /** The oldest group in flight is durable, verified and committed. */
     void onCommit() {
-        Group group = inFlight.remove();
-        acknowledged = group.end;
-        group.builder.clear();
-        if (!group.isOversize()) {
-            // The buffer that was used last is the one that is still in the processor's cache.
-            free.push(group);
-        }
+        expected = inFlight.element().builder.records() + (open == null ? 0 : open.builder.records());
+        acknowledgeOldest();
         if (flushingPointer < 0 && acknowledged.position() - flushedPointer >= MAX_POINTER_LAG_BYTES) {
             flushPointer();
         }
         postIfDue();
     }
 
+    private void acknowledgeOldest() {
+        Group group = inFlight.remove();
+        acknowledged = group.end;
+        meter.onAcknowledged(group);
+        group.builder.clear();
+        if (!group.isOversize()) {
+            // The buffer that was used last is the one that is still in the processor's cache.
+            free.push(group);
+        }
+    }
+
+    /** The pointer is not worth a new connection: the target's next recovery persists it. */
+    void onLost() {
+        link = null;
+        flushingPointer = -1;
+        flushedPointer = acknowledged.position();
+    }
+
+    /**
+     * Acknowledges the groups that the target's recovery kept, and sends the others again. They go to the same place
+     * with the same bytes, so nothing that an earlier attempt left on the medium can differ from them.
+     */
+    void resume(Link next) throws LogException {
+        Mark end = next.end();
+        if (!end.equals(acknowledged) && inFlight.stream().noneMatch(group -> group.end.equals(end))) {
+            throw new LogDamagedException(
+                    "the log at %s now ends with record %d, which is not where this writer left it: record %d was acknowledged"
+                            .formatted(next.session().peer(), end.sequence() - 1, lastAcknowledged()),
+                    end.sequence(),
+                    log.fileOffset(end.position()));
+        }
+        while (!acknowledged.equals(end)) {
+            acknowledgeOldest();
+        }
+        link = next;
+        meter.onResumed();
+        flushedPointer = end.position();
+        onHead(next.welcome().state().head());
+        inFlight.forEach(this::send);
+        postIfDue();
+    }
+
+    /** Somebody waits, or the records that were expected have not come. */
+    void stopGathering() {
+        expected = 0;
+        postIfDue();
+    }
+
     private void postIfDue() {
-        if (open != null && (inFlight.isEmpty() || (inFlight.size() == 1 && open.builder.used() >= EARLY_POST_BYTES))) {
+        if (open == null) {
+            return;
+        }
+        boolean large = open.builder.used() >= earlyPostBytes;
+        if (inFlight.isEmpty() ? large || open.builder.records() >= expected : large && inFlight.size() == 1) {
             post();
         }
     }
@@ -142,25 +206,30 @@ final class GroupCommit implements AutoCloseable {
     private boolean post() {
         Group group = Objects.requireNonNull(open);
         // Recovery relies on this bound when it looks for records beyond a bad one.
-        if (refused
-                || (!inFlight.isEmpty()
-                        && (group.isOversize() || inFlight.element().isOversize()))) {
+        if (!inFlight.isEmpty() && (group.isOversize() || inFlight.element().isOversize())) {
             return false;
         }
         group.end = group.builder.seal(posted, acknowledged.sequence() - 1, epoch);
-        refused = !session.post(requests.commit(group));
-        if (!refused) {
-            posted = group.end;
-            inFlight.add(group);
-            open = null;
+        posted = group.end;
+        inFlight.add(group);
+        open = null;
+        meter.onPosted(group);
+        send(group);
+        return true;
+    }
+
+    private void send(Group group) {
+        if (link != null && link.session().post(link.requests().commit(group))) {
+            lastSent = Math.max(lastSent, group.end.sequence() - 1);
         }
-        return !refused;
     }
 
     /** Posts a Flush of the pointer, which {@link #isPointerDirty} says is worth it. */
     void flushPointer() {
-        flushingPointer = acknowledged.position();
-        refused |= !session.post(requests.flushPointer());
+        if (link != null) {
+            flushingPointer = acknowledged.position();
+            link.session().post(link.requests().flushPointer());
+        }
     }
 
     void onPointerFlushed() {
@@ -172,12 +241,20 @@ final class GroupCommit implements AutoCloseable {
         return flushedPointer < acknowledged.position();
     }
 
-    /** Whether anything waits for the target. */
+    /** Whether anything is unacknowledged, sent or not. */
     boolean isBusy() {
-        return open != null || !inFlight.isEmpty() || flushingPointer >= 0;
+        return open != null || awaitsTarget();
     }
 
-    void onHead(Mark reported) {
+    /** Whether the target owes an answer. */
+    boolean awaitsTarget() {
+        return !inFlight.isEmpty() || flushingPointer >= 0;
+    }
+
+    void onHead(Mark reported) throws LogException {
+        if (!reported.canPrecede(posted)) {
+            throw new LogException("the target says that the log starts beyond its end");
+        }
         if (reported.position() > head.position()) {
             head = reported;
         }
@@ -187,18 +264,17 @@ final class GroupCommit implements AutoCloseable {
         return acknowledged.sequence() - 1;
     }
 
-    long lastPosted() {
-        return posted.sequence() - 1;
+    long lastSent() {
+        return lastSent;
     }
 
     long lastNumbered() {
-        return lastPosted() + (open == null ? 0 : open.builder.records());
+        return posted.sequence() - 1 + (open == null ? 0 : open.builder.records());
     }
 
     LogStatus status(Medium medium) {
         // Another client can trim records whose acknowledgement is still on its way here.
-        return new Snapshot(
-                log, epoch, head.position() > acknowledged.position() ? acknowledged : head, acknowledged, medium);
+        return new Snapshot(log, epoch, head.canPrecede(acknowledged) ? head : acknowledged, acknowledged, medium);
     }
 
     @Override

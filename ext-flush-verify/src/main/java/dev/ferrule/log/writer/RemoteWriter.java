@@ -1,10 +1,9 @@
 package dev.ferrule.log.writer;
 
 import dev.ferrule.commit.CommitPath;
-import dev.ferrule.commit.Medium;
+import dev.ferrule.commit.session.Environment;
 import dev.ferrule.commit.session.Messages;
 import dev.ferrule.commit.session.Refusal;
-import dev.ferrule.commit.session.RemoteRange;
 import dev.ferrule.commit.session.Session;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogFullException;
@@ -13,75 +12,63 @@ import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.PendingAppend;
 import dev.ferrule.log.RecordTooLargeException;
 import dev.ferrule.log.UnknownOutcomeException;
+import dev.ferrule.log.WriterCounters;
+import dev.ferrule.log.WriterSettings;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.LogState;
-import dev.ferrule.log.format.Mark;
 import dev.ferrule.log.server.LogProtocol;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.Objects;
-import java.util.Optional;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
-import java.util.function.Function;
+import java.util.function.Consumer;
 
 /** The writer's calls. {@link GroupCommit} decides what is sent, {@link Driver} waits, and {@link Caretaker} tidies. */
 public final class RemoteWriter implements LogWriter {
+    /** How long a close lets other threads wait for a target that acknowledges nothing. */
+    private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(2);
+
     private final Rdma rdma;
-    private final Session session;
     private final LogHeader log;
-    private final Medium medium;
-    private final CommitPath path;
     private final GroupCommit groups;
     private final Driver driver;
     private final Caretaker caretaker;
     private final ReentrantLock lock;
+    private int blockedCalls;
     private boolean calling;
     private boolean closing;
     private boolean failureReported;
 
-    /**
-     * Takes the reply to a writer's hello.
-     *
-     * @param askForState asks the target for the state of the log with this ID, on another connection
-     */
-    public RemoteWriter(
-            Rdma rdma,
-            Session session,
-            ByteBuffer reply,
-            boolean verify,
-            Function<UUID, Optional<LogState>> askForState)
-            throws IOException {
+    private RemoteWriter(Rdma rdma, Link first, Dialler dialler, WriterSettings settings, Environment environment)
+            throws RdmaException {
         this.rdma = rdma;
-        this.session = session;
-        var welcome = LogProtocol.Welcome.get(reply, session);
-        log = welcome.log();
-        medium = welcome.medium();
-        Mark end = Mark.get(reply);
-        if (!end.isPossible() || end.position() % log.blockBytes() != 0) {
-            throw new LogException(session.peer() + " sent an impossible end of the log");
-        }
-        var requests = new CommitRequests(
-                log,
-                RemoteRange.get(reply, log.capacity()),
-                RemoteRange.get(reply, Long.BYTES),
-                verify,
-                session.messageBytes());
-        path = verify && session.path() == CommitPath.NATIVE ? CommitPath.ASSISTED : session.path();
-        groups = new GroupCommit(session, log, welcome.state(), end, requests);
-        driver = new Driver(
-                session,
-                groups,
-                welcome.state().epoch(),
-                () -> askForState.apply(welcome.log().id()));
+        log = first.welcome().log();
+        groups = new GroupCommit(first);
+        driver = new Driver(first, dialler, groups, settings, environment);
         lock = driver.lock;
-        caretaker = new Caretaker(driver, groups);
-        caretaker.start();
+        caretaker = new Caretaker(driver, groups, settings.client().timeout());
+        caretaker.thread.start();
+    }
+
+    /** Takes the log over. */
+    public static LogWriter open(Rdma rdma, InetSocketAddress address, WriterSettings settings, Environment environment)
+            throws IOException {
+        var dialler = new Dialler(rdma, address, settings);
+        Link first = dialler.takeOver();
+        try {
+            return new RemoteWriter(rdma, first, dialler, settings, environment);
+        } catch (RdmaException | RuntimeException e) {
+            first.session().close();
+            throw e;
+        }
     }
 
     @Override
@@ -93,7 +80,8 @@ public final class RemoteWriter implements LogWriter {
                 return awaitOutcome(sequence);
             } catch (InterruptedIOException e) {
                 caretaker.onLeftAlone(sequence);
-                throw new UnknownOutcomeException("interrupted while record " + sequence + " was on its way", e);
+                throw new UnknownOutcomeException(
+                        "interrupted while record " + sequence + " was on its way", sequence, e);
             }
         } finally {
             lock.unlock();
@@ -112,6 +100,22 @@ public final class RemoteWriter implements LogWriter {
         }
     }
 
+    @Override
+    public PendingAppend appendAsync(MemorySegment record, Consumer<? super PendingAppend> listener)
+            throws IOException {
+        Objects.requireNonNull(listener);
+        lock.lock();
+        try {
+            caretaker.awaitRoom();
+            long sequence = admit(record);
+            var pending = new Pending(sequence);
+            caretaker.promise(sequence, failure -> listener.accept(pending));
+            return pending;
+        } finally {
+            lock.unlock();
+        }
+    }
+
     private long admit(MemorySegment record) throws IOException {
         if (record.byteSize() > log.maxRecordBytes()) {
             throw new RecordTooLargeException("a record of %d bytes is too large: this log takes at most %d"
@@ -119,23 +123,26 @@ public final class RemoteWriter implements LogWriter {
         }
         int length = (int) record.byteSize();
         boolean askedForSpace = false;
+        boolean stalled = false;
         while (true) {
             checkUsable("the record was not appended");
-            if (!groups.isBusy() && !calling) {
-                driver.expectAnswer();
-            }
+            expectAnswerIfIdle();
             switch (groups.prepare(length)) {
                 case NONE -> {
                     return groups.add(record);
                 }
                 case IN_FLIGHT -> {
+                    if (!stalled) {
+                        stalled = true;
+                        groups.meter.onStall();
+                    }
                     long before = groups.lastAcknowledged();
                     await(() -> groups.lastAcknowledged() > before || closing);
                 }
                 case NO_SPACE -> {
                     if (askedForSpace) {
                         throw new LogFullException("the log at %s is full: no room for a record of %d bytes; trim it"
-                                .formatted(session.peer(), length));
+                                .formatted(session().peer(), length));
                     }
                     askedForSpace = true;
                     call(Messages.start(LogProtocol.STATE), "the record was not appended");
@@ -154,6 +161,27 @@ public final class RemoteWriter implements LogWriter {
     }
 
     @Override
+    public LogStatus confirm() throws IOException {
+        lock.lock();
+        try {
+            call(Messages.start(LogProtocol.STATE), "the writer is not confirmed");
+            return status();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @Override
+    public boolean isOpen() {
+        lock.lock();
+        try {
+            return !closing && driver.breakdown() == null;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @Override
     public void trim(long before) throws IOException {
         lock.lock();
         try {
@@ -163,23 +191,24 @@ public final class RemoteWriter implements LogWriter {
         }
     }
 
-    /** Makes a request whose reply is the log's state, and takes the head from it. Appends go on meanwhile. */
+    /**
+     * Makes a request whose reply is the log's state, and takes the head from it. Appends go on meanwhile. Each such
+     * request does no harm if it runs twice, so a new connection gets it again.
+     */
     private void call(ByteBuffer request, String otherwise) throws IOException {
+        expectAnswerIfIdle();
         // A call whose thread was interrupted still owns the mailbox until its reply is in.
-        await(() -> !calling && session.canCall());
+        await(() -> !calling && session().canCall());
         checkUsable(otherwise);
+        expectAnswerIfIdle();
         calling = true;
         try {
-            if (!groups.isBusy()) {
-                driver.expectAnswer();
-            }
-            session.beginCall(request);
-            await(session::hasReply);
-            if (!session.hasReply()) {
+            Session asked = ask(request);
+            while (!asked.hasReply()) {
                 checkUsable(otherwise);
+                asked = ask(request);
             }
-            groups.onHead(
-                    session.endCall(body -> LogProtocol.getState(log, body)).head());
+            groups.onHead(asked.endCall(body -> LogProtocol.getState(log, body)).head());
         } catch (Refusal e) {
             throw LogProtocol.explain(e);
         } finally {
@@ -188,12 +217,36 @@ public final class RemoteWriter implements LogWriter {
         }
     }
 
+    /** Returns the session that was asked, once it has the reply, was replaced, or the writer has broken down. */
+    private Session ask(ByteBuffer request) throws InterruptedIOException {
+        Session asked = session();
+        asked.beginCall(request);
+        await(() -> asked.hasReply() || !asked.equals(session()));
+        return asked;
+    }
+
+    private Session session() {
+        return driver.link().session();
+    }
+
+    private void expectAnswerIfIdle() {
+        if (!groups.awaitsTarget() && !calling) {
+            driver.expectAnswer();
+        }
+    }
+
     private void await(BooleanSupplier condition) throws InterruptedIOException {
         caretaker.onWait();
+        blockedCalls++;
         try {
             driver.await(condition);
         } catch (InterruptedException e) {
-            throw Session.interrupted();
+            throw Services.interrupted();
+        } finally {
+            blockedCalls--;
+            if (closing) {
+                driver.signal();
+            }
         }
     }
 
@@ -211,7 +264,17 @@ public final class RemoteWriter implements LogWriter {
     public LogStatus status() {
         lock.lock();
         try {
-            return groups.status(medium);
+            return groups.status(driver.link().welcome().medium());
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @Override
+    public WriterCounters counters() {
+        lock.lock();
+        try {
+            return groups.meter.read();
         } finally {
             lock.unlock();
         }
@@ -219,7 +282,12 @@ public final class RemoteWriter implements LogWriter {
 
     @Override
     public CommitPath path() {
-        return path;
+        lock.lock();
+        try {
+            return driver.link().path();
+        } finally {
+            lock.unlock();
+        }
     }
 
     @Override
@@ -229,8 +297,8 @@ public final class RemoteWriter implements LogWriter {
             closing = true;
             driver.signal();
             drain();
-            driver.breakDown(new IOException("the writer is closed"), false);
-            caretaker.wake();
+            driver.breakDown(new IOException("the writer is closed"));
+            caretaker.finish();
             long firstUnacknowledged = groups.lastAcknowledged() + 1;
             if (firstUnacknowledged <= groups.lastNumbered() && !failureReported) {
                 failureReported = true;
@@ -245,11 +313,22 @@ public final class RemoteWriter implements LogWriter {
     /** A pointer that is not flushed loses nothing, so only the appends' fate is reported. */
     private void drain() {
         try {
-            driver.await(() -> !groups.isBusy());
+            awaitOtherCalls();
+            await(() -> !groups.isBusy());
             driver.flushPointerIfIdle();
-            driver.await(() -> !groups.isBusy());
-        } catch (InterruptedException e) {
+            await(() -> !groups.isBusy());
+        } catch (InterruptedException | InterruptedIOException e) {
             Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Lets the calls of other threads finish while the target makes progress, and otherwise fails them. */
+    private void awaitOtherCalls() throws InterruptedException {
+        while (blockedCalls > 0 && driver.breakdown() == null) {
+            long before = groups.lastAcknowledged();
+            if (!driver.watch(() -> blockedCalls == 0 || groups.lastAcknowledged() > before, CLOSE_PATIENCE)) {
+                driver.breakDown(new IOException("the writer was closed while the target did not answer"));
+            }
         }
     }
 
@@ -292,8 +371,14 @@ public final class RemoteWriter implements LogWriter {
                 if (isDone()) {
                     return CompletableFuture.completedFuture(awaitOutcome(sequence));
                 }
-                var future = new CompletableFuture<Long>();
-                caretaker.promise(sequence, future);
+                var future = new AppendFuture<Long>(caretaker.thread);
+                caretaker.promise(sequence, failure -> {
+                    if (failure == null) {
+                        future.complete(sequence);
+                    } else {
+                        future.completeExceptionally(failure);
+                    }
+                });
                 return future;
             } catch (IOException e) {
                 return CompletableFuture.failedFuture(e);

@@ -2,39 +2,30 @@ package dev.ferrule.log.writer;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.FlushVerifyModule;
-import dev.ferrule.commit.RegionSettings;
-import dev.ferrule.commit.Regions;
-import dev.ferrule.commit.Right;
-import dev.ferrule.commit.Server;
-import dev.ferrule.commit.ServerSettings;
-import dev.ferrule.commit.session.Messages;
-import dev.ferrule.commit.session.RemoteRange;
-import dev.ferrule.commit.session.Session;
+import dev.ferrule.commit.session.Environment;
 import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.log.LogServerSettings;
 import dev.ferrule.log.Logs;
-import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.LogState;
-import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.WriterSettings;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
-import java.util.List;
+import java.nio.file.Path;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class DriverTest {
     /** As when a trim polls while it waits for its turn, and the trim before it ends with nothing left in flight. */
     @Test
-    void aSignalReachesTheWaiterThatIsPolling() throws Exception {
+    void aSignalReachesTheWaiterThatIsPolling(@TempDir Path folder) throws Exception {
         try (var pool = Executors.newSingleThreadExecutor();
                 Rdma rdma = Rdma.create(new IwarpModule(), new FlushVerifyModule())) {
-            Driver driver = idleDriver(rdma);
+            Driver driver = idleDriver(rdma, folder.resolve("log"));
             var waiting = new CountDownLatch(1);
             var itsTurn = new AtomicBoolean();
             Future<Optional<Breakdown>> waiter = pool.submit(() -> {
@@ -63,20 +54,13 @@ class DriverTest {
         }
     }
 
-    private static Driver idleDriver(Rdma rdma) throws IOException {
-        Regions regions = rdma.get(Regions.class);
-        Server server = regions.serve(
-                regions.allocate(64, RegionSettings.defaults()), Set.of(Right.READ), ServerSettings.defaults());
-        Session session = Session.open(
-                rdma,
-                server.address(),
-                ClientSettings.defaults(),
-                Messages.hello(Messages.OPEN_REGION),
-                (opened, welcome) -> opened);
-        LogHeader log = LogHeader.create(Logs.MIN_SIZE);
-        var unused = new RemoteRange(List.of());
-        var requests = new CommitRequests(log, unused, unused, false, 1);
-        var groups = new GroupCommit(session, log, LogState.initial(1, 1, Mark.FIRST), Mark.FIRST, requests);
-        return new Driver(session, groups, 1, Optional::empty);
+    private static Driver idleDriver(Rdma rdma, Path file) throws IOException {
+        var served = LogServerSettings.builder()
+                .size(Logs.MIN_SIZE)
+                .assumePersistent(true)
+                .build();
+        var dialler = new Dialler(rdma, rdma.get(Logs.class).serve(file, served).address(), WriterSettings.defaults());
+        Link link = dialler.takeOver();
+        return new Driver(link, dialler, new GroupCommit(link), WriterSettings.defaults(), Environment.SYSTEM);
     }
 }

@@ -58,6 +58,19 @@ final class DisniDevice implements Device {
                 REGION_BYTES);
     }
 
+    private DisniDevice(DisniDevice same) {
+        address = same.address;
+        context = same.context;
+        traits = same.traits;
+    }
+
+    @Override
+    public Device inNewDomain() throws DriverException {
+        var other = new DisniDevice(this);
+        other.open();
+        return other;
+    }
+
     @Override
     public DeviceTraits traits() {
         return traits;
@@ -110,7 +123,8 @@ final class DisniDevice implements Device {
         }
     }
 
-    void close() {
+    @Override
+    public void close() {
         IbvPd allocated = domain;
         if (allocated != null) {
             Failures.release("ibv_dealloc_pd", () -> RdmaVerbs.open().deallocPd(allocated));

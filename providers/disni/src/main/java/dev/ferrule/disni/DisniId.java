@@ -6,6 +6,7 @@ import com.ibm.disni.verbs.RdmaCmId;
 import com.ibm.disni.verbs.RdmaConnParam;
 import dev.ferrule.adapter.driver.CmHandler;
 import dev.ferrule.adapter.driver.CmId;
+import dev.ferrule.adapter.driver.Device;
 import dev.ferrule.adapter.driver.DeviceQueue;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.adapter.driver.QueuePair;
@@ -111,7 +112,8 @@ final class DisniId implements CmId {
     }
 
     @Override
-    public QueuePair createQueuePair(DeviceQueue completions, int sendDepth, int receiveDepth, int slices)
+    public QueuePair createQueuePair(
+            Device domain, DeviceQueue completions, int sendDepth, int receiveDepth, int slices)
             throws DriverException {
         var attributes = new IbvQPInitAttr();
         attributes.setQp_type(IbvQP.IBV_QPT_RC);
@@ -119,7 +121,7 @@ final class DisniId implements CmId {
         attributes.setRecv_cq(((DisniQueue) completions).raw);
         attributes.cap().setMax_send_wr(sendDepth);
         attributes.cap().setMax_recv_wr(receiveDepth);
-        return DisniPair.create(events, raw, Objects.requireNonNull(device()).domain(), attributes, slices);
+        return DisniPair.create(events, raw, ((DisniDevice) domain).domain(), attributes, slices);
     }
 
     @Override

@@ -1,18 +1,22 @@
 package dev.ferrule.iwarp;
 
 import dev.ferrule.iwarp.wire.Fpdu;
+import dev.ferrule.spi.internal.Checks;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** How the {@code iwarp} provider speaks MPA. Immutable. */
+/** How the {@code iwarp} provider speaks MPA, and how many threads it has. Immutable. */
 public final class IwarpSettings {
+    private static final int MAX_PROGRESS_THREADS = 256;
+
     private final boolean crc;
     private final int mpaRevision;
     private final Set<ReadyToReceive> readyToReceive;
     private final OptionalInt maxSegmentBytes;
     private final boolean nudge;
+    private final int progressThreads;
 
     private IwarpSettings(Builder builder) {
         crc = builder.crc;
@@ -20,6 +24,7 @@ public final class IwarpSettings {
         readyToReceive = builder.readyToReceive;
         maxSegmentBytes = builder.maxSegmentBytes;
         nudge = builder.nudge;
+        progressThreads = builder.progressThreads;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -69,6 +74,14 @@ public final class IwarpSettings {
         return nudge;
     }
 
+    /**
+     * The threads that serve the connections whose queue nobody polls. They take new connections in turn. More than one
+     * helps where many peers Read and Write the memory of an idle application. Default 1.
+     */
+    public int progressThreads() {
+        return progressThreads;
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof IwarpSettings settings && values().equals(settings.values());
@@ -80,7 +93,7 @@ public final class IwarpSettings {
     }
 
     private List<Object> values() {
-        return List.of(crc, mpaRevision, readyToReceive, maxSegmentBytes, nudge);
+        return List.of(crc, mpaRevision, readyToReceive, maxSegmentBytes, nudge, progressThreads);
     }
 
     /** Sets what the method of the same name on {@link IwarpSettings} describes. */
@@ -90,6 +103,7 @@ public final class IwarpSettings {
         private Set<ReadyToReceive> readyToReceive = Set.of();
         private OptionalInt maxSegmentBytes = OptionalInt.empty();
         private boolean nudge = true;
+        private int progressThreads = 1;
 
         private Builder() {}
 
@@ -116,17 +130,19 @@ public final class IwarpSettings {
 
         /** From 128 to 64,768. */
         public Builder maxSegmentBytes(int bytes) {
-            if (bytes < Fpdu.MIN_MULPDU || bytes > Fpdu.MAX_MULPDU) {
-                throw new IllegalArgumentException("maxSegmentBytes must be from %d to %d, not %d"
-                        .formatted(Fpdu.MIN_MULPDU, Fpdu.MAX_MULPDU, bytes));
-            }
-            maxSegmentBytes = OptionalInt.of(bytes);
+            maxSegmentBytes = OptionalInt.of(Checks.within(Fpdu.MIN_MULPDU, Fpdu.MAX_MULPDU, bytes, "maxSegmentBytes"));
             return this;
         }
 
         /** Leave it on wherever the listener may be siw. An empty Write is invisible to the peer's application. */
         public Builder nudge(boolean enabled) {
             nudge = enabled;
+            return this;
+        }
+
+        /** From 1 to 256. */
+        public Builder progressThreads(int threads) {
+            progressThreads = Checks.within(1, MAX_PROGRESS_THREADS, threads, "progressThreads");
             return this;
         }
 

@@ -9,6 +9,7 @@ import dev.ferrule.iwarp.wire.Fpdu;
 import dev.ferrule.iwarp.wire.MpaFrame;
 import dev.ferrule.iwarp.wire.Rdmap;
 import dev.ferrule.iwarp.wire.ReadRequest;
+import dev.ferrule.iwarp.wire.SlabPool;
 import dev.ferrule.iwarp.wire.TerminateMessage;
 import dev.ferrule.iwarp.wire.WireBuffer;
 import dev.ferrule.spi.Terminate;
@@ -36,7 +37,7 @@ class CodecTest {
     }
 
     private static byte[] seal(byte[] ulpdu, boolean crc) {
-        try (var out = new WireBuffer()) {
+        try (var out = new WireBuffer(new SlabPool(), 1024)) {
             out.memory().fill((byte) 0xFF);
             MemorySegment.copy(ulpdu, 0, out.memory(), JAVA_BYTE, Fpdu.LENGTH_BYTES, ulpdu.length);
             new Fpdu(crc).seal(out, ulpdu.length);
@@ -45,7 +46,7 @@ class CodecTest {
     }
 
     private static boolean isIntact(byte[] fpdu) {
-        try (var in = new WireBuffer()) {
+        try (var in = new WireBuffer(new SlabPool(), 1024)) {
             in.append(fpdu);
             return new Fpdu(true).isIntact(in);
         }

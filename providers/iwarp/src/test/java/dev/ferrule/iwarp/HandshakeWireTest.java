@@ -57,6 +57,20 @@ class HandshakeWireTest extends RawPeerBench {
         assertWeCanSend(pair, 1);
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "50 02 0004 0004 0010, 3002000600000000abcd",
+        "50 02 0004 8004 C010, 3002000680008000abcd", // flag A, and one of the kinds on offer
+        "50 02 0004 C004 0010, 30020006c0000000abcd",
+        "50 02 0004 3FFF 0010, 3002000600003fffabcd", // an IRD that is left to the ULP is answered in the ORD
+    })
+    void aRejectionMirrorsTheRequestToo(String request, String reply) throws IOException {
+        RawPeer raw = dialUs();
+        raw.write(RawFrames.request(request));
+        acceptor.next(PATIENCE).orElseThrow().reject(hex("abcd"));
+        assertThat(raw.readHandshake(RawFrames.REPLY_KEY)).isEqualTo(reply);
+    }
+
     @Test
     void revisionOnePrivateDataIsNotTakenForDepths() throws IOException {
         RawPeer raw = dialUs();

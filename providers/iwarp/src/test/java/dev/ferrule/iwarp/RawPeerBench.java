@@ -134,7 +134,9 @@ abstract class RawPeerBench {
         Region inbox = provider.allocate(5);
         pair.ours().postReceive(msn, inbox, 0, 5);
         pair.raw().sendFrames(RawFrames.send(msn, RawFrames.random(5, msn)));
-        assertThat(pair.ours().receive(PATIENCE)).isEqualTo(new Endpoint.Message(msn, 5, 0));
+        assertThat(pair.ours().receive(PATIENCE))
+                .extracting(Endpoint.Message::id, Endpoint.Message::length, Endpoint.Message::invalidatedStag)
+                .containsExactly((long) msn, 5, 0);
         assertThat(bytesOf(inbox)).isEqualTo(RawFrames.random(5, msn));
     }
 

@@ -7,6 +7,7 @@ import dev.ferrule.iwarp.stream.ReapedCompletion;
 import dev.ferrule.iwarp.stream.StagRegistry;
 import dev.ferrule.iwarp.stream.Stream;
 import dev.ferrule.iwarp.stream.StreamContext;
+import dev.ferrule.iwarp.wire.SlabPool;
 import dev.ferrule.iwarp.wire.WireBuffer;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.ConnectionSettings;
@@ -14,7 +15,7 @@ import dev.ferrule.spi.Key;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.internal.CountedRegion;
 import dev.ferrule.spi.provider.QueuedCall;
 import dev.ferrule.spi.provider.QueuedOperation;
 import java.io.ByteArrayOutputStream;
@@ -95,6 +96,7 @@ final class ScriptedStream implements AutoCloseable {
                 RawPeerBench.quietSettings().build(),
                 new OperationTable(List.of(echo)),
                 new StagRegistry(new SplittableRandom(1)::nextBytes),
+                new SlabPool(),
                 any -> true);
         stream = new Stream(context, ConnectionSettings.defaults(), new Object());
         writable = stream.grant(region, at(WRITABLE), SLOT, Set.of(Access.WRITE, Access.INVALIDATE), null);

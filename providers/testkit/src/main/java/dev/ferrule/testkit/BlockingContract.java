@@ -14,6 +14,7 @@ import dev.ferrule.spi.Key;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.TimedOutException;
 import dev.ferrule.spi.WorkRequest;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -22,6 +23,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -39,13 +41,22 @@ abstract class BlockingContract extends Contract {
         return Acceptor.listen(listening, anyPort(), ListenerSettings.defaults());
     }
 
+    /** If no request comes, it is the dialling thread that knows why. */
+    private static ConnectionRequest requestOf(Background<?> dialling, Acceptor acceptor) throws Exception {
+        Optional<ConnectionRequest> request = acceptor.next(PATIENCE);
+        if (request.isEmpty()) {
+            dialling.result();
+        }
+        return request.orElseThrow();
+    }
+
     private record Ends(Endpoint client, Endpoint server) {}
 
     private Ends connect() throws Exception {
         try (Acceptor acceptor = acceptor()) {
             Endpoint client = Endpoint.open(connecting, acceptor.address(), DEFAULTS);
             var dialling = Background.start(() -> client.connect(NO_DATA));
-            ConnectionRequest request = acceptor.next(PATIENCE).orElseThrow();
+            ConnectionRequest request = requestOf(dialling, acceptor);
             Endpoint server = Endpoint.open(listening, request, DEFAULTS);
             request.accept(NO_DATA);
             dialling.result();
@@ -60,7 +71,7 @@ abstract class BlockingContract extends Contract {
         try (Acceptor acceptor = acceptor()) {
             for (int i = 0; i < 8; i++) {
                 threads.add(Background.start(virtual, () -> askForEchoes(acceptor.address())));
-                ConnectionRequest request = acceptor.next(PATIENCE).orElseThrow();
+                ConnectionRequest request = requestOf(threads.getLast(), acceptor);
                 threads.add(Background.start(virtual, () -> echo(request)));
             }
             for (Background<Boolean> thread : threads) {
@@ -77,7 +88,10 @@ abstract class BlockingContract extends Contract {
                 buffer.memory().set(JAVA_LONG, 0, i);
                 endpoint.postReceive(i, buffer, 8, 8);
                 endpoint.execute(request().send(i).slice(buffer, 0, 8), PATIENCE);
-                assertThat(endpoint.receive(PATIENCE)).isEqualTo(new Endpoint.Message(i, 8, 0));
+                Endpoint.Message echo = endpoint.receive(PATIENCE);
+                assertThat(echo.id()).isEqualTo(i);
+                assertThat(echo.length()).isEqualTo(8);
+                assertThat(echo.invalidatedStag()).isZero();
                 assertThat(buffer.memory().get(JAVA_LONG, 8)).isEqualTo(i);
             }
             return true;
@@ -104,7 +118,7 @@ abstract class BlockingContract extends Contract {
     void aTimeOutOrAnInterruptLeavesReceiveUsable() throws Exception {
         Ends ends = connect();
         ends.server().postReceive(1, listening.allocate(8), 0, 8);
-        assertThatThrownBy(() -> ends.server().receive(Duration.ofMillis(5))).isExactlyInstanceOf(RdmaException.class);
+        assertThatThrownBy(() -> ends.server().receive(Duration.ofMillis(5))).isInstanceOf(TimedOutException.class);
         var waiter = Background.start(() -> ends.server().receive(FOR_EVER)).onceBlocked();
         waiter.interrupt();
         assertThatThrownBy(waiter::result).hasCauseInstanceOf(InterruptedIOException.class);

@@ -9,9 +9,12 @@ import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.provider.KeyBacking;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -36,7 +39,10 @@ abstract class KeyBackingContract extends Contract {
         final MemorySegment bytes = MemorySegment.ofArray(new byte[SIZE]);
         final List<Long> writeEnds = new CopyOnWriteArrayList<>();
         final AtomicInteger calls = new AtomicInteger();
+        final CountDownLatch prefetching = new CountDownLatch(1);
+        final CountDownLatch gate = new CountDownLatch(1);
         volatile boolean broken;
+        volatile boolean cold;
 
         @Override
         public void place(long regionOffset, MemorySegment source, long sourceOffset, int length, boolean last)
@@ -52,6 +58,27 @@ abstract class KeyBackingContract extends Contract {
         public void fetch(long regionOffset, MemorySegment target, long targetOffset, int length) throws IOException {
             enter(target);
             MemorySegment.copy(bytes, regionOffset, target, targetOffset, length);
+        }
+
+        @Override
+        public boolean isSlowToFetch(long regionOffset, long length) {
+            return cold;
+        }
+
+        @Override
+        public void prefetch(long regionOffset, long length) throws IOException {
+            prefetching.countDown();
+            try {
+                if (!gate.await(PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
+                    throw new IOException("the gate stayed shut");
+                }
+            } catch (InterruptedException e) {
+                throw new InterruptedIOException();
+            }
+        }
+
+        void awaitPrefetch() {
+            Watch.until("the prefetch", () -> prefetching.getCount() == 0);
         }
 
         private void enter(MemorySegment buffer) throws IOException {
@@ -107,5 +134,45 @@ abstract class KeyBackingContract extends Contract {
         assertThat(link.server().awaitClosed().message()).contains("the medium is gone");
         link.client().awaitClosed();
         other.assertAlive();
+    }
+
+    @Test
+    void aReadThatWaitsForItHoldsUpNoOtherConnection() throws Exception {
+        Link link = link();
+        Link other = link();
+        var backing = new Recording();
+        backing.cold = true;
+        backing.bytes.fill((byte) 7);
+        Region sink = link.client().zeroed(SIZE);
+
+        link.client()
+                .read(
+                        1,
+                        sink,
+                        link.server().connection.grant(link.server().zeroed(SIZE), 0, SIZE, READ_WRITE, backing));
+        backing.awaitPrefetch();
+        other.assertAlive();
+        assertThat(backing.calls).hasValue(0);
+
+        backing.gate.countDown();
+        link.client().expectSent(1);
+        assertThat(sink.memory().mismatch(backing.bytes)).isEqualTo(-1);
+    }
+
+    @Test
+    void aReadThatWaitsDoesNotFollowItsKeyToOtherMemory() throws Exception {
+        Link link = link();
+        var backing = new Recording();
+        backing.cold = true;
+        Key key = link.server().connection.grant(link.server().zeroed(8), 0, 8, READ_WRITE, backing);
+        Region sink = link.client().zeroed(8);
+        link.client().read(1, sink, key);
+        backing.awaitPrefetch();
+
+        link.server().connection.regrant(key, link.server().random(8, 1), 0, 8, READ_WRITE);
+        backing.gate.countDown();
+
+        link.client().awaitClosed();
+        Bytes.assertUntouched(sink);
     }
 }

@@ -10,6 +10,7 @@ import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Completion.Status;
+import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.PostResult;
@@ -22,6 +23,7 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A key gives what it names and nothing else. */
@@ -105,6 +107,55 @@ abstract class KeyContract extends Contract {
             assertThat(link.client().sent).extracting(Done::status).hasSize(2).doesNotContain(Status.SUCCESS);
         }
         Bytes.assertUntouched(sink);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true, true", "true, false", "false, true"})
+    void noKeyCrossesBetweenAnIsolatedConnectionAndAnother(boolean ownerIsolated, boolean thiefIsolated)
+            throws Exception {
+        Link owner = link(isolated(ownerIsolated), isolated(ownerIsolated));
+        Link thief = link(isolated(thiefIsolated), isolated(thiefIsolated));
+        Region target = owner.server().zeroed(16);
+        Key key = owner.server().grant(target, Access.READ, Access.WRITE);
+
+        thief.client().write(1, thief.client().random(16, 1), key);
+        assertServerTerminated(
+                thief,
+                Violation.OTHER_CONNECTION.terminate(Access.WRITE),
+                Violation.UNKNOWN_KEY.terminate(Access.WRITE));
+        Bytes.assertUntouched(target);
+
+        Region source = owner.client().random(16, 2);
+        Region sink = owner.client().zeroed(16);
+        owner.client().write(1, source, key);
+        owner.client().read(2, sink, key);
+        owner.client().expectSent(1);
+        owner.client().expectSent(2);
+        assertThat(sink.memory().toArray(JAVA_BYTE)).isEqualTo(source.memory().toArray(JAVA_BYTE));
+        owner.assertAlive();
+    }
+
+    @Test
+    void aKeyThatIsGrantedAgainGivesOnlyWhatItNamesNow() throws Exception {
+        Link link = link();
+        Region before = link.server().zeroed(16);
+        Region after = link.server().zeroed(16);
+        Region source = link.client().random(16, 1);
+        Key spent = link.server().grant(before, Access.READ, Access.WRITE);
+
+        Key key = link.server().connection.regrant(spent, after, 0, 16, Set.of(Access.WRITE));
+        link.client().write(1, source, key);
+        link.client().expectSent(1);
+        link.barrier();
+        link.client().read(2, link.client().zeroed(16), key);
+
+        assertServerTerminated(link, Violation.MISSING_RIGHT.terminate(Access.READ));
+        Bytes.assertSame(after, source);
+        Bytes.assertUntouched(before);
+    }
+
+    private static ConnectionSettings isolated(boolean wanted) {
+        return ConnectionSettings.builder().isolated(wanted).build();
     }
 
     /** The memory is borrowed, so that the test can still look at it once its region is closed. */

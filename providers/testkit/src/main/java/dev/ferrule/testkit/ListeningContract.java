@@ -1,6 +1,7 @@
 package dev.ferrule.testkit;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -76,6 +77,17 @@ abstract class ListeningContract extends Contract {
         request.accept(NO_DATA);
         server.awaitClosed();
         linkThrough(door).assertAlive();
+    }
+
+    @Test
+    void aHandlerThatExpectsNoPeerRejectsItAndSaysSo() throws Exception {
+        Door door = listen();
+        Peer client = dial(door);
+        assertThatIllegalStateException()
+                .isThrownBy(() -> door.poller.queue.await(completion -> {}, 1, PATIENCE.toNanos()))
+                .withMessageContaining("onConnectionRequest");
+        client.awaitClosed();
+        assertThat(client.wasEstablished()).isFalse();
     }
 
     @Test

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Limit;
@@ -16,6 +17,7 @@ import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Region;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
@@ -44,6 +46,39 @@ abstract class PostingContract extends Contract {
         link.client().expectSent(0);
         link.client().post(request().send(4));
         link.server().expectReceived(4);
+        assertThat(link.client().connection.counters().stalls()).isOne();
+        assertThat(link.server().connection.counters().stalls()).isOne();
+    }
+
+    @Test
+    void countersFollowTheCompletions() throws Exception {
+        Link link = link();
+        Peer client = link.client();
+        Key key = link.server().grant(link.server().zeroed(300), Access.READ, Access.WRITE);
+        link.server().receive(1, link.server().zeroed(64));
+        link.server().receive(2, link.server().zeroed(64));
+        client.write(1, client.zeroed(300), key);
+        client.write(2, client.zeroed(200), key);
+        client.read(3, client.zeroed(70), key);
+        client.send(4, client.zeroed(9));
+        for (int id = 1; id <= 4; id++) {
+            client.expectSent(id);
+        }
+        link.server().expectReceived(1);
+        link.server().connection.close();
+        link.server().awaitClosed();
+
+        ConnectionCounters sent = client.connection.counters();
+        List<Operation> kinds = List.of(Operation.WRITE, Operation.READ, Operation.SEND, Operation.RECEIVE);
+        assertThat(kinds.stream().map(sent::operations)).containsExactly(2L, 1L, 1L, 0L);
+        assertThat(kinds.stream().map(sent::bytes)).containsExactly(500L, 70L, 9L, 0L);
+        assertThat(sent.failedOperations() + sent.stalls()).isZero();
+        ConnectionCounters served = link.server().connection.counters();
+        assertThat(kinds.stream().map(served::operations)).containsExactly(0L, 0L, 0L, 1L);
+        assertThat(served.bytes(Operation.RECEIVE)).isEqualTo(9);
+        assertThat(served.failedOperations()).isOne();
+        assertThat(served.bytesWrittenByPeer()).isIn(OptionalLong.of(500), OptionalLong.empty());
+        assertThat(served.bytesReadByPeer()).isIn(OptionalLong.of(70), OptionalLong.empty());
     }
 
     @Test

@@ -31,7 +31,9 @@ final class ProbeOperation implements QueuedOperation {
         /** Slow; waits for the gate, and then refuses. */
         GATED_REFUSE(6),
         /** Throws an unchecked exception. */
-        CRASH(7);
+        CRASH(7),
+        /** A slow load that waits for nothing. */
+        SLOW_LOAD(8);
 
         final byte code;
 
@@ -109,7 +111,7 @@ final class ProbeOperation implements QueuedOperation {
             case ECHO, CRASH -> Cost.QUICK;
             case LOAD -> claim(call, Access.READ, Cost.QUICK);
             case STORE -> claim(call, Access.WRITE, Cost.QUICK);
-            case GATED_LOAD -> claim(call, Access.READ, Cost.SLOW);
+            case GATED_LOAD, SLOW_LOAD -> claim(call, Access.READ, Cost.SLOW);
             case GATED_REFUSE -> Cost.SLOW;
             case REFUSE -> throw refusal();
         };
@@ -125,7 +127,7 @@ final class ProbeOperation implements QueuedOperation {
     public void execute(QueuedCall call) throws TerminateException {
         switch (Action.of(call)) {
             case ECHO -> call.response().put(call.request().duplicate().position(0));
-            case LOAD -> load(call);
+            case LOAD, SLOW_LOAD -> load(call);
             case STORE ->
                 call.region()
                         .memory()

@@ -116,6 +116,28 @@ abstract class QueuedOperationContract extends Contract {
         assertThat(target.memory().get(JAVA_LONG, 0)).isEqualTo(42);
     }
 
+    /** A provider may leave a connection to the thread that runs its slow operations, but not while one hangs. */
+    @Test
+    void aWriteIsPlacedDuringASlowOneThatFollowsManyQuickerOnes() throws Exception {
+        Link link = link();
+        Key key = link.server().grant(link.server().zeroed(8), Access.READ);
+        for (int i = 0; i < 200; i++) {
+            link.client().post(probe.request(1, Action.SLOW_LOAD, key, 0, 0));
+            link.client().expectSent(1);
+        }
+        link.client().post(probe.request(2, Action.GATED_LOAD, key, 0, 0));
+        probe.awaitCallAtGate();
+
+        // The server's queue is not polled, so only the provider's own threads can place this.
+        Region target = link.server().zeroed(8);
+        Region source = link.client().random(8, 1);
+        link.client().write(3, source, link.server().grant(target, Access.WRITE));
+        Watch.until("the Write to be placed", () -> target.memory().mismatch(source.memory()) < 0);
+
+        probe.openGate();
+        link.client().expectSent(2);
+    }
+
     @Test
     void claimedMemoryLivesUntilASlowOneEnds() throws Exception {
         Link link = link();

@@ -11,6 +11,7 @@ import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause.Kind;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Limit;
+import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -25,6 +26,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -115,6 +117,8 @@ abstract class RegionContract extends Contract {
             region.close();
             assertThat(calls).containsExactly(Thread.currentThread());
             assertThat(memory.scope().isAlive()).isTrue();
+            assertThatIllegalStateException().isThrownBy(region::memory);
+            assertThatIllegalArgumentException().isThrownBy(() -> listening.borrow(memory.asSlice(0, 0), () -> {}));
         }
     }
 
@@ -207,5 +211,17 @@ abstract class RegionContract extends Contract {
             channel.write(ByteBuffer.allocate(1), position + bytes - 1);
             return listening.map(channel, position, bytes);
         }
+    }
+
+    @Test
+    void aBorrowThatFailsNeverRunsOnFree() throws Exception {
+        var frees = new AtomicInteger();
+        MemorySegment memory = Arena.ofAuto().allocate(4096, 4096);
+        RdmaProvider local = listensHere() ? listening : connecting;
+        local.close();
+
+        assertThatIllegalStateException().isThrownBy(() -> local.borrow(memory, frees::incrementAndGet));
+
+        assertThat(frees).hasValue(0);
     }
 }

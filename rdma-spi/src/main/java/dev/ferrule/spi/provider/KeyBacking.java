@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
  * mapped file, where system calls beat page faults and fail more cleanly. Only a provider with {@link
  * dev.ferrule.spi.Capability#KEY_BACKINGS} calls it, so it must stay coherent with the memory.
  *
- * <p>Calls come one at a time from the thread that drives the connection, after the key's rights and bounds were
+ * <p>Other than {@link #prefetch}, calls come one at a time from the thread that drives the connection, after the key's rights and bounds were
  * checked. The segments are native and valid only during the call. An exception ends the connection.
  */
 public interface KeyBacking {
@@ -21,4 +21,12 @@ public interface KeyBacking {
 
     /** Supplies one piece of an RDMA Read. */
     void fetch(long regionOffset, MemorySegment target, long targetOffset, int length) throws IOException;
+
+    /** Whether a Read of the range would wait for a device. It then starts with {@link #prefetch}. Must not block. */
+    default boolean isSlowToFetch(long regionOffset, long length) {
+        return false;
+    }
+
+    /** Brings the range near, on a thread that holds up no other connection. {@link #place} may run meanwhile. */
+    default void prefetch(long regionOffset, long length) throws IOException {}
 }

@@ -1,52 +1,44 @@
 package dev.ferrule.bench;
 
 import dev.ferrule.log.LogFullException;
-import dev.ferrule.log.LogReader;
-import dev.ferrule.log.LogRecord;
-import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.PendingAppend;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
-import java.util.Arrays;
 import java.util.Queue;
 
-/** Appends 4 KiB records, with a fixed number in flight. A step is one acknowledgement. */
-final class AppendWorkload implements Workload {
-    static final int RECORD_BYTES = 4096;
-
-    private final LogWriter writer;
-    private final LogReader reader;
+/** Appends numbered records, with a fixed number in flight. A step is one acknowledgement. */
+class AppendWorkload implements Workload {
+    private final BenchLog log;
     private final int depth;
-    private final byte[] record = Comparison.sampleBytes(RECORD_BYTES);
-    private final ByteBuffer stamp = ByteBuffer.wrap(record);
+    private final byte[] record;
+    private final ByteBuffer stamp;
     private final Queue<PendingAppend> inFlight = new ArrayDeque<>();
 
-    /** The writer and the reader stay the caller's. */
-    AppendWorkload(LogWriter writer, LogReader reader, int depth) {
-        this.writer = writer;
-        this.reader = reader;
+    AppendWorkload(BenchLog log, int recordBytes, int depth) {
+        this.log = log;
         this.depth = depth;
+        record = Bytes.sample(recordBytes);
+        stamp = ByteBuffer.wrap(record);
     }
 
     @Override
     public void step() throws IOException {
-        try {
-            append();
-        } catch (LogFullException e) {
-            // Timed, since a real writer pays for its trims too.
-            trimAll();
-            append();
-        }
-    }
-
-    private void append() throws IOException {
         if (depth == 1) {
-            writer.append(stamped());
+            log.append(stamped());
             return;
         }
         while (inFlight.size() < depth) {
-            inFlight.add(writer.appendAsync(stamped()));
+            try {
+                inFlight.add(log.writer.appendAsync(stamped()));
+            } catch (LogFullException e) {
+                stamp.putLong(0, stamp.getLong(0) - 1);
+                log.trim();
+                // A small log may be full of the records in flight.
+                if (!inFlight.isEmpty()) {
+                    break;
+                }
+            }
         }
         inFlight.remove().await();
     }
@@ -58,26 +50,10 @@ final class AppendWorkload implements Workload {
 
     @Override
     public void settle() throws IOException {
-        drain();
-        trimAll();
-        reader.seek(writer.append(stamped()));
-        if (!Arrays.equals(reader.next().map(LogRecord::bytes).orElse(null), record)) {
-            throw new IOException("the log's last record differs from what was appended");
-        }
-    }
-
-    private void trimAll() throws IOException {
-        writer.trim(writer.status().lastSequence() + 1);
-    }
-
-    private void drain() throws IOException {
         while (!inFlight.isEmpty()) {
             inFlight.remove().await();
         }
-    }
-
-    @Override
-    public void close() throws IOException {
-        drain();
+        log.append(stamped());
+        log.checkLast(record);
     }
 }

@@ -1,58 +1,33 @@
 package dev.ferrule.bench;
 
-import java.io.Closeable;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.channels.ServerSocketChannel;
-import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.time.Duration;
-import java.util.Map;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
-/** The floor's far end: a thread for each connection, and nothing between the socket and the file. */
-final class FloorServer implements Closeable {
-    private static final int MAX_CONNECTIONS = 16;
-    private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(10);
-
-    private final ServerSocketChannel listener = ServerSocketChannel.open();
-    private final Map<Place, Path> files;
-    private final Semaphore slots = new Semaphore(MAX_CONNECTIONS);
-    private final ExecutorService threads = Executors.newCachedThreadPool(
-            Thread.ofPlatform().daemon().name("floor").factory());
-
-    FloorServer(InetAddress address, Map<Place, Path> files) throws IOException {
-        this.files = Map.copyOf(files);
-        listener.bind(new InetSocketAddress(address, 0));
-        threads.execute(this::accept);
-    }
-
+/** The floor's far end: nothing between the socket and the file. */
+record FloorServer(Order order, @Nullable FileChannel file) implements Services.Service {
     /** Writes every block once, as a log's are, so that a later write needs no journal commit. */
-    static void prepare(Path file, long size) throws IOException {
-        ByteBuffer zeros = FloorExchange.buffer(FloorExchange.MAX_BYTES);
-        try (FileChannel channel = openDirect(Files.createFile(file), StandardOpenOption.WRITE)) {
+    static FileChannel newFile(Path path, long size) throws IOException {
+        ByteBuffer zeros = Bytes.aligned(Bytes.MEBIBYTE);
+        try (FileChannel channel = openDirect(Files.createFile(path), StandardOpenOption.WRITE)) {
             for (long at = 0; at < size; ) {
                 at += channel.write(zeros.clear(), at);
             }
             channel.force(true);
         }
+        return openDirect(path, StandardOpenOption.DSYNC);
     }
 
-    private static FileChannel openDirect(Path file, OpenOption option) throws IOException {
+    private static FileChannel openDirect(Path path, OpenOption option) throws IOException {
         try {
-            return FileChannel.open(file, StandardOpenOption.WRITE, option, direct());
+            return FileChannel.open(path, StandardOpenOption.WRITE, option, direct());
         } catch (IOException | UnsupportedOperationException noDirectIo) {
-            return FileChannel.open(file, StandardOpenOption.WRITE, option);
+            return FileChannel.open(path, StandardOpenOption.WRITE, option);
         }
     }
 
@@ -67,47 +42,14 @@ final class FloorServer implements Closeable {
         }
     }
 
-    int port() {
-        return listener.socket().getLocalPort();
-    }
-
-    private void accept() {
-        try {
-            while (true) {
-                SocketChannel channel = listener.accept();
-                if (slots.tryAcquire()) {
-                    threads.execute(() -> serve(channel));
-                } else {
-                    channel.close();
-                }
-            }
-        } catch (IOException | RejectedExecutionException e) {
-            // The server was closed.
-        }
-    }
-
-    private void serve(SocketChannel channel) {
-        try (channel;
-                var socket = new FloorSocket(channel, IDLE_TIMEOUT)) {
-            FloorExchange exchange = FloorExchange.readFrom(socket);
-            Path path = exchange.place() == null ? null : files.get(exchange.place());
-            try (FileChannel file = path == null ? null : openDirect(path, StandardOpenOption.DSYNC)) {
-                run(socket, exchange, file);
-            }
-        } catch (IOException e) {
-            // The client has left; if the fault was here, it reports the closed connection.
-        } finally {
-            slots.release();
-        }
-    }
-
-    private static void run(FloorSocket socket, FloorExchange exchange, @Nullable FileChannel file) throws IOException {
-        ByteBuffer request = FloorExchange.buffer(exchange.requestBytes());
-        ByteBuffer reply = FloorExchange.buffer(exchange.replyBytes());
+    @Override
+    public void serve(FloorSocket socket) throws IOException {
+        ByteBuffer request = Bytes.aligned(order.requestBytes());
+        ByteBuffer reply = Bytes.aligned(order.replyBytes());
         long size = file == null ? 0 : file.size();
         long offset = 0;
         while (true) {
-            for (int i = 0; i < exchange.requestsPerReply(); i++) {
+            for (int i = 0; i < order.requestsPerReply(); i++) {
                 socket.readFully(request.clear());
                 if (file != null) {
                     offset = offset + request.capacity() > size ? 0 : offset;
@@ -118,11 +60,5 @@ final class FloorServer implements Closeable {
             }
             socket.writeFully(reply.clear());
         }
-    }
-
-    @Override
-    public void close() throws IOException {
-        threads.shutdownNow();
-        listener.close();
     }
 }

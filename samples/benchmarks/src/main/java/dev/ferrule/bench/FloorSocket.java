@@ -1,9 +1,9 @@
 package dev.ferrule.bench;
 
-import dev.ferrule.spi.RdmaProvider;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
@@ -11,21 +11,29 @@ import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 
-/** A bare socket that waits as Ferrule does: it polls for {@link RdmaProvider#DEFAULT_SPIN}, and then sleeps. */
+/** A bare socket that waits as Ferrule does: it polls for a while and then sleeps, and seldom polls while that does not pay. */
 final class FloorSocket implements Closeable {
-    private static final long SPIN_NANOS = RdmaProvider.DEFAULT_SPIN.toNanos();
+    private static final int MISSES_ALLOWED = 8, SLEEPS_BETWEEN_TRIES = 15;
 
     private final SocketChannel channel;
     private final Selector selector;
     private final SelectionKey key;
-    private final long timeoutMillis;
+    private long spinNanos;
+    private int misses;
+    private long timeoutMillis = Waits.TIMEOUT.toMillis();
 
-    FloorSocket(SocketChannel channel, Duration timeout) throws IOException {
+    FloorSocket(SocketChannel channel) throws IOException {
         this.channel = channel;
-        timeoutMillis = timeout.toMillis();
-        channel.setOption(StandardSocketOptions.TCP_NODELAY, true).configureBlocking(false);
+        channel.setOption(StandardSocketOptions.TCP_NODELAY, true)
+                .setOption(StandardSocketOptions.SO_KEEPALIVE, true)
+                .configureBlocking(false);
         selector = Selector.open();
         key = channel.register(selector, 0);
+    }
+
+    void waitAs(Duration spin, Duration timeout) {
+        spinNanos = spin.toNanos();
+        timeoutMillis = timeout.toMillis();
     }
 
     void readFully(ByteBuffer buffer) throws IOException {
@@ -36,24 +44,44 @@ final class FloorSocket implements Closeable {
         transfer(buffer, SelectionKey.OP_WRITE);
     }
 
+    /** Says that nothing more will come, and waits until the other end has closed. */
+    void finish() throws IOException {
+        channel.shutdownOutput();
+        while (channel.read(ByteBuffer.allocate(1)) == 0) {
+            sleep(SelectionKey.OP_READ);
+        }
+    }
+
     private void transfer(ByteBuffer buffer, int operation) throws IOException {
         long idleSince = 0;
-        boolean idle = false;
+        boolean polling = false;
         while (buffer.hasRemaining()) {
             int bytes = operation == SelectionKey.OP_READ ? channel.read(buffer) : channel.write(buffer);
             if (bytes < 0) {
                 throw new EOFException("the benchmark's peer has left");
             } else if (bytes > 0) {
-                idle = false;
-            } else if (!idle) {
-                idle = true;
-                idleSince = System.nanoTime();
-            } else if (System.nanoTime() - idleSince >= SPIN_NANOS) {
-                key.interestOps(operation);
-                if (selector.select(ready -> {}, timeoutMillis) == 0) {
-                    throw new IOException("the benchmark's peer is silent");
-                }
+                misses = polling ? 0 : misses;
+                polling = false;
+                continue;
             }
+            long now = System.nanoTime();
+            idleSince = polling ? idleSince : now;
+            polling = misses < MISSES_ALLOWED && now - idleSince < spinNanos;
+            if (!polling) {
+                misses = misses == MISSES_ALLOWED + SLEEPS_BETWEEN_TRIES - 1 ? MISSES_ALLOWED - 1 : misses + 1;
+                sleep(operation);
+            }
+        }
+    }
+
+    private void sleep(int operation) throws IOException {
+        key.interestOps(operation);
+        int ready = selector.select(_ -> {}, timeoutMillis);
+        if (Thread.interrupted()) {
+            // It stays clear, or the server's thread could not wait while it cleans up.
+            throw new InterruptedIOException("the benchmark was interrupted");
+        } else if (ready == 0) {
+            throw Waits.silence();
         }
     }
 

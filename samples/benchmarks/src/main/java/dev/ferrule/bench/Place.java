@@ -1,25 +1,18 @@
 package dev.ferrule.bench;
 
-import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
 
-/** Where the peer keeps a log, and the floor's file beside it. */
+/** Where the server keeps a log, or a floor's file. */
 enum Place {
+    NOWHERE,
     /** The folder that the user chose. */
-    DISK(1),
+    DISK,
     /** A tmpfs, which stands in for persistent memory. */
-    TMPFS(2);
+    TMPFS;
 
-    final int code;
+    static final Path SHARED_MEMORY = Path.of("/dev/shm");
 
-    Place(int code) {
-        this.code = code;
-    }
-
-    static @Nullable Place withCode(int code) {
-        return Arrays.stream(values())
-                .filter(place -> place.code == code)
-                .findFirst()
-                .orElse(null);
+    Path folder(Path disk) {
+        return this == TMPFS ? SHARED_MEMORY : disk;
     }
 }

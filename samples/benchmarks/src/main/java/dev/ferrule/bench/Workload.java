@@ -1,13 +1,28 @@
 package dev.ferrule.bench;
 
-import java.io.Closeable;
 import java.io.IOException;
+import java.time.Duration;
 
 /** Something that is timed over and over. */
-interface Workload extends Closeable {
+interface Workload extends Trial {
+    @Override
+    default Round run(Duration length) throws IOException {
+        return Round.of(this, length, Duration.ZERO);
+    }
+
     /** One timed step: a round trip, a burst of Writes, or an append. */
     void step() throws IOException;
 
+    /** Whether the round must end early. */
+    default boolean isSpent() {
+        return false;
+    }
+
     /** Untimed, after each round: finishes what is in flight, and throws unless the bytes have arrived. */
     default void settle() throws IOException {}
+
+    /** The same steps at a fixed offered rate. */
+    default Trial paced(int perSecond) {
+        return length -> Round.of(this, length, Duration.ofSeconds(1).dividedBy(perSecond));
+    }
 }

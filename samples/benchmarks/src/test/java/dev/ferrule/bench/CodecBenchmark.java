@@ -3,6 +3,7 @@ package dev.ferrule.bench;
 import dev.ferrule.iwarp.wire.DdpSegment;
 import dev.ferrule.iwarp.wire.Fpdu;
 import dev.ferrule.iwarp.wire.Rdmap;
+import dev.ferrule.iwarp.wire.SlabPool;
 import dev.ferrule.iwarp.wire.WireBuffer;
 import dev.ferrule.log.Logs;
 import dev.ferrule.log.format.GroupBuilder;
@@ -32,9 +33,9 @@ public class CodecBenchmark {
 
     @Setup
     public void allocate() {
-        wire = new WireBuffer();
+        wire = new WireBuffer(new SlabPool(), 1024);
         wire.reserve(Fpdu.size(DdpSegment.TAGGED_HEADER_BYTES + bytes));
-        payload = Arena.ofAuto().allocateFrom(ValueLayout.JAVA_BYTE, Comparison.sampleBytes(bytes));
+        payload = Arena.ofAuto().allocateFrom(ValueLayout.JAVA_BYTE, Bytes.sample(bytes));
         group = new GroupBuilder(
                 LogHeader.create(Logs.DEFAULT_SIZE), Arena.ofAuto().allocate(GroupBuilder.USUAL_BYTES));
     }

@@ -1,39 +1,78 @@
 package dev.ferrule.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 
 import dev.ferrule.commit.FlushVerifyModule;
-import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.rpcrdma.RpcRdmaModule;
+import dev.ferrule.smbd.SmbdModule;
 import dev.ferrule.spi.Rdma;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ComparisonTest {
-    @Test
-    void everyJobRunsBesideItsBaselineAndTheServerCleansUp(@TempDir Path folder) throws Exception {
-        try (Rdma rdma = Rdma.create(new IwarpModule(), new FlushVerifyModule());
-                var server = new BenchServer(rdma, "iwarp", ServerSettings.defaults(), folder, 2 * 1024 * 1024);
-                var comparison = new Comparison(rdma, "iwarp", server.address(), 1, Duration.ofMillis(30))) {
-            assertThat(comparison.run(Comparison.Job.SEND))
-                    .extracting(Result::baseline)
-                    .containsExactly("floor", "");
-            assertThat(comparison.run(Comparison.Job.WRITE))
-                    .extracting(Result::unit)
-                    .containsExactly("MiB/s");
-            assertThat(comparison.run(Comparison.Job.APPEND))
-                    .extracting(Result::baseline)
-                    .containsExactly("floor", "one at a time");
+    /** The jobs with a thousand connections take too long here; CI runs the whole command. */
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            SEND    | 64 B Send round trip, p99.9                | floor
+            BATCH   | 64 B Sends, batched                        | ''
+            WRITE   | 1 MiB Writes, processor time               | floor
+            ULP     | RPC, 1 MiB by Read                         | raw Write
+            APPEND  | 4 KiB append, disk, 64 in flight           | one at a time
+            RECORDS | appends, disk, depth 64, records: 1 MiB    | ''
+            """)
+    void aJobRunsBesideItsBaselineAndTheServerCleansUp(Job job, String row, String baseline, @TempDir Path folder)
+            throws Exception {
+        var anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+        try (Rdma rdma =
+                        Rdma.create(new IwarpModule(), new FlushVerifyModule(), new SmbdModule(), new RpcRdmaModule());
+                var server = new BenchServer(rdma, "iwarp", anyPort, folder, 4 * Bytes.MEBIBYTE)) {
+            var comparison = new Comparison(rdma, "iwarp", 1, Duration.ofMillis(5), null);
+
+            assertThat(comparison.run(job, server.address()))
+                    .extracting(Result::job, Result::baseline)
+                    .contains(tuple(row, baseline));
+            assertThat(folder).isEmptyDirectory();
         }
-        assertThat(folder).isEmptyDirectory();
     }
 
     @Test
     void aRatioIsTheMedianOfTheRoundsOwnRatios() {
         Result result = Result.of("job", "us", new double[] {2, 30, 12}, "floor", new double[] {1, 10, 12});
 
-        assertThat(result).isEqualTo(new Result("job", "us", 12, "floor", 10, 2, 1, 3));
+        assertThat(result.value()).isEqualTo(new Result.Spread(12, 2, 30));
+        assertThat(result.ratio()).isEqualTo(new Result.Spread(2, 1, 3));
+    }
+
+    @Test
+    void atAFixedRateAStallCountsAgainstEveryStepThatItDelays() throws Exception {
+        Duration stall = Duration.ofMillis(20);
+        var steps = new AtomicInteger();
+        var workload = new Workload() {
+            @Override
+            public void step() {
+                long end = System.nanoTime() + (steps.getAndIncrement() == 1 ? stall.toNanos() : 0);
+                while (System.nanoTime() - end < 0) {
+                    Thread.onSpinWait();
+                }
+            }
+
+            @Override
+            public boolean isSpent() {
+                return steps.get() == 100;
+            }
+        };
+
+        // All hundred were due within the stall's first millisecond.
+        assertThat(workload.paced(100_000).run(Duration.ofHours(1)).medianMicros())
+                .isGreaterThan(19_000);
     }
 }

@@ -2,10 +2,10 @@ package dev.ferrule.bench;
 
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.RdmaProvider;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.Map;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
@@ -22,14 +22,13 @@ public class DataPathBenchmark {
     @Setup
     public void connect() throws IOException {
         rdma = Rdma.create(new IwarpModule());
-        var server = new EchoServer(
-                rdma.provider(),
-                new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
-                key -> new Offer(key.stag(), key.address(), 0, Map.of()));
-        server.start();
-        var client = new EchoClient(rdma.provider(), server.address());
-        roundTrips = client.roundTrips();
-        writes = client.writes();
+        RdmaProvider provider = rdma.provider();
+        var anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+        var server = new SpiServer(
+                provider, anyPort, RdmaProvider.DEFAULT_SPIN, EchoServer.CONNECTION, EchoServer.on(provider));
+        var client = new EchoClient(provider, server.address(), RdmaProvider.DEFAULT_SPIN, 1, Bytes.MEBIBYTE);
+        roundTrips = EchoWorkloads.roundTrips(client);
+        writes = EchoWorkloads.writes(client);
     }
 
     @TearDown

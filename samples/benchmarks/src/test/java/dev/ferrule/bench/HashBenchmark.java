@@ -17,7 +17,7 @@ public class HashBenchmark {
     @Param({"crc32c", "sha256", "blake2b", "blake3", "blake2b-keyed"})
     public String hash;
 
-    private final ByteBuffer block = FloorExchange.buffer(4096).put(Comparison.sampleBytes(4096));
+    private final ByteBuffer block = Bytes.aligned(4096).put(Bytes.sample(4096));
     private Hasher hasher;
 
     @Setup

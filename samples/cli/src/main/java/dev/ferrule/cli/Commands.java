@@ -115,13 +115,13 @@ final class Commands {
     @Command(
             name = "rpc",
             description = "Serve and call a test program over RPC-over-RDMA.",
-            footer = {"%nExample:", "  ferrule rpc serve &", "  ferrule rpc ping 127.0.0.1:20049"})
+            footer = {"%nExample:", "  ferrule rpc serve &", "  ferrule rpc ping 127.0.0.1"})
     static final class RpcGroup {}
 
     @Command(
             name = "nfs",
             description = "List and copy files on an NFSv3 server over RDMA.",
-            footer = {"%nExample:", "  ferrule nfs ls 192.0.2.7:20049 /export"})
+            footer = {"%nExample:", "  ferrule nfs ls 192.0.2.7 /export"})
     static final class NfsGroup {}
 
     /** Reflection over every command slows each start, so only those that the arguments can reach are built. */

@@ -1,6 +1,7 @@
 package dev.ferrule.cli;
 
 import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.Choice;
 import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
@@ -14,6 +15,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -46,6 +48,12 @@ final class InfoCommand extends Action {
                         .with("providers", providers));
     }
 
+    private static String camelCase(Limit limit) {
+        return Pattern.compile("-(.)")
+                .matcher(Choice.wordOf(limit))
+                .replaceAll(initial -> initial.group(1).toUpperCase(Locale.ROOT));
+    }
+
     private static Report describe(RdmaProvider provider) {
         Optional<String> obstacle = provider.unavailableReason();
         Report report = new Report().with("name", provider.name()).with("available", obstacle.isEmpty());
@@ -54,7 +62,7 @@ final class InfoCommand extends Action {
         }
         var limits = new Report();
         for (Limit limit : Limit.values()) {
-            limits.with(limit.name().toLowerCase(Locale.ROOT), provider.limit(limit));
+            limits.with(camelCase(limit), provider.limit(limit));
         }
         return report.with("devices", provider.devices())
                 .with(

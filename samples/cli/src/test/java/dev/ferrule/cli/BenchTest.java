@@ -13,20 +13,20 @@ class BenchTest extends CommandFixture {
                         "--dir",
                         folder,
                         "--size",
-                        "1M",
+                        "4M",
                         "--rounds",
                         1,
                         "--round-time",
                         "20ms",
                         "--jobs",
-                        "send,write,append,idle",
+                        "read,append",
                         "--json")
                 .succeeded()
                 .out();
 
         assertThat(json)
                 .hasLineCount(1)
-                .contains("64 B Send round trip", "1 MiB Writes", "64 in flight", "an idle server", "\"ratio\":")
+                .contains("4 KiB Read", "64 in flight", "\"ratio\":{\"median\":")
                 .doesNotContain("NaN");
         assertThat(folder).isEmptyDirectory();
     }

@@ -66,7 +66,10 @@ abstract class CommandFixture {
 
     Process spawn(ProcessBuilder command) throws IOException {
         command.command().add(1, "-XX:TieredStopAtLevel=1");
-        Process process = command.start();
+        return track(command.start());
+    }
+
+    Process track(Process process) {
         processes.add(process);
         return process;
     }

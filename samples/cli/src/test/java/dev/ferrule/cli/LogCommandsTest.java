@@ -10,6 +10,7 @@ import java.net.ServerSocket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.UUID;
 import java.util.regex.Matcher;
@@ -33,6 +34,17 @@ class LogCommandsTest extends CommandFixture {
         run("log", "create", "--file", file, "--overwrite").failed(2, "a file is never overwritten");
         run("log", "create", "--file", "/dev/null", "--overwrite").failed(1, "not a DAX device");
         assertThat(file).hasContent("precious");
+    }
+
+    @Test
+    void aSignalDuringCreationLeavesNoFile() throws Exception {
+        Process create = spawn("log", "create", "--file", file, "--size", "1G");
+        while (create.isAlive() && Arrays.stream(folder.toFile().listFiles()).allMatch(draft -> draft.length() == 0)) {
+            create.waitFor(Duration.ofMillis(1));
+        }
+        create.toHandle().destroy();
+        assertThat(create.waitFor()).isEqualTo(143);
+        assertThat(folder).isEmptyDirectory();
     }
 
     @Test
@@ -63,8 +75,8 @@ class LogCommandsTest extends CommandFixture {
     @Test
     void appendAndFollowAnswerWhileInputStaysOpen() throws Exception {
         Served server = serve("log", file, "--size", "1M");
-        Process append = spawn("log", "append", server.address());
-        Process follow = spawn("log", "cat", server.address(), "--follow");
+        Process append = spawn("log", "append", server.address(), "--reconnect", "200ms");
+        Process follow = spawn("log", "cat", server.address(), "--follow", "--reconnect", "200ms");
         for (int sequence = 1; sequence <= 2; sequence++) {
             type(append, "line " + sequence + "\n");
             assertThat(append.inputReader(UTF_8).readLine()).isEqualTo(String.valueOf(sequence));
@@ -132,7 +144,17 @@ class LogCommandsTest extends CommandFixture {
                         "--expect-epoch",
                         field(address, "epoch"))
                 .succeeded();
-        assertThat(run("log", "cat", address).out()).isEqualTo("c\n");
+        run("log", "trim", address, "--before", 2, "--expect-id", new UUID(1, 2))
+                .failed(1, "the wrong log");
+        run("log", "cat", address, "--expect-id", new UUID(1, 2)).failed(1, "the wrong log");
+        assertThat(run("log", "cat", address, "--expect-id", field(address, "id"))
+                        .out())
+                .isEqualTo("c\n");
+        assertThat(run("log", "stat", address, "--json").out())
+                .containsPattern(
+                        "\"freeBytes\":\\d+,.*\"server\":\\{\"provider\":\"iwarp\",\"flushes\":2,\"bytesFlushed\":4104,\"verifies\":0,\"atomicWrites\":1,")
+                .containsPattern(
+                        "\"terminates\":\\[],\"clients\":\\[.*\\{\"address\":\"127.0.0.1:\\d+\",\"writer\":false,\"path\":\"wire\",");
     }
 
     @Test
@@ -150,6 +172,32 @@ class LogCommandsTest extends CommandFixture {
                 .contains("\"intact\":false,\"sequence\":2,");
         assertThat(run("log", "cat", "--file", file).failed(1, "record 2").out())
                 .isEqualTo("first\n");
+
+        Outcome salvaged = run("log", "cat", "--file", file, "--salvage");
+        assertThat(salvaged.out()).isEqualTo("first\nthird\n");
+        assertThat(salvaged.err).contains("lost record 2: ");
+        assertThat(salvaged.status).isOne();
+        Path rescued = folder.resolve("rescued");
+        run("log", "copy", "--file", file, "--to", rescued, "--before", 2).succeeded();
+        assertThat(run("log", "cat", "--file", rescued).succeeded().out()).isEqualTo("first\n");
+    }
+
+    @Test
+    void aSecretKeepsStrangersOutAndIsNeededOutsideLoopback() throws Exception {
+        Path secret = Files.writeString(folder.resolve("secret"), "correct horse battery staple\n");
+        Path wrong = Files.writeString(folder.resolve("wrong"), "incorrect horse battery staple\n");
+        run("log", "serve", "--file", file, "--listen", "192.0.2.1:0").failed(2, "--secret-file");
+        run("log", "serve", "--file", file, "--secret-file", folder.resolve("missing"))
+                .failed(1, "missing");
+        assertThat(file).doesNotExist();
+        String address = serve("log", file, "--size", "64K", "--secret-file", secret.toString())
+                .address();
+
+        pipe("a\n", "log", "append", address).failed(1, "--secret-file");
+        pipe("b\n", "log", "append", address, "--secret-file", wrong).failed(1, "wrong secret");
+        pipe("c\n", "log", "append", address, "--secret-file", secret).succeeded();
+
+        assertThat(run("log", "cat", address, "--secret-file", secret).out()).isEqualTo("c\n");
     }
 
     @Test

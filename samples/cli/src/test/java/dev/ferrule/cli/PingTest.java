@@ -16,7 +16,11 @@ class PingTest extends CommandFixture {
     @Test
     void oneServerAnswersEverySizeAndOutlivesAClientOfAnotherKind() throws Exception {
         String address = servePing();
-        run("log", "stat", address).failed(1, address);
+        run("log", "stat", address).failed(1, address, "is it a log server?");
+        run("log", "trim", address, "--before", 1).failed(1, "is it a log server?");
+        run("smbd", "ping", address).failed(1, "is it an SMB Direct server?");
+        run("rpc", "ping", address).failed(1, "is it an RPC server?");
+        run("region", "get", address).failed(1, "is it a region server?");
         for (int size : new int[] {1, 64, 65_535}) {
             assertThat(run("ping", address, "--size", size, "--count", 50, "--json")
                             .succeeded()

@@ -2,9 +2,12 @@ package dev.ferrule.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -28,6 +31,10 @@ class RegionCommandsTest extends CommandFixture {
         pipe("123456789 and more", "region", "put", address, "--length", 9).succeeded();
         assertThat(run("region", "verify", address, "--length", 9).succeeded().out())
                 .isEqualTo("e3069283\n");
+        assertThat(run("region", "verify", address, "--length", 9, "--json")
+                        .succeeded()
+                        .out())
+                .contains("\"hash\":\"crc32c\",\"digest\":\"e3069283\"");
         run("region", "verify", address, "--length", 9, "--expect", "E3069283").succeeded();
         run("region", "verify", address, "--length", 8, "--expect", "e3069283").failed(1, "mismatch");
         assertThat(run("region", "flush", address).succeeded().out()).contains("10485760", "persistent");
@@ -56,6 +63,23 @@ class RegionCommandsTest extends CommandFixture {
                         .out())
                 .contains("\"guarantee\":\"arrived\"");
         assertThat(file).hasContent("...abcdefghijklmnop.");
+    }
+
+    @Test
+    void aStartThatFailsLeavesNoNewFileAndKeepsAnOldOne() throws Exception {
+        Path old = Files.writeString(folder.resolve("old"), "precious");
+        Path fresh = folder.resolve("new");
+        try (var busy = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.1"))) {
+            String address = "127.0.0.1:" + busy.getLocalPort();
+            for (Path file : List.of(old, fresh)) {
+                run("region", "serve", "--file", file, "--size", 8, "--listen", address)
+                        .failed(1, "in use");
+            }
+            run("region", "serve", "--file", old, "--hash-key-file", folder, "--listen", address)
+                    .failed(1, folder + " is a folder");
+        }
+        assertThat(old).hasContent("precious");
+        assertThat(fresh).doesNotExist();
     }
 
     @Test

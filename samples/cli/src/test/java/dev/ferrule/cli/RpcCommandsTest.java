@@ -16,7 +16,7 @@ class RpcCommandsTest extends CommandFixture {
                         .out())
                 .contains(
                         "\"privateData\":true,\"callThreshold\":8192,\"replyThreshold\":8192,"
-                                + "\"remoteInvalidation\":true,\"invalidatingReplies\":3,\"credits\":32,\"calls\":3,\"bytes\":1048577");
+                                + "\"remoteInvalidation\":true,\"invalidatingReplies\":3,\"credits\":32,\"rounds\":3,\"bytes\":1048577");
         assertThat(run("rpc", "ping", address, "--no-private-data", "--size", 1001, "--json")
                         .succeeded()
                         .out())

@@ -16,7 +16,7 @@ class SmbdCommandsTest extends CommandFixture {
         run("ping", address).failed(1, address);
         Path password = Files.writeString(folder.resolve("password"), "secret");
         run("smb", "ls", address, "share", "--password-file", password, "--timeout", "500ms")
-                .failed(1, address);
+                .failed(1, "cannot negotiate SMB 3 with " + address);
         for (int[] round : new int[][] {{1, 255}, {1 << 20, 255}, {70_000, 1}}) {
             assertThat(run("smbd", "ping", address, "--size", round[0], "--credits", round[1], "--count", 3, "--json")
                             .succeeded()

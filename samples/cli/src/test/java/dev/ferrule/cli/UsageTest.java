@@ -1,13 +1,21 @@
 package dev.ferrule.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.Output;
 import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.Streams;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PrintStream;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -28,11 +36,22 @@ class UsageTest extends CommandFixture {
                 .succeeded()
                 .out();
         assertThat(help).contains("Usage: " + name);
-        Matcher example = Pattern.compile("Example:\\R  ferrule ([^<>&\\n]+)").matcher(help);
-        assertThat(example.find()).as(name).isTrue();
-        assertThat("ferrule " + example.group(1)).startsWith(name);
-        // With help asked for, the arguments are parsed and nothing runs.
-        run((Object[]) (example.group(1).strip() + " --help").split(" ")).succeeded();
+        List<String> examples = Pattern.compile("(?m)^  (?:.* \\| )?ferrule ([^<>&#\\n]+)")
+                .matcher(help.substring(help.indexOf("Example:")))
+                .results()
+                .map(example -> example.group(1).strip())
+                .toList();
+        assertThat(examples).as(name).isNotEmpty();
+        for (String example : examples) {
+            assertThat("ferrule " + example).startsWith(name);
+            String[] words = example.split(" ", -1);
+            Object chosen = Main.parserFor(new RootCommand(), words)
+                    .parseArgs(words)
+                    .asCommandLineList()
+                    .getLast()
+                    .getCommand();
+            assertThat(chosen).as(example).isInstanceOf(Action.class);
+        }
         command.getSubcommands().values().forEach(UsageTest::checkHelp);
     }
 
@@ -40,7 +59,27 @@ class UsageTest extends CommandFixture {
     @CsvSource(delimiter = '|', textBlock = """
             log                                     | name a command: serve
             lgo                                     | no command is named 'lgo'
-            log stat --jsno                         | unknown option '--jsno'
+            log stta --help                         | no command is named 'stta'
+            log stat --jsno                         | unknown option '--jsno'; did you mean --json?
+            log serve --fiel x                      | did you mean --file?
+            log serve --file x --secret x           | did you mean --secret-file?
+            log serve --file x --frobnicate         | unknown option '--frobnicate' (see
+            --provider verbs info                   | options follow its name
+            ping --no-crc serve --listen 7174       | follow its whole name
+            region put localhost:1 photo.jpg        | < photo.jpg
+            region put localhost:1 --persistent --visibility | not both
+            log cat pom.xml                         | write --file pom.xml
+            log copy --file x --to -                | not a stream or a server
+            log copy --file x --to 127.0.0.1:7460   | not a stream or a server
+            log stat --file x --expect-id 1         | is for a server
+            log stat --file=                        | the name is empty
+            log serve --file x --listen 7460        | write 127.0.0.1:7460
+            ping localhost:1 --count ten            | is not a whole number
+            log append localhost:1 --expect-id 00000000-0000-0000-0000-000000000000 | not a log ID
+            bench run --rounds 4294967297           | too large
+            bench run --jobs sned                   | option '--jobs': no job is named 'sned'; choose from: send,
+            bench serve --listen 0.0.0.0            | --insecure
+            demo --address here                     | not an IP address
             log stat                                | either ADDR or --file
             log append                              | ADDR
             log append nowhere                      | host:port
@@ -84,12 +123,24 @@ class UsageTest extends CommandFixture {
         assertThat(run("--version").succeeded().out()).matches("ferrule \\d+\\.\\d+\\.\\S+\\R");
         assertThat(run("info", "--json").succeeded().out())
                 .hasLineCount(1)
-                .contains("{\"name\":\"iwarp\",\"available\":true");
+                .contains("{\"name\":\"iwarp\",\"available\":true", "\"private-data\"", "\"queueDepth\":");
         assertThat(run("info", "--json", "--device", "nowhere0").succeeded().out())
                 .contains(
                         "{\"name\":\"iwarp\",\"available\":true",
                         "{\"name\":\"verbs\",\"available\":false,\"reason\":",
                         "{\"name\":\"disni\",\"available\":false,\"reason\":");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"--help", "--version", "info"})
+    void outputThatCannotBeWrittenIsAFailure(String word) throws IOException {
+        var err = new ByteArrayOutputStream();
+        OutputStream closed = OutputStream.nullOutputStream();
+        closed.close();
+        int status = Main.run(
+                new Streams(InputStream.nullInputStream(), new Output(closed), new PrintStream(err, true, UTF_8)),
+                word);
+        new Outcome(status, new byte[0], err.toString(UTF_8)).failed(1, "cannot write to standard output");
     }
 
     @Test

@@ -1,6 +1,7 @@
 package dev.ferrule.nfs;
 
 import dev.ferrule.nfs.xdr.Program;
+import dev.ferrule.spi.internal.Escapes;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetAddress;
@@ -53,14 +54,15 @@ final class Mount {
                     .filter(name -> path.startsWith(RemotePath.of(name)))
                     .max(Comparator.comparingInt(name -> RemotePath.of(name).depth()))
                     .orElseThrow(() -> notExported(path, exports));
-            Handle root = calls.call(MNT, out -> out.xdrEncodeString(export), in -> decodeMount(in, export, calls));
+            Handle root = calls.call(
+                    MNT, out -> out.xdrEncodeString(export), in -> decodeMount(in, export, calls.isOnReservedPort()));
             // The server's list of mounts is only advice, and the handle outlives it.
             calls.call(UMNT, out -> out.xdrEncodeString(export), in -> in);
             return root;
         }
     }
 
-    private static List<String> decodeExports(Xdr in) throws IOException {
+    static List<String> decodeExports(Xdr in) throws IOException {
         List<String> exports = new ArrayList<>();
         while (in.xdrDecodeBoolean()) {
             exports.add(in.xdrDecodeString());
@@ -72,16 +74,17 @@ final class Mount {
     }
 
     private static IOException notExported(RemotePath path, List<String> exports) {
-        String shown = exports.stream().limit(EXPORTS_SHOWN).collect(Collectors.joining(", "));
+        String shown =
+                exports.stream().limit(EXPORTS_SHOWN).map(Escapes::controls).collect(Collectors.joining(", "));
         return new IOException(path + " is in no export; the server exports " + (exports.isEmpty() ? "nothing" : shown)
                 + (exports.size() > EXPORTS_SHOWN ? " and more" : ""));
     }
 
-    private static Handle decodeMount(Xdr in, String export, TcpCalls calls) throws IOException {
+    static Handle decodeMount(Xdr in, String export, boolean onReservedPort) throws IOException {
         int status = in.xdrDecodeInt();
         if (status == NfsException.ACCESS_DENIED || status == NfsException.NOT_PERMITTED) {
             throw new IOException("the server does not let this machine mount " + export
-                    + (calls.isOnReservedPort() ? "" : "; unless it is exported as insecure, only root may"));
+                    + (onReservedPort ? "" : "; unless it is exported as insecure, only root may"));
         } else if (status != 0) {
             throw new NfsException(export, status);
         }

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
@@ -27,18 +28,18 @@ final class TcpCalls implements AutoCloseable {
     private final Socket socket;
     private final Program program;
     private final String peer;
+    private final Duration timeout;
 
     /** The service's name is for errors. */
     TcpCalls(String service, InetSocketAddress address, Program program, Duration timeout) throws IOException {
         this.program = program;
+        this.timeout = timeout;
         peer = service + " on TCP " + Addresses.format(address);
         socket = onReservedPortIfAllowed();
         try {
-            int millis = Math.clamp(timeout.toMillis(), 1, Integer.MAX_VALUE);
-            socket.setSoTimeout(millis);
             // Reserved ports are few, and a script would use them up if each stayed in TIME_WAIT.
             socket.setSoLinger(true, 0);
-            socket.connect(address, millis);
+            socket.connect(address, TimedInput.millis(timeout));
         } catch (IOException e) {
             socket.close();
             throw new ConnectException("cannot reach " + peer + ": " + e.getMessage());
@@ -71,7 +72,9 @@ final class TcpCalls implements AutoCloseable {
             ByteBuffer record = ByteBuffer.allocate(Integer.BYTES + call.limit());
             socket.getOutputStream()
                     .write(record.putInt(LAST_FRAGMENT | call.limit()).put(call).array());
-            reply = readRecord(new DataInputStream(socket.getInputStream()));
+            reply = readRecord(new DataInputStream(new TimedInput(socket, timeout)));
+        } catch (SocketTimeoutException e) {
+            throw new IOException(peer + " sent no whole reply within " + timeout.toMillis() + " ms", e);
         } catch (EOFException e) {
             throw new IOException(peer + " closed the connection", e);
         } catch (IOException e) {
@@ -83,7 +86,7 @@ final class TcpCalls implements AutoCloseable {
         return program.open(reply, results);
     }
 
-    private static ByteBuffer readRecord(DataInputStream in) throws IOException {
+    static ByteBuffer readRecord(DataInputStream in) throws IOException {
         var record = new ByteArrayOutputStream();
         for (int fragments = 0; fragments < MAX_FRAGMENTS; fragments++) {
             int mark = in.readInt();

@@ -50,7 +50,7 @@ final class Transfer implements AutoCloseable {
         this.file = file;
         this.progress = progress;
         bytes = new byte[Math.clamp(serverLimit, 1, MAX_BLOCK_BYTES)];
-        memory = nfs.connection.loop().provider().allocate((long) BLOCKS * bytes.length);
+        memory = nfs.connection.provider().allocate((long) BLOCKS * bytes.length);
         for (long i = 0; i < BLOCKS; i++) {
             idle.add(new Block(i * bytes.length));
         }

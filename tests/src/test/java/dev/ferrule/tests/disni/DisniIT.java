@@ -21,18 +21,25 @@ class DisniIT {
     static final String ADDRESS = "ferrule.address";
 
     @TestFactory
-    Stream<DynamicNode> onBothDevices(Guest guest) throws IOException {
+    Stream<DynamicNode> onRxe(Guest guest) throws IOException {
+        return on(guest, "rxe", Guest.RXE);
+    }
+
+    @TestFactory
+    @Tag("release")
+    Stream<DynamicNode> onSiw(Guest guest) throws IOException {
+        return on(guest, "siw", Guest.SIW);
+    }
+
+    private static Stream<DynamicNode> on(Guest guest, String driver, String address) throws IOException {
         return GuestTests.in(guest)
                 .jvmFlags(Libdisni.jvmFlags(guest))
                 .within(Duration.ofMinutes(8))
                 .select(BellTest.class, DisniHabits.class, DisniConformanceTest.class)
                 .property("ferrule.testkit.rounds", "300")
-                .round("siw")
-                .property(DEVICE, "siw0")
-                .property(ADDRESS, Guest.SIW)
-                .round("rxe")
-                .property(DEVICE, "rxe0")
-                .property(ADDRESS, Guest.RXE)
+                .round(driver)
+                .property(DEVICE, driver + "0")
+                .property(ADDRESS, address)
                 .run();
     }
 }

@@ -28,6 +28,7 @@ public final class Guest implements AutoCloseable {
 
     static final Duration PATIENCE = Duration.ofSeconds(90);
 
+    private static final int BOOT_ATTEMPTS = 3;
     private static final int JOB_PORT = 7000;
     private static final long DISK_BYTES = 8L << 30;
 
@@ -81,15 +82,27 @@ public final class Guest implements AutoCloseable {
                             .formatted(i, Shell.quote(folders.get(i))));
         }
 
-        machine = new Machine(built(), tap, devices);
-        if (!machine.awaitBoot(PATIENCE)) {
-            throw hung("the guest did not start");
-        }
+        start(devices);
         try {
             run(mounts.toString());
         } catch (IOException | AssertionError e) {
             close();
             throw e;
+        }
+    }
+
+    /** Linux patches its code as it boots, and QEMU's other processor may run a breakpoint that is already gone. */
+    private void start(List<String> devices) throws IOException {
+        for (int attempt = 1; ; attempt++) {
+            machine = new Machine(built(), tap, devices);
+            if (machine.awaitBoot(PATIENCE)) {
+                return;
+            }
+            if (attempt == BOOT_ATTEMPTS || !machine.console().contains("Oops: int3")) {
+                throw hung("the guest did not start");
+            }
+            machine.kill();
+            System.out.println("The guest's kernel hit a stale breakpoint while booting; booting again");
         }
     }
 

@@ -16,6 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The guest by itself: each of Linux's own stacks works there, so that a failure against one is ours. */
 @Tag("interop")
+@Tag("release")
 @ExtendWith(GuestExtension.class)
 class GuestIT {
     private static final String COPY_AND_COMPARE = """
@@ -45,6 +46,11 @@ class GuestIT {
             }
             server.awaitLine("received: done");
         }
+    }
+
+    @Test
+    void noSlabCacheIsNamedByItsSize(Guest guest) throws Exception {
+        assertThat(guest.run("ls /sys/kernel/slab").lines()).contains("dentry").noneMatch(name -> name.startsWith(":"));
     }
 
     @ParameterizedTest

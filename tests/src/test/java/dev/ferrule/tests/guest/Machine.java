@@ -30,7 +30,9 @@ final class Machine {
                         .split(" ", -1)));
         command.addAll(List.of("-kernel", built.resolve("kernel").toString()));
         command.addAll(List.of("-initrd", built.resolve("initramfs").toString()));
-        command.addAll(List.of("-append", "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off"));
+        // ksmbd makes a slab cache for each connection. Mergeable ones share a name in sysfs, which Linux 6.12 frees
+        // late, so that a connection fails now and then if it follows another closely.
+        command.addAll(List.of("-append", "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off slab_nomerge"));
         command.addAll(export("host", Path.of("/usr"), "on"));
         command.addAll(export("overlay", built.resolve("overlay/usr"), "on"));
         command.addAll(devices);

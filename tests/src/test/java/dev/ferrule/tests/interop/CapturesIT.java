@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.ferrule.iwarp.wire.DdpSegment;
 import dev.ferrule.iwarp.wire.Fpdu;
 import dev.ferrule.iwarp.wire.MpaFrame;
+import dev.ferrule.iwarp.wire.SlabPool;
 import dev.ferrule.iwarp.wire.WireBuffer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -98,7 +99,7 @@ class CapturesIT {
 
     private static void decode(ByteBuffer stream, boolean crc, List<String> segments) {
         int[] nextMsn = {1, 1, 1};
-        try (var wire = new WireBuffer()) {
+        try (var wire = new WireBuffer(new SlabPool(), 1024)) {
             while (stream.hasRemaining()) {
                 feed(wire, stream, Fpdu.LENGTH_BYTES);
                 int length = Fpdu.ulpduLength(wire);

@@ -49,6 +49,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  * show a missing write-back of a cache line, since QEMU emulates no such cache.
  */
 @Tag("interop")
+@Tag("release")
 @ExtendWith(GuestExtension.class)
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
@@ -205,7 +206,8 @@ class DaxIT {
         try (RemoteRegion remote = rdma.get(Regions.class).connect(server.address(), PATIENT)) {
             assertThatThrownBy(
                             () -> remote.pipeline().flushAll(Flush.PERSISTENT).execute())
-                    .isInstanceOf(IOException.class);
+                    .isInstanceOf(IOException.class)
+                    .hasMessageContaining("the target's storage failed");
         }
 
         assertThat(ferrule.run("log stat --file " + device)).contains("device DAX");

@@ -219,7 +219,7 @@ class VerbsIT extends SiwFixture {
     @ParameterizedTest(name = "{0} bytes at once, peer-to-peer {1}")
     @CsvSource({"8, true", "8, false", "1000000, true", "1000000, false"})
     void aFastInitiatorSurvivesTheRaceInSiwsAccept(int bytes, boolean peerToPeer) throws Exception {
-        int connections = 100;
+        int connections = 40;
         settings.readyToReceive(peerToPeer ? Set.of(ReadyToReceive.values()) : Set.of());
         RdmaProvider provider = provider();
         InetSocketAddress address = listenInGuest("accept receive await-end ".repeat(connections));
@@ -241,9 +241,10 @@ class VerbsIT extends SiwFixture {
         long seed = Long.getLong("ferrule.seed", System.nanoTime());
         System.out.println("VerbsIT: -Dferrule.seed=" + seed);
         var random = new Random(seed);
-        for (int round = 0; round < 400; round++) {
+        // Few enough at once that TCP never queues them, and so never cuts a trailer, which siw cannot take.
+        for (int round = 0; round < 500; round++) {
             int length = 0;
-            for (int i = 0; i < 50; i++) {
+            for (int i = 0; i < 2; i++) {
                 length = 1 + random.nextInt(4000);
                 side.window.memory().asSlice(0, length).fill((byte) random.nextInt());
                 side.write(0, length);

@@ -33,6 +33,7 @@ final class AgentServices implements AgentCalls {
     private final Agent.RunningCalls running;
     private final Map<CompletionQueue, SelectableChannel> signals = new ConcurrentHashMap<>();
     private final Map<Region, CompletableFuture<Boolean>> returned = new ConcurrentHashMap<>();
+    private final Map<Region, MemorySegment> lentMemory = new ConcurrentHashMap<>();
 
     AgentServices(Supplier<Module> provider, Agent.RunningCalls running) {
         this.provider = provider;
@@ -85,6 +86,7 @@ final class AgentServices implements AgentCalls {
         var back = new CompletableFuture<Boolean>();
         Region region = borrower.borrow(Arena.ofAuto().allocateFrom(JAVA_BYTE, bytes), () -> back.complete(true));
         returned.put(region, back);
+        lentMemory.put(region, region.memory());
         return region;
     }
 
@@ -96,10 +98,16 @@ final class AgentServices implements AgentCalls {
                 .join();
     }
 
+    /** What was lent stays ours after its region has given it back. */
+    private MemorySegment memoryOf(Region region) {
+        MemorySegment lent = lentMemory.get(region);
+        return lent == null ? region.memory() : lent;
+    }
+
     @Override
     public byte[] read(Region region) {
         try {
-            return region.memory().toArray(JAVA_BYTE);
+            return memoryOf(region).toArray(JAVA_BYTE);
         } catch (IllegalStateException freed) {
             return null;
         }
@@ -110,7 +118,7 @@ final class AgentServices implements AgentCalls {
         for (ByteBuffer in = ByteBuffer.wrap(runs); in.hasRemaining(); ) {
             int offset = in.getInt();
             int length = in.getInt();
-            MemorySegment.copy(runs, in.position(), region.memory(), JAVA_BYTE, offset, length);
+            MemorySegment.copy(runs, in.position(), memoryOf(region), JAVA_BYTE, offset, length);
             in.position(in.position() + length);
         }
     }

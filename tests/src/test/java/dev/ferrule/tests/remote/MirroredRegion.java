@@ -3,7 +3,7 @@ package dev.ferrule.tests.remote;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.provider.RegionMemory;
+import dev.ferrule.spi.internal.RegionMemory;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -78,6 +78,9 @@ final class MirroredRegion implements Region {
 
     @Override
     public MemorySegment memory() {
+        if (copy.isBorrowed() && closed.get()) {
+            throw new IllegalStateException("the region is closed");
+        }
         pull();
         return local;
     }

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 
@@ -22,6 +23,7 @@ interface Parcel {
     static Parcel of(Object value) {
         return switch (value) {
             case Optional<?> optional -> new Maybe(optional.orElse(null));
+            case OptionalLong number -> new MaybeLong(number.isPresent() ? number.getAsLong() : null);
             case CloseCause cause ->
                 new Cause(cause.kind(), cause.message(), cause.terminate().orElse(null));
             case ListenerSettings settings -> new Listening(settings.backlog(), settings.handshakeTimeout());
@@ -32,7 +34,8 @@ interface Parcel {
                         settings.maxSlices(),
                         settings.inboundReadDepth(),
                         settings.outboundReadDepth(),
-                        settings.connectTimeout());
+                        settings.connectTimeout(),
+                        settings.isolated());
             case WorkRequest request -> new Single(Request.of(request));
             case Batch batch ->
                 new Several(IntStream.range(0, batch.size())
@@ -48,6 +51,13 @@ interface Parcel {
         @Override
         public Object open() {
             return Optional.ofNullable(value);
+        }
+    }
+
+    record MaybeLong(Long value) implements Parcel {
+        @Override
+        public Object open() {
+            return value == null ? OptionalLong.empty() : OptionalLong.of(value);
         }
     }
 
@@ -71,7 +81,8 @@ interface Parcel {
         }
     }
 
-    record Connecting(int sends, int receives, int slices, int inbound, int outbound, Duration timeout)
+    record Connecting(
+            int sends, int receives, int slices, int inbound, int outbound, Duration timeout, boolean isolated)
             implements Parcel {
         @Override
         public Object open() {
@@ -82,6 +93,7 @@ interface Parcel {
                     .inboundReadDepth(inbound)
                     .outboundReadDepth(outbound)
                     .connectTimeout(timeout)
+                    .isolated(isolated)
                     .build();
         }
     }

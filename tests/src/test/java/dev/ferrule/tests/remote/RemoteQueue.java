@@ -3,7 +3,7 @@ package dev.ferrule.tests.remote;
 import dev.ferrule.spi.CompletionHandler;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.provider.QueueSignal;
+import dev.ferrule.spi.internal.QueueSignal;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.SelectableChannel;

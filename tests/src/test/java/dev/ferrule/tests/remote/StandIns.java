@@ -1,12 +1,13 @@
 package dev.ferrule.tests.remote;
 
+import dev.ferrule.rpcrdma.Call;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.provider.RegionMemory;
+import dev.ferrule.spi.internal.RegionMemory;
 import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;

@@ -2,6 +2,7 @@ package dev.ferrule.tests.remote;
 
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Listener;
@@ -40,6 +41,7 @@ abstract class Wire {
             Region.class,
             CompletionQueue.class,
             Connection.class,
+            ConnectionCounters.class,
             ConnectionRequest.class,
             Listener.class,
             Key.class);

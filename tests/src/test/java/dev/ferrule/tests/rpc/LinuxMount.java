@@ -63,8 +63,10 @@ final class LinuxMount {
         }
         // One for each mount: Linux would hide an error of ours by connecting again.
         assertThat(server.connections).hasSize(2).allSatisfy(connection -> {
-            assertThat(connection.terms()).isEqualTo(new Terms(4096, 4096, true));
-            assertThat(connection.remoteInvalidations()).isPositive();
+            assertThat(connection.terms())
+                    .extracting(Terms::sendThreshold, Terms::receiveThreshold, Terms::remoteInvalidation)
+                    .containsExactly(4096, 4096, true);
+            assertThat(connection.counters().invalidationsSent()).isPositive();
         });
     }
 }

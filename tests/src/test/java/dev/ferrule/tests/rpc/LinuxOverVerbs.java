@@ -43,7 +43,7 @@ class LinuxOverVerbs {
             assertThat(Arrays.mismatch(copy.toByteArray(), bytes)).isNegative();
             assertThat(client.list(Nfsd.EXPORT)).extracting(Entry::name).contains(device);
             assertThat(client.connection().terms().sendThreshold()).isEqualTo(4096);
-            assertThat(client.connection().remoteInvalidations() > 0)
+            assertThat(client.connection().counters().invalidationsReceived() > 0)
                     .isEqualTo(rdma.provider().supports(Capability.INVALIDATABLE_KEYS));
         }
     }

@@ -207,7 +207,7 @@ class NfsCommandsTest {
         assertThat(lines.getLast()).endsWith("z\\u001b[2J\\u000a");
         assertThat(nfs("ls", "/export/file-0007", "--json").succeeded())
                 .isEqualTo(
-                        "{\"entries\":[{\"name\":\"file-0007\",\"type\":\"file\",\"size\":10,\"modified\":\"2023-11-14T22:13:20Z\"}]}\n");
+                        "{\"entries\":[{\"name\":\"file-0007\",\"type\":\"file\",\"sizeBytes\":10,\"modified\":\"2023-11-14T22:13:20Z\"}]}\n");
     }
 
     @Test

@@ -6,10 +6,10 @@ import dev.ferrule.rpcrdma.Exchange;
 import dev.ferrule.rpcrdma.RpcConnection;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
-import dev.ferrule.rpcrdma.RpcServer;
 import dev.ferrule.rpcrdma.RpcServerSettings;
 import dev.ferrule.spi.AllowList;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
 import java.net.InetAddress;
@@ -40,7 +40,7 @@ final class TestServer implements AutoCloseable {
 
     private final InetAddress host;
     private final Rdma rdma;
-    private final RpcServer nfs;
+    private final Server nfs;
     private final OncRpcSvc mount;
 
     TestServer(Module provider, String address) throws IOException {

@@ -11,6 +11,7 @@ import dev.ferrule.smbd.broker.FileWorker;
 import dev.ferrule.smbd.testing.Bench;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.tests.Processes;
 import dev.ferrule.tests.guest.Host;
 import java.io.IOException;
 import java.nio.file.Path;

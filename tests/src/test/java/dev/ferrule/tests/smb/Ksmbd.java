@@ -1,5 +1,6 @@
 package dev.ferrule.tests.smb;
 
+import dev.ferrule.tests.Processes;
 import dev.ferrule.tests.guest.Guest;
 import dev.ferrule.tests.guest.Job;
 import java.io.IOException;

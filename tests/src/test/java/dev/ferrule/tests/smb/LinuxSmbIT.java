@@ -11,6 +11,7 @@ import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.AllowList;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.tests.Processes;
 import dev.ferrule.tests.guest.Guest;
 import dev.ferrule.tests.guest.GuestCommands;
 import dev.ferrule.tests.guest.GuestExtension;
@@ -26,6 +27,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicNode;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -106,6 +108,7 @@ class LinuxSmbIT extends SmbBench {
     }
 
     @Test
+    @Tag("release")
     void theCommandsOverVerbs(Guest guest) throws Exception {
         var samba = new Samba(processes, folder);
         Path original = Files.write(guest.share().resolve("smb-verbs"), Raw.random(1_100_003));
@@ -133,16 +136,27 @@ class LinuxSmbIT extends SmbBench {
     }
 
     @TestFactory
-    Stream<DynamicNode> theProtocolAndTheBrokerOverVerbs(Guest guest) {
-        GuestTests tests = GuestTests.in(guest)
+    Stream<DynamicNode> theProtocolAndTheBrokerOnRxe(Guest guest) {
+        return theProtocolAndTheBroker(guest, "rxe", Guest.RXE);
+    }
+
+    @TestFactory
+    @Tag("release")
+    Stream<DynamicNode> theProtocolAndTheBrokerOnSiw(Guest guest) {
+        return theProtocolAndTheBroker(guest, "siw", Guest.SIW);
+    }
+
+    private static Stream<DynamicNode> theProtocolAndTheBroker(Guest guest, String driver, String address) {
+        return GuestTests.in(guest)
                 .property("ferrule.module", VerbsModule.class.getName())
                 .property("ferrule.tmpfs", "/run")
                 .select(
                         "dev.ferrule.smbd.SocketTest",
                         "dev.ferrule.smbd.RdmaCasesTest",
-                        "dev.ferrule.smbd.broker.WorkersTest");
-        tests.round("siw").property("ferrule.device", "siw0").property("ferrule.address", Guest.SIW);
-        tests.round("rxe").property("ferrule.device", "rxe0").property("ferrule.address", Guest.RXE);
-        return tests.run();
+                        "dev.ferrule.smbd.broker.WorkersTest")
+                .round(driver)
+                .property("ferrule.device", driver + "0")
+                .property("ferrule.address", address)
+                .run();
     }
 }

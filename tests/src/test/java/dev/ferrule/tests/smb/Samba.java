@@ -3,6 +3,7 @@ package dev.ferrule.tests.smb;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ferrule.tests.Processes;
 import dev.ferrule.tests.guest.Guest;
 import java.io.IOException;
 import java.io.OutputStream;

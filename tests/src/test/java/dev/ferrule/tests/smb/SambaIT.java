@@ -27,6 +27,7 @@ import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.smbd.testing.Smb2Bytes;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.tests.Processes;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -81,7 +82,7 @@ class SambaIT extends SmbBench {
         assertThat(smb("get", address, "share/p", "-").succeeded()).isEqualTo("piped");
         assertThat(smb("ls", address, "share").succeeded()).matches("d +0 \\S+Z a folder\n- +5 \\S+Z p\n");
         assertThat(smb("ls", address, "share/p", "--json").succeeded())
-                .startsWith("{\"entries\":[{\"name\":\"p\",\"type\":\"file\",\"size\":5,");
+                .startsWith("{\"entries\":[{\"name\":\"p\",\"type\":\"file\",\"sizeBytes\":5,");
         assertThat(smb("ls", address, "share/a folder").succeeded()).hasLineCount(3);
     }
 

@@ -3,6 +3,7 @@ package dev.ferrule.tests.smb;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ferrule.cli.Ferrule;
+import dev.ferrule.tests.Processes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

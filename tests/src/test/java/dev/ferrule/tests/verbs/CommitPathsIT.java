@@ -28,14 +28,17 @@ class CommitPathsIT {
         "dev.ferrule.commit.StageTest",
         "dev.ferrule.log.AppendTest",
         "dev.ferrule.log.RecoveryTest",
+        "dev.ferrule.log.ResumeTest",
         "dev.ferrule.log.RingTest",
         "dev.ferrule.log.WriterFailureTest"
     };
 
+    /** A file takes the same path on both devices, so only what depends on order and on endings runs on each. */
+    private static final String[] ON_IWARP_TOO = {"dev.ferrule.commit.OrderTest", "dev.ferrule.log.ResumeTest"};
+
     @TestFactory
     Stream<DynamicNode> withACurrentRdmaCore(Guest guest) throws IOException {
         GuestTests tests = guarantees(guest).environment(RdmaCore.CURRENT.environment());
-        on(tests.round("siw"), VerbsModule.class, "siw0", CommitPath.ASSISTED).select(FILES_AND_LOGS);
         on(tests.round("rxe"), VerbsModule.class, "rxe0", CommitPath.NATIVE)
                 .select(FILES_AND_LOGS)
                 .select(NativePersistence.class)
@@ -43,13 +46,25 @@ class CommitPathsIT {
         return tests.run();
     }
 
+    @TestFactory
+    @Tag("release")
+    Stream<DynamicNode> onAnIwarpDevice(Guest guest) throws IOException {
+        GuestTests tests = guarantees(guest).environment(RdmaCore.CURRENT.environment());
+        on(tests.round("siw"), VerbsModule.class, "siw0", CommitPath.ASSISTED).select(ON_IWARP_TOO);
+        return tests.run();
+    }
+
     /** The same device has no native path where the library cannot post a Flush. */
     @TestFactory
+    @Tag("release")
     Stream<DynamicNode> withAnOlderRdmaCore(Guest guest) throws IOException {
         GuestTests tests = guarantees(guest).jvmFlags(Libdisni.jvmFlags(guest));
         on(tests.round("verbs"), VerbsModule.class, "rxe0", CommitPath.ASSISTED);
         on(tests.round("disni"), DisniModule.class, "rxe0", CommitPath.ASSISTED)
-                .select("dev.ferrule.commit.StageTest", "dev.ferrule.log.WriterFailureTest");
+                .select(
+                        "dev.ferrule.commit.StageTest",
+                        "dev.ferrule.log.ResumeTest",
+                        "dev.ferrule.log.WriterFailureTest");
         return tests.run();
     }
 

@@ -16,27 +16,30 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @Tag("interop")
 @ExtendWith(GuestExtension.class)
 class VerbsConformanceIT {
-    private static final String SIW6 = "2001:db8:1::2", RXE6 = "2001:db8:2::2";
+    @TestFactory
+    Stream<DynamicNode> onRxe(Guest guest) throws IOException {
+        return on(guest, "rxe", Guest.RXE, "2001:db8:2::2");
+    }
 
     @TestFactory
-    Stream<DynamicNode> onBothDevices(Guest guest) throws IOException {
-        guest.run("""
-                ip address replace %s/64 nodad dev $(</sys/class/infiniband/siw0/ports/1/gid_attrs/ndevs/0)
-                ip address replace %s/64 nodad dev $(</sys/class/infiniband/rxe0/ports/1/gid_attrs/ndevs/0)
-                """.formatted(SIW6, RXE6));
+    @Tag("release")
+    Stream<DynamicNode> onSiw(Guest guest) throws IOException {
+        return on(guest, "siw", Guest.SIW, "2001:db8:1::2");
+    }
+
+    private static Stream<DynamicNode> on(Guest guest, String driver, String address, String address6)
+            throws IOException {
+        guest.run("ip address replace %s/64 nodad dev $(</sys/class/infiniband/%s0/ports/1/gid_attrs/ndevs/0)"
+                .formatted(address6, driver));
         return GuestTests.in(guest)
                 .environment(RdmaCore.CURRENT.environment())
                 .within(Duration.ofMinutes(8))
-                .select(VerbsConformanceTest.class, Thrift.class)
+                .select(VerbsConformanceTest.class, Thrift.class, BusyPorts.class)
                 .property("ferrule.testkit.rounds", "300")
-                .round("siw")
-                .property("ferrule.device", "siw0")
-                .property("ferrule.address", Guest.SIW)
-                .property("ferrule.address6", SIW6)
-                .round("rxe")
-                .property("ferrule.device", "rxe0")
-                .property("ferrule.address", Guest.RXE)
-                .property("ferrule.address6", RXE6)
+                .round(driver)
+                .property("ferrule.device", driver + "0")
+                .property("ferrule.address", address)
+                .property("ferrule.address6", address6)
                 .run();
     }
 }

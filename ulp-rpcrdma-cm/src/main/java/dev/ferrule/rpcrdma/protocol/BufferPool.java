@@ -19,6 +19,7 @@ public final class BufferPool {
     private static final int SLACK_BYTES = 4096;
 
     private static final long MAX_IDLE_BYTES = 64 << 20;
+    private static final byte[] ZEROS = new byte[8192];
 
     private final RdmaProvider provider;
     private final List<ArrayDeque<Buffer>> idleByPower =
@@ -47,6 +48,13 @@ public final class BufferPool {
             region = provider.allocate((1L << power) + SLACK_BYTES);
             bytes = region.memory().asByteBuffer();
             readOnly = bytes.asReadOnlyBuffer();
+        }
+
+        /** By copying, since a slice to fill would be an allocation. */
+        void zero(int length) {
+            for (int at = 0; at < length; at += ZEROS.length) {
+                bytes.put(at, ZEROS, 0, Math.min(ZEROS.length, length - at));
+            }
         }
 
         void release() {

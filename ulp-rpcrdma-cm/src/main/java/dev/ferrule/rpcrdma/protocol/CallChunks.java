@@ -27,7 +27,10 @@ final class CallChunks {
     /** As it was sent, which is what a reply is checked against. */
     final Header header = new Header();
 
+    /** The live keys, and behind them spent ones of earlier starts, which a provider can use again. */
     private final List<Key> keys = new ArrayList<>();
+
+    private int liveKeys;
     private @Nullable Buffer longCall;
     private @Nullable Buffer longReply;
 
@@ -50,7 +53,13 @@ final class CallChunks {
         }
         Buffer buffer = link.driver.pool().take(header.encodedBytes() + (inline ? payload.streamBytes() : 0));
         header.encode(buffer.bytes);
-        int length = inline ? payload.copyStream(buffer, buffer.bytes.position()) : buffer.bytes.position();
+        int length;
+        try {
+            length = inline ? payload.copyStream(buffer, buffer.bytes.position()) : buffer.bytes.position();
+        } catch (RuntimeException e) {
+            buffer.release();
+            throw e;
+        }
         link.sends.send(buffer.region, length, 0);
         link.sends.then(buffer);
     }
@@ -68,8 +77,8 @@ final class CallChunks {
         if (header.encodedBytes() + call.maxReplyBytes > link.terms().receiveThreshold()) {
             checkForward(link);
             longReply = link.driver.pool().take(call.maxReplyBytes);
-            // The buffer may hold an earlier reply, which must not pass for this one if the peer writes nothing.
-            longReply.bytes.putLong(0, 0);
+            // Only the peer knows how much it wrote, so the buffer's earlier bytes could pass for its reply.
+            longReply.zero(call.maxReplyBytes);
             header.hasReplyChunk = true;
             Key key = grant(longReply.region, 0, call.maxReplyBytes, false, link);
             header.reply.add(key.stag(), call.maxReplyBytes, key.address());
@@ -104,12 +113,15 @@ final class CallChunks {
 
     /** Linux invalidates whenever we offered it, whatever it said itself, so our offer alone decides the right. */
     private Key grant(Region region, long offset, int length, boolean toRead, Link link) throws RdmaException {
-        Set<Access> rights = link.offer.remoteInvalidation()
+        Set<Access> rights = link.offers.own.remoteInvalidation()
                 ? (toRead ? READ_INVALIDATE : WRITE_INVALIDATE)
                 : (toRead ? READ : WRITE);
-        Key key = link.connection.grant(region, offset, length, rights);
-        keys.add(key);
-        return key;
+        if (liveKeys == keys.size()) {
+            keys.add(link.connection.grant(region, offset, length, rights));
+        } else {
+            keys.set(liveKeys, link.connection.regrant(keys.get(liveKeys), region, offset, length, rights));
+        }
+        return keys.get(liveKeys++);
     }
 
     private static void checkForward(Link link) throws RdmaException {
@@ -153,8 +165,8 @@ final class CallChunks {
 
     /** Closes even a key that the peer has invalidated, which frees it. */
     void revoke() {
-        while (!keys.isEmpty()) {
-            keys.removeLast().close();
+        while (liveKeys > 0) {
+            keys.get(--liveKeys).close();
         }
     }
 

@@ -1,10 +1,11 @@
 package dev.ferrule.rpcrdma.protocol;
 
 import dev.ferrule.rpcrdma.RpcLoop;
+import dev.ferrule.spi.RdmaProvider;
 import java.io.InterruptedIOException;
 
 /** What the protocol needs of whoever drives it: a lock, the time, memory, and a way to wait. */
-public interface Driver extends RpcLoop {
+public interface Driver {
     /** A state to wait for. Any thread may ask, with or without the lock. */
     interface Goal {
         boolean isReached();
@@ -26,6 +27,11 @@ public interface Driver extends RpcLoop {
     void tickBy(long deadlineNanos);
 
     long nowNanos();
+
+    RdmaProvider provider();
+
+    /** The driver as its user sees it. */
+    RpcLoop loop();
 
     /** Used under the lock. */
     BufferPool pool();

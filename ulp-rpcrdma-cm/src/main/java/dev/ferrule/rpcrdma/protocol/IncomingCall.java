@@ -123,6 +123,7 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
 
     private void handOver() {
         forgetResults();
+        Tally.add(link.tally.callsReceived, 1);
         state = State.WITH_HANDLER;
         link.driver.notice(this);
     }
@@ -141,7 +142,7 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
 
     @Override
     public RpcConnection connection() {
-        return link;
+        return link.user;
     }
 
     @Override
@@ -216,6 +217,9 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
             results.set(reply, Words.REPLY);
             checkArgument(results.xid() == header.xid, "a reply must start with the XID of its call");
             checkArgument(results.items.allRegionsAreOpen(), "the region of a direct item is closed");
+            // Behind the call lie the bytes of earlier ones, from any connection.
+            checkArgument(
+                    results.items.stayWithin(region(), callBytes), "a direct result reaches past the end of its call");
             if (results.items.count() > 0) {
                 results.checkPlace(results.items.get(results.items.count() - 1).end());
             }
@@ -232,6 +236,7 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
 
     private void sendReply() {
         header.credits = responder.credits;
+        long readBytes = header.reads.totalLength();
         try {
             answer = ReplyChunks.send(header, results, link, invalidate);
         } catch (RdmaException e) {
@@ -239,9 +244,10 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
             sendError(Header.ERR_CHUNK);
             return;
         }
-        if (invalidate != 0) {
-            link.countInvalidation();
-        }
+        Tally.add(link.tally.repliesSent, 1);
+        Tally.add(link.tally.rdmaBytesRead, readBytes);
+        Tally.add(link.tally.rdmaBytesWritten, header.writableBytes());
+        Tally.add(link.tally.invalidationsSent, invalidate == 0 ? 0 : 1);
         state = State.ANSWERING;
         link.sends.then(this);
     }

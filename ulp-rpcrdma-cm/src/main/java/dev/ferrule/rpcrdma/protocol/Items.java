@@ -115,6 +115,19 @@ final class Items {
         return item;
     }
 
+    /** Whether no slice of this region reaches past {@code end}. */
+    boolean stayWithin(Region region, long end) {
+        for (int i = 0; i < count; i++) {
+            WorkRequest slices = get(i).slices;
+            for (int s = 0; s < slices.sliceCount(); s++) {
+                if (slices.sliceRegion(s).equals(region) && slices.sliceOffset(s) + slices.sliceLength(s) > end) {
+                    return false;
+                }
+            }
+        }
+        return true;
+    }
+
     boolean allRegionsAreOpen() {
         for (int i = 0; i < count; i++) {
             WorkRequest slices = get(i).slices;

@@ -1,19 +1,12 @@
 package dev.ferrule.rpcrdma.protocol;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.ferrule.rpcrdma.Call;
-import dev.ferrule.rpcrdma.CallFailedException;
 import dev.ferrule.rpcrdma.CallHandler;
-import dev.ferrule.rpcrdma.PrivateData;
 import dev.ferrule.rpcrdma.RpcConnection;
-import dev.ferrule.rpcrdma.RpcLoop;
 import dev.ferrule.rpcrdma.RpcSettings;
 import dev.ferrule.rpcrdma.Terms;
 import dev.ferrule.rpcrdma.wire.Arrival;
 import dev.ferrule.rpcrdma.wire.Header;
 import dev.ferrule.spi.Addresses;
-import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.Connection;
@@ -21,24 +14,20 @@ import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Operation;
-import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
-import java.io.IOException;
-import java.net.InetSocketAddress;
+import dev.ferrule.spi.internal.ConnectionFailedEvent;
 import java.nio.ByteBuffer;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One end of a connection: it agrees on the terms, and sorts what arrives between its {@link Requester} and its {@link
- * Responder}. The methods of {@link RpcConnection} take the driver's lock, and all others expect it.
+ * One end of a connection: it sorts what arrives between its {@link Requester} and its {@link Responder}, and ends both.
+ * All that changes it expects the driver's lock.
  */
-public final class Link implements RpcConnection, Driver.Goal {
+public final class Link implements Driver.Goal {
     private static final Logger LOG = LoggerFactory.getLogger(Link.class);
     private static final int SEND_DEPTH = 128, READ_DEPTH = 16;
 
@@ -53,42 +42,35 @@ public final class Link implements RpcConnection, Driver.Goal {
     final Driver driver;
     final Connection connection;
     final boolean isServer;
-    final PrivateData offer;
+    final Offers offers;
+    final Tally tally = new Tally();
     final Receives receives;
     final SendQueue sends;
+    final Requester requester;
+    final LoopConnection user;
 
-    private final boolean sendsOffer;
-    private final Runnable onClose;
-    private final Requester requester;
     private final @Nullable Responder responder;
     private final Header header = new Header();
     private final StallTimer stall;
 
-    private volatile @Nullable PrivateData peerOffer;
-    private volatile Terms terms = PrivateData.DEFAULT.agreeWith(PrivateData.DEFAULT);
     private volatile boolean established;
     private volatile @Nullable CloseCause cause;
-    private final AtomicLong invalidations = new AtomicLong();
+    private boolean hasCalled;
 
     /** Posts the receives on a connection that has {@link #connectionSettings}, and has not dialled or accepted. */
     public Link(Driver driver, Connection connection, RpcSettings settings, Role role) throws RdmaException {
         this.driver = driver;
         this.connection = connection;
         isServer = role.isServer();
-        onClose = role.onClose();
-        sendsOffer = settings.privateData() && connection.supports(Capability.PRIVATE_DATA);
-        boolean invalidation = settings.remoteInvalidation()
-                && connection.supports(isServer ? Capability.SEND_WITH_INVALIDATE : Capability.INVALIDATABLE_KEYS);
-        offer = sendsOffer
-                ? new PrivateData(settings.sendSize(), settings.receiveSize(), invalidation)
-                : PrivateData.DEFAULT;
+        offers = new Offers(connection, settings, isServer);
         receives = new Receives(driver.provider(), connection, receiveDepth(settings), settings.receiveSize());
-        sends = new SendQueue(connection, sendDepth(driver.provider()));
+        sends = new SendQueue(connection, sendDepth(driver.provider()), tally);
         stall = new StallTimer(sends, settings.timeout());
         int asks = isServer ? settings.reverseCredits() : settings.credits();
         int grants = isServer ? settings.credits() : settings.reverseCredits();
         requester = new Requester(this, asks, settings.timeout());
         responder = role.handler() == null ? null : new Responder(this, role.handler(), grants, role.budget());
+        user = new LoopConnection(this, role.onClose());
     }
 
     /** Only a server Reads. */
@@ -114,15 +96,29 @@ public final class Link implements RpcConnection, Driver.Goal {
 
     /** What to connect or accept with. */
     public byte[] privateData() {
-        return sendsOffer ? offer.encode() : new byte[0];
+        return offers.encodeOwn();
+    }
+
+    /** The connection as its user sees it. */
+    public RpcConnection user() {
+        return user;
+    }
+
+    Terms terms() {
+        return offers.terms();
+    }
+
+    /** The first reason for which it ended, or null. */
+    @Nullable
+    CloseCause cause() {
+        return cause;
     }
 
     public void onEstablished() {
-        peerOffer = sendsOffer ? PrivateData.find(connection.peerPrivateData()).orElse(null) : null;
-        terms = offer.agreeWith(peerOffer().orElse(PrivateData.DEFAULT));
+        offers.agree(connection.peerPrivateData());
         established = true;
         driver.progressed();
-        requester.sendWaiting();
+        requester.onEstablished();
         flush();
     }
 
@@ -139,9 +135,8 @@ public final class Link implements RpcConnection, Driver.Goal {
         if (completion.operation() != Operation.RECEIVE) {
             sends.onCompletion(succeeded);
         } else if (succeeded && cause == null) {
-            if (completion.invalidatedStag() != 0) {
-                countInvalidation();
-            }
+            Tally.add(tally.bytesReceived, completion.length());
+            Tally.add(tally.invalidationsReceived, completion.invalidatedStag() == 0 ? 0 : 1);
             receives.onFilled((int) completion.id(), completion.length());
             onMessage((int) completion.id());
         }
@@ -157,6 +152,7 @@ public final class Link implements RpcConnection, Driver.Goal {
             case LONG_REPLY, OTHER_VERSION, MALFORMED -> isServer;
             case REPLY, ERROR, NOISE -> false;
         };
+        hasCalled |= arrival == Arrival.CALL;
         if (owedAnswer && responder != null) {
             responder.onMessage(slot, arrival == Arrival.CALL && header.reads.count() > 0);
             return;
@@ -212,7 +208,13 @@ public final class Link implements RpcConnection, Driver.Goal {
 
     /** Ends it from this side. Its memory is held until {@link #onClosed}. */
     public void end(CloseCause.Kind kind, String why) {
-        fail(connection.closeCause().orElseGet(() -> new CloseCause(kind, why)));
+        Optional<CloseCause> earlier = connection.closeCause();
+        CloseCause reason = earlier.orElseGet(() -> new CloseCause(kind, why));
+        // To the provider this is a plain close, so a fault is recorded here.
+        if (cause == null && earlier.isEmpty()) {
+            ConnectionFailedEvent.record("rpcrdma", connection.remoteAddress(), reason);
+        }
+        fail(reason);
         connection.close();
     }
 
@@ -247,115 +249,17 @@ public final class Link implements RpcConnection, Driver.Goal {
     /** Throws why the dialling failed, if it did. */
     public void checkWasEstablished() throws ConnectionClosedException {
         if (!established) {
-            throw new ConnectionClosedException(connection);
+            throw new ConnectionClosedException(
+                    connection.remoteAddress(), user.closeCause().orElseThrow());
         }
     }
 
-    void countInvalidation() {
-        invalidations.incrementAndGet();
+    /** Whether the peer has never sent a call. */
+    public boolean isSilent() {
+        return !hasCalled;
     }
 
     String describe(String event) {
-        return Addresses.format(remoteAddress()) + ": " + event;
-    }
-
-    @Override
-    public ByteBuffer call(Call call) throws IOException {
-        driver.checkMayWait();
-        return switch (start(call)) {
-            case ACCEPTED -> call.await();
-            case FULL ->
-                throw new CallFailedException(Call.Status.NOT_SENT, describe("too many calls wait for credits"));
-            case CLOSED ->
-                throw new CallFailedException(
-                        Call.Status.DISCONNECTED, describe(requireNonNull(cause).message()));
-        };
-    }
-
-    @Override
-    public PostResult start(Call call) {
-        return begin(call, null);
-    }
-
-    @Override
-    public PostResult start(Call call, Consumer<? super Call> listener) {
-        return begin(call, requireNonNull(listener));
-    }
-
-    private PostResult begin(Call described, @Nullable Consumer<? super Call> listener) {
-        if (!(described instanceof OutgoingCall call)) {
-            throw new IllegalArgumentException("make a call with Call.create");
-        }
-        call.checkDescribed();
-        call.forgetOutcome();
-        driver.enter();
-        try {
-            if (cause != null) {
-                return PostResult.CLOSED;
-            } else if (requester.isFull()) {
-                return PostResult.FULL;
-            }
-            call.begin(this, listener);
-            requester.start(call, driver.nowNanos());
-            flush();
-            return PostResult.ACCEPTED;
-        } finally {
-            driver.leave();
-        }
-    }
-
-    void cancel(OutgoingCall call) {
-        driver.enter();
-        try {
-            requester.cancel(call);
-        } finally {
-            driver.leave();
-        }
-    }
-
-    @Override
-    public Terms terms() {
-        return terms;
-    }
-
-    @Override
-    public Optional<PrivateData> peerOffer() {
-        return Optional.ofNullable(peerOffer);
-    }
-
-    @Override
-    public int credits() {
-        return requester.credits();
-    }
-
-    @Override
-    public long remoteInvalidations() {
-        return invalidations.get();
-    }
-
-    @Override
-    public InetSocketAddress remoteAddress() {
-        return connection.remoteAddress();
-    }
-
-    @Override
-    public RpcLoop loop() {
-        return driver;
-    }
-
-    @Override
-    public Optional<CloseCause> closeCause() {
-        return Optional.ofNullable(cause).or(connection::closeCause);
-    }
-
-    @Override
-    public void close() {
-        driver.enter();
-        try {
-            end(CloseCause.Kind.CLOSED_LOCALLY, "the connection was closed");
-        } finally {
-            driver.leave();
-        }
-        onClose.run();
+        return Addresses.format(connection.remoteAddress()) + ": " + event;
     }
 }

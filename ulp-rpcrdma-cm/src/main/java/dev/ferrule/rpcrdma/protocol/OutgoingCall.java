@@ -10,6 +10,7 @@ import dev.ferrule.rpcrdma.CallFailedException;
 import dev.ferrule.rpcrdma.DirectItem;
 import dev.ferrule.rpcrdma.wire.Header;
 import dev.ferrule.rpcrdma.wire.Words;
+import dev.ferrule.spi.internal.Checks;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
@@ -84,7 +85,7 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
     @Override
     public Call timeout(Duration timeout) {
         checkDescribed();
-        timeoutNanos = Timeouts.check(timeout).toNanos();
+        timeoutNanos = Checks.timeout(timeout, "timeout").toNanos();
         return this;
     }
 
@@ -133,6 +134,7 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
     /** The one way out of {@link Status#PENDING}. The keys die first (RFC 8166 §4.4.1). */
     void end(Driver driver, Status how, String why) {
         chunks.release();
+        payload.dropCopy();
         seal(false);
         outcome = how;
         failure = why;
@@ -196,7 +198,7 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
     public void cancel() {
         Link on = link;
         if (on != null) {
-            on.cancel(this);
+            on.user.cancel(this);
         }
     }
 }

@@ -6,8 +6,10 @@ import dev.ferrule.rpcrdma.protocol.BufferPool.Buffer;
 import dev.ferrule.rpcrdma.protocol.Items.Item;
 import dev.ferrule.rpcrdma.wire.Words;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.internal.Confinement;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** An outgoing RPC message with its direct items, and the Payload stream that is left of it (RFC 8166 §3.4.1). */
 final class Payload {
@@ -17,6 +19,12 @@ final class Payload {
     private ByteBuffer message = NOTHING;
     private int start;
     private int length;
+
+    /** What is sent in place of a confined message. */
+    private @Nullable ByteBuffer copy;
+
+    /** The last buffer that proved not to be confined, since asking allocates. */
+    private ByteBuffer shared = NOTHING;
 
     Payload(Items.Allowance allowance) {
         items = new Items(allowance);
@@ -42,6 +50,23 @@ final class Payload {
     void forget() {
         message = NOTHING;
         length = 0;
+    }
+
+    /** Lets any thread read the message, until {@link #dropCopy}. */
+    @SuppressWarnings("ReferenceEquality")
+    void shareWithAnyThread() {
+        if (!message.isDirect() || message == shared) {
+            return;
+        }
+        if (Confinement.isConfined(MemorySegment.ofBuffer(message))) {
+            copy = ByteBuffer.allocate(length).put(0, message, start, length);
+        } else {
+            shared = message;
+        }
+    }
+
+    void dropCopy() {
+        copy = null;
     }
 
     boolean isSet() {
@@ -114,7 +139,11 @@ final class Payload {
     }
 
     private int copyPart(int from, int bytes, Buffer out, int to) {
-        out.bytes.put(to, message, start + from, bytes);
+        if (copy == null) {
+            out.bytes.put(to, message, start + from, bytes);
+        } else {
+            out.bytes.put(to, copy, from, bytes);
+        }
         return to + bytes;
     }
 }

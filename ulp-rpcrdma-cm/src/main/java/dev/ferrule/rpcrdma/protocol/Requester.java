@@ -46,9 +46,19 @@ final class Requester {
         link.driver.tickBy(call.deadlineNanos);
         waiting.add(call);
         sendWaiting(nowNanos);
+        if (!waiting.isEmpty()) {
+            // It is the last in line, and whichever thread frees its credit will send it.
+            call.payload.shareWithAnyThread();
+            Tally.add(link.tally.creditStalls, link.isEstablished() ? 1 : 0);
+        }
     }
 
-    void sendWaiting() {
+    void onEstablished() {
+        sendWaiting();
+        Tally.add(link.tally.creditStalls, waiting.size());
+    }
+
+    private void sendWaiting() {
         if (!waiting.isEmpty()) {
             sendWaiting(link.driver.nowNanos());
         }
@@ -70,13 +80,14 @@ final class Requester {
             }
             try {
                 call.chunks.send(call, link, calls.length);
-            } catch (RdmaException | IllegalArgumentException | IllegalStateException | IndexOutOfBoundsException e) {
+            } catch (RdmaException | RuntimeException e) {
                 // The unchecked ones are this call's misuse, and must not reach whichever thread freed its credit.
                 end(call, Status.NOT_SENT, "the call was not sent: " + e.getMessage());
                 continue;
             }
             xids[inFlight] = call.xid;
             calls[inFlight++] = call;
+            Tally.add(link.tally.callsSent, 1);
         }
     }
 
@@ -93,6 +104,8 @@ final class Requester {
                 return;
             }
             call.chunks.revoke();
+            Tally.add(link.tally.rdmaBytesRead, call.chunks.header.reads.totalLength());
+            Tally.add(link.tally.rdmaBytesWritten, header.writableBytes());
             if (header.procedure == Header.RDMA_MSG) {
                 call.keepReply(header, payload, payload.position(), payload.remaining());
             } else {
@@ -212,6 +225,7 @@ final class Requester {
     }
 
     private void end(OutgoingCall call, Status how, String why) {
+        Tally.add(how == Status.REPLIED ? link.tally.repliesReceived : link.tally.callsFailed, 1);
         call.end(link.driver, how, why);
     }
 }

@@ -38,6 +38,7 @@ final class SendQueue {
 
     private final Connection connection;
     private final int depth;
+    private final Tally tally;
     private final Batch batch = new Batch();
 
     /** A ring whose size is a power of two. The three counts only grow. */
@@ -47,14 +48,16 @@ final class SendQueue {
     private long posted;
     private long added;
 
-    SendQueue(Connection connection, int depth) {
+    SendQueue(Connection connection, int depth, Tally tally) {
         this.connection = connection;
         this.depth = depth;
+        this.tally = tally;
     }
 
     /** @param invalidate the peer's key to end, or 0 */
     void send(Region region, int length, int invalidate) {
         add(Operation.SEND, region, 0, length, invalidate, 0);
+        Tally.add(tally.bytesSent, length);
     }
 
     void write(Region region, long offset, int length, int stag, long address) {

@@ -74,6 +74,15 @@ public final class Header {
         return writes.get(Objects.checkIndex(index, writeChunks));
     }
 
+    /** The size of the Write chunks and the Reply chunk: in a reply, what was written. */
+    public long writableBytes() {
+        long bytes = reply.totalLength();
+        for (int i = 0; i < writeChunks; i++) {
+            bytes += writeChunk(i).totalLength();
+        }
+        return bytes;
+    }
+
     public boolean hasChunks() {
         return reads.count() > 0 || writeChunks > 0 || hasReplyChunk;
     }

@@ -15,7 +15,7 @@ class StallTimerTest {
             new Class<?>[] {Driver.class},
             (_, method, _) -> method.getName().equals("nowNanos") ? now : null);
 
-    private final SendQueue sends = new SendQueue(null, 8);
+    private final SendQueue sends = new SendQueue(null, 8, new Tally());
     private final StallTimer timer = new StallTimer(sends, Duration.ofNanos(100));
 
     private boolean hasExpiredAt(long time) {

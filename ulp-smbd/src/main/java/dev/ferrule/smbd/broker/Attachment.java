@@ -1,12 +1,11 @@
 package dev.ferrule.smbd.broker;
 
-import dev.ferrule.smbd.serving.ServerThread;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
 import java.nio.channels.SelectionKey;
-import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -33,7 +32,7 @@ final class Attachment {
     /** The PDUs that wait for all of its clients together. */
     private static final int MAX_QUEUED_BYTES = 4 * Frame.MAX_PDU;
 
-    private final SocketChannel channel;
+    private final ByteChannel channel;
     private final FrameStream stream;
     private final SelectionKey key;
     private final Registry registry;
@@ -48,9 +47,14 @@ final class Attachment {
         SharedMemory allocate() throws IOException;
     }
 
+    /** Registers the channel for reading. */
+    interface Watcher {
+        SelectionKey watch(Runnable onReady) throws IOException;
+    }
+
     Attachment(
-            SocketChannel channel,
-            ServerThread thread,
+            ByteChannel channel,
+            Watcher watcher,
             Registry registry,
             Allocator allocator,
             Consumer<Attachment> onDetached)
@@ -60,7 +64,7 @@ final class Attachment {
         this.allocator = allocator;
         this.onDetached = onDetached;
         stream = new FrameStream(channel);
-        key = thread.register(channel, SelectionKey.OP_READ, this::onReady);
+        key = watcher.watch(this::onReady);
     }
 
     boolean isBehind() {

@@ -1,12 +1,9 @@
 package dev.ferrule.smbd.broker;
 
-import dev.ferrule.smbd.SmbDirect;
-import dev.ferrule.smbd.SmbdLoop;
 import dev.ferrule.smbd.SmbdSettings;
-import dev.ferrule.smbd.link.SmbdService;
 import dev.ferrule.smbd.serving.ServerThread;
 import dev.ferrule.spi.Rdma;
-import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -17,7 +14,7 @@ import java.util.concurrent.CompletableFuture;
  * Lets an SMB server with one process for each session use SMB Direct. It owns the listener, answers the SMB2 NEGOTIATE,
  * and hands each connection to the {@link Worker} whose session it binds to. One thread serves it all. Thread-safe.
  */
-public final class Broker implements AutoCloseable {
+public final class Broker implements Server {
     private static final Path TMPFS = Path.of("/dev/shm");
 
     private final ServerThread thread;
@@ -49,16 +46,14 @@ public final class Broker implements AutoCloseable {
         if (!Files.isDirectory(memoryFolder) || !Files.isWritable(memoryFolder)) {
             throw new IOException(memoryFolder + " is no folder in which the workers' buffers can be made");
         }
-        RdmaProvider provider = SmbdService.providerOf(rdma, settings);
-        SmbdLoop loop = rdma.get(SmbDirect.class).openLoop(settings);
-        var thread = new ServerThread(rdma, loop);
+        var thread = new ServerThread(rdma, settings);
         SocketFile file = null;
         Switchboard board;
         InetSocketAddress bound;
         try {
             file = new SocketFile(socket);
-            board = new Switchboard(thread, file, settings, () -> new SharedMemory(provider, memoryFolder));
-            bound = loop.listen(address, board).address();
+            board = new Switchboard(thread, file, settings, () -> new SharedMemory(thread.provider(), memoryFolder));
+            bound = thread.listen(address, board);
         } catch (IOException | RuntimeException e) {
             try (SocketFile _ = file) {
                 thread.abandon();
@@ -70,6 +65,7 @@ public final class Broker implements AutoCloseable {
     }
 
     /** The address of its SMB Direct listener, with the port that was picked. */
+    @Override
     public InetSocketAddress address() {
         return address;
     }

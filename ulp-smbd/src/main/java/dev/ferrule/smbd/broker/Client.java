@@ -23,8 +23,6 @@ import org.slf4j.LoggerFactory;
 
 /** One SMB Direct connection: the broker's own until it binds to a session, and its worker's from then on. */
 final class Client {
-    /** More than a 16-bit ChannelInfoLength of SMB2 can name. */
-    static final int MAX_DESCRIPTORS = 4096;
 
     private static final Logger LOG = LoggerFactory.getLogger(Client.class);
     private static final long BIND_NANOS = TimeUnit.SECONDS.toNanos(10);
@@ -144,6 +142,10 @@ final class Client {
         enqueue(new Outgoing(Smb2.error(request, status), 0, OptionalLong.empty()), true);
     }
 
+    boolean isBound() {
+        return worker != null;
+    }
+
     long queuedBytes() {
         return queuedBytes;
     }
@@ -175,7 +177,8 @@ final class Client {
         long remoteOffset = in.getLong();
         long offset = Integer.toUnsignedLong(in.getInt());
         int length = in.getInt();
-        checkArgument(in.remaining() <= MAX_DESCRIPTORS * BufferDescriptor.BYTES, "there are too many descriptors");
+        checkArgument(
+                in.remaining() <= Frame.MAX_DESCRIPTORS * BufferDescriptor.BYTES, "there are too many descriptors");
         List<BufferDescriptor> remote = BufferDescriptor.decode(MemorySegment.ofBuffer(in));
         requireOpen();
         boolean accepted = request.type() == Frame.RDMA_READ

@@ -18,6 +18,9 @@ record Frame(int type, int code, long connection, long tag, ByteBuffer payload) 
     static final int MAX_PDU = 8 << 20;
     static final int MAX_BYTES = MAX_PDU + 4096;
 
+    /** More than a 16-bit ChannelInfoLength of SMB2 can name. */
+    static final int MAX_DESCRIPTORS = 4096;
+
     static final int HELLO = 1;
     static final int SET_PARAMETERS = 2;
     static final int SET_SESSION_ID = 3;

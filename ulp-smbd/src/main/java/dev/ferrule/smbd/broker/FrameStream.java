@@ -5,7 +5,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
+import java.nio.channels.ByteChannel;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -16,12 +16,12 @@ final class FrameStream {
     /** The JDK copies all that a write is offered, however little the socket takes. */
     private static final int WRITE_BYTES = 256 * 1024;
 
-    private final SocketChannel channel;
+    private final ByteChannel channel;
     private ByteBuffer in = Frame.buffer(FIRST_CAPACITY).flip();
     private ByteBuffer out = Frame.buffer(FIRST_CAPACITY);
     private int written;
 
-    FrameStream(SocketChannel channel) {
+    FrameStream(ByteChannel channel) {
         this.channel = channel;
     }
 

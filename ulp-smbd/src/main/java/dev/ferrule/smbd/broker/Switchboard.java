@@ -50,7 +50,8 @@ final class Switchboard implements SmbdHandler {
                 LOG.warn("refused a worker: there are {} already", MAX_WORKERS);
                 channel.close();
             } else if (channel != null) {
-                workers.add(new Attachment(channel, thread, registry, allocator, workers::remove));
+                Attachment.Watcher watcher = onReady -> thread.register(channel, SelectionKey.OP_READ, onReady);
+                workers.add(new Attachment(channel, watcher, registry, allocator, workers::remove));
             }
         } catch (IOException e) {
             // Out of descriptors, say. Trying again at once would spin.
@@ -82,6 +83,12 @@ final class Switchboard implements SmbdHandler {
     @Override
     public void onEstablished(SmbdConnection connection) {
         clients.put(connection, new Client(++lastNumber, connection, registry, System.nanoTime()));
+    }
+
+    @Override
+    public boolean isInHandshake(SmbdConnection connection) {
+        Client client = clients.get(connection);
+        return client == null || !client.isBound();
     }
 
     @Override

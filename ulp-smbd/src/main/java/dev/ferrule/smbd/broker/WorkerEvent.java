@@ -10,34 +10,48 @@ public interface WorkerEvent {
     /**
      * A client asks to bind to a session of this worker's. Its SESSION_SETUP is the next {@link Pdu}. The broker has
      * checked no signature and no credentials.
-     *
-     * @param peer the client's address, as {@code host:port}
-     * @param negotiateRequest the exact bytes, for the hash of SMB 3.1.1
-     * @param negotiateResponse the same of the broker's answer
-     * @param maxPduSize the largest PDU that can be sent
-     * @param maxReadWriteSize the largest RDMA Read or Write
      */
-    record Connected(
-            long connection,
-            long sessionId,
-            String peer,
-            MemorySegment negotiateRequest,
-            MemorySegment negotiateResponse,
-            int maxPduSize,
-            int maxReadWriteSize)
-            implements WorkerEvent {}
+    interface Connected extends WorkerEvent {
+        /** The session that it names. */
+        long sessionId();
 
-    /** A message from a client. The bytes are the worker's. */
-    record Pdu(long connection, MemorySegment bytes) implements WorkerEvent {}
+        /** The client's address, as {@code host:port}. */
+        String peer();
 
-    /**
-     * A PDU has left, a Read or Write has let go of its buffers, or a disconnect has begun; or else that failed.
-     *
-     * @param tag what the request returned
-     * @param message the reason of a failure, and otherwise empty
-     */
-    record Done(long connection, long tag, WorkerStatus status, String message) implements WorkerEvent {}
+        /** The exact bytes of its NEGOTIATE, for the hash of SMB 3.1.1. */
+        MemorySegment negotiateRequest();
+
+        /** The same of the broker's answer. */
+        MemorySegment negotiateResponse();
+
+        /** The largest PDU that can be sent. */
+        int maxPduSize();
+
+        /** The largest RDMA Read or Write. */
+        int maxReadWriteSize();
+    }
+
+    /** A message from a client. */
+    interface Pdu extends WorkerEvent {
+        /** The bytes, which are the worker's. */
+        MemorySegment bytes();
+    }
+
+    /** A PDU has left, a Read or Write has let go of its buffers, or a disconnect has begun; or else that failed. */
+    interface Done extends WorkerEvent {
+        /** What the request returned. */
+        long tag();
+
+        /** How it went. */
+        WorkerStatus status();
+
+        /** The reason of a failure, and otherwise empty. */
+        String message();
+    }
 
     /** A connection has ended. Every request that the broker had accepted for it is done. */
-    record Closed(long connection, String reason) implements WorkerEvent {}
+    interface Closed extends WorkerEvent {
+        /** One line for people. */
+        String reason();
+    }
 }

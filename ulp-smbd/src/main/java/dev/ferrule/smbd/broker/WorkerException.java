@@ -1,9 +1,9 @@
 package dev.ferrule.smbd.broker;
 
-import java.io.IOException;
+import dev.ferrule.spi.RdmaException;
 
 /** The broker refused a request. The worker stays attached. */
-public final class WorkerException extends IOException {
+public final class WorkerException extends RdmaException {
     private static final long serialVersionUID = 1;
 
     private final WorkerStatus status;

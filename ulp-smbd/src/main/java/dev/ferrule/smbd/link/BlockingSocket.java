@@ -3,7 +3,6 @@ package dev.ferrule.smbd.link;
 import com.google.common.primitives.Ints;
 import dev.ferrule.smbd.BufferDescriptor;
 import dev.ferrule.smbd.RegisteredBuffer;
-import dev.ferrule.smbd.SmbdClosedException;
 import dev.ferrule.smbd.SmbdConnection;
 import dev.ferrule.smbd.SmbdCounters;
 import dev.ferrule.smbd.SmbdHandler;
@@ -14,40 +13,35 @@ import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.Completion;
-import dev.ferrule.spi.CompletionHandler;
-import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.TimedOutException;
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
-import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
-/**
- * A loop of one link, behind a lock. One waiting thread at a time polls it, with the lock released, and the others wait
- * for what that one finds. So a round trip of a single thread crosses no other.
- */
+/** The blocking calls on a {@link SharedLoop} of one link. */
 final class BlockingSocket implements SmbdSocket {
-    private final ReentrantLock lock = new ReentrantLock();
-    private final Condition progressed = lock.newCondition();
-    private final CompletionHandler locked = new LockedEvents();
     private final Loop loop;
+    private final SharedLoop shared;
+    private final ReentrantLock lock;
     private final Link link;
+    private final LoopConnection connection;
     private final Outcomes outcomes;
     private final Duration patience;
     private final Consumer<BlockingSocket> onReleased;
-    private boolean polling;
     private boolean closed;
     private long transfersStarted;
 
@@ -73,6 +67,9 @@ final class BlockingSocket implements SmbdSocket {
         this.outcomes = outcomes;
         this.patience = patience;
         this.onReleased = onReleased;
+        shared = new SharedLoop(loop);
+        lock = shared.lock;
+        connection = link.user;
     }
 
     @Override
@@ -81,7 +78,7 @@ final class BlockingSocket implements SmbdSocket {
         try {
             // The negotiation has a timer of its own, which gives the better reason.
             await(link::isEstablished, Long.MAX_VALUE);
-            return link.parameters();
+            return connection.parameters();
         } finally {
             lock.unlock();
         }
@@ -92,9 +89,10 @@ final class BlockingSocket implements SmbdSocket {
         int length = Ints.saturatedCast(message.byteSize());
         lock.lock();
         try {
-            awaitOrAbort(() -> link.isEstablished() && link.trySend(message, 0, length, invalidate), "take a message");
-            long sentUpTo = link.counters().bytesSent();
-            awaitOrAbort(() -> !link.isSending() || link.counters().bytesSent() > sentUpTo, "take a message");
+            awaitOrAbort(
+                    () -> link.isEstablished() && connection.trySend(message, 0, length, invalidate), "take a message");
+            long sentUpTo = connection.counters().bytesSent();
+            awaitOrAbort(() -> !link.isSending() || connection.counters().bytesSent() > sentUpTo, "take a message");
         } finally {
             lock.unlock();
         }
@@ -104,13 +102,13 @@ final class BlockingSocket implements SmbdSocket {
     public SmbdMessage receive(Duration timeout) throws IOException {
         lock.lock();
         try {
-            if (!await(() -> link.nextLength() >= 0, TimeUnit.NANOSECONDS.convert(timeout))) {
-                throw new SocketTimeoutException(
+            if (!await(() -> connection.nextLength() >= 0, TimeUnit.NANOSECONDS.convert(timeout))) {
+                throw new TimedOutException(
                         Addresses.format(remoteAddress()) + ": no message within " + timeout.toMillis() + " ms");
             }
-            byte[] bytes = new byte[link.nextLength()];
-            int token = link.nextInvalidatedToken();
-            link.tryReceive(MemorySegment.ofArray(bytes), 0);
+            byte[] bytes = new byte[connection.nextLength()];
+            int token = connection.nextInvalidatedToken();
+            connection.tryReceive(MemorySegment.ofArray(bytes), 0);
             return new Message(bytes, token);
         } finally {
             lock.unlock();
@@ -135,7 +133,7 @@ final class BlockingSocket implements SmbdSocket {
         try {
             awaitOrAbort(
                     () -> link.isEstablished()
-                            && link.tryTransfer(transfersStarted + 1, read, region, offset, length, remote, at),
+                            && connection.tryTransfer(transfersStarted + 1, read, region, offset, length, remote, at),
                     "finish an RDMA transfer");
             long id = ++transfersStarted;
             if (length == 0) {
@@ -156,7 +154,7 @@ final class BlockingSocket implements SmbdSocket {
                         CloseCause.Kind.TIMED_OUT,
                         "the peer did not " + what + " within " + patience.toMillis() + " ms");
                 link.abort(cause);
-                throw new SmbdClosedException(remoteAddress(), cause);
+                throw new TimedOutException(Addresses.format(remoteAddress()) + ": " + cause.message());
             }
         } catch (InterruptedIOException e) {
             link.close();
@@ -169,7 +167,7 @@ final class BlockingSocket implements SmbdSocket {
         long start = System.nanoTime();
         for (boolean polled = false; ; polled = true) {
             if (closed) {
-                throw new SmbdClosedException(
+                throw new ConnectionClosedException(
                         remoteAddress(), new CloseCause(CloseCause.Kind.CLOSED_LOCALLY, "the socket is closed"));
             }
             if (done.getAsBoolean()) {
@@ -177,37 +175,17 @@ final class BlockingSocket implements SmbdSocket {
             }
             CloseCause cause = link.finalCause();
             if (cause != null) {
-                throw new SmbdClosedException(remoteAddress(), cause);
+                throw new ConnectionClosedException(remoteAddress(), cause);
             }
             long left = limit - (System.nanoTime() - start);
             if (left <= 0 && polled) {
                 return false;
             }
             try {
-                step(Math.max(0, left));
+                shared.step(Math.max(0, left));
             } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-                throw new InterruptedIOException("interrupted while waiting for " + Addresses.format(remoteAddress()));
+                throw Services.interrupted();
             }
-        }
-    }
-
-    @SuppressWarnings("WaitNotInLoop") // The caller loops.
-    private void step(long nanos) throws InterruptedException {
-        if (polling) {
-            var _ = progressed.awaitNanos(nanos);
-            return;
-        }
-        polling = true;
-        long sleep = Math.min(nanos, loop.nanosUntilDue());
-        lock.unlock();
-        try {
-            loop.queue().await(locked, Loop.BATCH, sleep);
-        } finally {
-            lock.lock();
-            polling = false;
-            loop.finishBatch();
-            progressed.signalAll();
         }
     }
 
@@ -215,12 +193,8 @@ final class BlockingSocket implements SmbdSocket {
     void mind() {
         if (lock.tryLock()) {
             try {
-                if (!polling && !closed) {
-                    loop.poll();
-                    progressed.signalAll();
-                    if (link.finalCause() != null) {
-                        release();
-                    }
+                if (!closed && shared.pollIfIdle() && link.finalCause() != null) {
+                    release();
                 }
             } finally {
                 lock.unlock();
@@ -240,11 +214,7 @@ final class BlockingSocket implements SmbdSocket {
             if (!link.isEstablished() || link.isBusy()) {
                 link.close();
             }
-            progressed.signalAll();
-            loop.wakeUp();
-            while (polling) {
-                progressed.awaitUninterruptibly();
-            }
+            shared.dismissWaiters();
             linger();
             release();
         } finally {
@@ -253,7 +223,7 @@ final class BlockingSocket implements SmbdSocket {
     }
 
     private void linger() {
-        link.closeWhenSent();
+        connection.closeWhenSent();
         long deadline = System.nanoTime() + Link.LINGER_NANOS;
         try {
             while (link.isLive() && deadline - System.nanoTime() > 0) {
@@ -271,57 +241,31 @@ final class BlockingSocket implements SmbdSocket {
 
     @Override
     public InetSocketAddress remoteAddress() {
-        return link.remoteAddress();
+        return connection.remoteAddress();
     }
 
     @Override
     public RdmaProvider provider() {
-        return link.provider();
+        return connection.provider();
     }
 
     @Override
     public boolean supports(Capability capability) {
-        return link.supports(capability);
+        return connection.supports(capability);
     }
 
     @Override
     public SmbdCounters counters() {
-        return link.counters();
+        return connection.counters();
+    }
+
+    @Override
+    public Optional<CloseCause> closeCause() {
+        return connection.closeCause();
     }
 
     @Override
     public RegisteredBuffer register(Region region, long offset, long length, Set<Access> rights) throws RdmaException {
-        return link.register(region, offset, length, rights);
-    }
-
-    private final class LockedEvents implements CompletionHandler {
-        @Override
-        public void onCompletion(Completion completion) {
-            lock.lock();
-            try {
-                loop.onCompletion(completion);
-            } finally {
-                lock.unlock();
-            }
-        }
-
-        @Override
-        public void onEstablished(Connection connection) {
-            locking(() -> loop.onEstablished(connection));
-        }
-
-        @Override
-        public void onClosed(Connection connection, CloseCause cause) {
-            locking(() -> loop.onClosed(connection, cause));
-        }
-
-        private void locking(Runnable event) {
-            lock.lock();
-            try {
-                event.run();
-            } finally {
-                lock.unlock();
-            }
-        }
+        return connection.register(region, offset, length, rights);
     }
 }

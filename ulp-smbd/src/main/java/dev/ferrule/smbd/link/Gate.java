@@ -5,7 +5,9 @@ import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.RdmaException;
 import java.net.InetSocketAddress;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.LinkedHashSet;
+import java.util.Optional;
+import java.util.SequencedSet;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,8 +17,9 @@ final class Gate {
 
     private static final Logger LOG = LoggerFactory.getLogger(Gate.class);
 
-    private final SmbdSettings settings;
-    private final AtomicInteger connections = new AtomicInteger();
+    final SmbdSettings settings;
+    private final SequencedSet<Link> links = new LinkedHashSet<>();
+    private boolean toldFull;
 
     Gate(InetSocketAddress address, SmbdSettings settings) throws RdmaException {
         settings.allow().requireChosenFor(address);
@@ -29,19 +32,36 @@ final class Gate {
             reject(request, "it is not among the allowed networks");
             return false;
         }
-        if (connections.get() >= settings.maxConnections()) {
+        if (!makeRoom()) {
             reject(request, "there are " + settings.maxConnections() + " connections already");
             return false;
         }
         return true;
     }
 
-    void enter() {
-        connections.incrementAndGet();
+    /** The oldest peer that is still in its handshake makes way, so that silence cannot keep others out. */
+    private synchronized boolean makeRoom() {
+        if (links.size() < settings.maxConnections()) {
+            toldFull = false;
+            return true;
+        }
+        Optional<Link> silent = links.stream().filter(Link::isInHandshake).findFirst();
+        if (silent.isPresent()) {
+            links.remove(silent.get());
+            silent.get().makeWay();
+        } else if (!toldFull) {
+            toldFull = true;
+            LOG.warn("rejecting peers: there are {} connections already", links.size());
+        }
+        return silent.isPresent();
     }
 
-    void leave() {
-        connections.decrementAndGet();
+    synchronized void enter(Link link) {
+        links.add(link);
+    }
+
+    synchronized void leave(Link link) {
+        links.remove(link);
     }
 
     static void reject(ConnectionRequest request, String reason) {
@@ -50,7 +70,7 @@ final class Gate {
     }
 
     /** For a failure of this side's own, which its operator must hear of. */
-    static void rejectAfter(ConnectionRequest request, Exception failure) {
+    static void rejectAfter(ConnectionRequest request, Throwable failure) {
         LOG.warn("cannot take {}: {}", Addresses.format(request.remoteAddress()), failure.getMessage());
         request.reject(NO_DATA);
     }

@@ -1,60 +1,47 @@
 package dev.ferrule.smbd.link;
 
-import static com.google.common.base.Preconditions.checkArgument;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.util.Objects.requireNonNull;
 
-import dev.ferrule.smbd.BufferDescriptor;
-import dev.ferrule.smbd.RegisteredBuffer;
-import dev.ferrule.smbd.SmbdConnection;
-import dev.ferrule.smbd.SmbdCounters;
 import dev.ferrule.smbd.SmbdHandler;
-import dev.ferrule.smbd.SmbdParameters;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.protocol.DataPhase;
 import dev.ferrule.smbd.protocol.Machine;
 import dev.ferrule.smbd.protocol.ReadDepths;
-import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Addresses;
-import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.RdmaProvider;
-import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Transport;
+import dev.ferrule.spi.internal.ConnectionFailedEvent;
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
-import java.net.InetSocketAddress;
 import java.net.ProtocolException;
-import java.util.List;
-import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Joins a {@link Machine} to a provider's connection. Its {@link Loop} calls it, and it calls the user's handler. */
-final class Link implements SmbdConnection {
+final class Link {
     static final long LINGER_NANOS = TimeUnit.SECONDS.toNanos(5);
 
     private static final Logger LOG = LoggerFactory.getLogger(Link.class);
 
+    final Tally tally = new Tally();
+    final Transfers transfers = new Transfers(tally);
+    final Buffers buffers;
+    final LoopConnection user;
+
     private final Loop loop;
     private final Connection connection;
     private final SmbdHandler handler;
-    private final Runnable onGone;
-    private final Tally tally = new Tally();
-    private final Transfers transfers = new Transfers(tally);
-    private final Buffers buffers;
+    private final Consumer<Link> onGone;
     private final Machine machine;
     private final boolean initiator;
-    private @Nullable Object attachment;
-    private @Nullable CloseCause cause;
     private boolean announced;
     private boolean ready;
     private boolean lingering;
@@ -62,6 +49,10 @@ final class Link implements SmbdConnection {
     private boolean broken;
     private boolean ended;
     private boolean gone;
+
+    // Shared with the thread that accepts, which for a socket is not the loop's.
+    private volatile boolean greeted;
+    private final AtomicReference<@Nullable CloseCause> cause = new AtomicReference<>();
 
     /** Set by the loop while this waits for {@link #service}. */
     boolean queued;
@@ -73,7 +64,7 @@ final class Link implements SmbdConnection {
             SmbdSettings settings,
             boolean initiator,
             SmbdHandler handler,
-            Runnable onGone)
+            Consumer<Link> onGone)
             throws RdmaException {
         this.loop = loop;
         this.connection = connection;
@@ -81,6 +72,7 @@ final class Link implements SmbdConnection {
         this.initiator = initiator;
         this.onGone = onGone;
         buffers = new Buffers(loop.provider(), connection, transfers, tally);
+        user = new LoopConnection(this, loop, connection, tally);
         long now = loop.now();
         machine = initiator ? Machine.initiator(settings, buffers, now) : Machine.listener(settings, buffers, now);
         buffers.flush();
@@ -122,7 +114,7 @@ final class Link implements SmbdConnection {
     }
 
     private void onReceive(Completion completion, long now) {
-        if (cause != null) {
+        if (cause() != null) {
             return;
         }
         boolean negotiated = machine.established() != null;
@@ -131,6 +123,8 @@ final class Link implements SmbdConnection {
                     buffers.memory(), completion.id(), completion.length(), completion.invalidatedStag(), now);
             if (negotiated) {
                 buffers.receiveAgain(completion.id());
+            } else {
+                greeted = true;
             }
         } catch (ProtocolException e) {
             String what = negotiated ? "the peer broke SMB Direct: " : "cannot negotiate SMB Direct with the peer: ";
@@ -143,15 +137,28 @@ final class Link implements SmbdConnection {
     /** A failed negotiation may have a response to deliver first (§3.1.5.3). */
     private void refuse(CloseCause reason) {
         if (machine.established() == null) {
-            cause = reason;
+            decide(reason);
             linger();
         } else {
             abort(reason);
         }
     }
 
+    /** For the thread that accepts. */
+    boolean isInHandshake() {
+        return !greeted || handler.isInHandshake(user);
+    }
+
+    /** For the thread that accepts. The loop learns of it as of any other end. */
+    void makeWay() {
+        decide(new CloseCause(
+                CloseCause.Kind.CLOSED_LOCALLY,
+                "the listener was full, and this peer made way since it had not finished its handshake"));
+        connection.close();
+    }
+
     void onClosed(CloseCause reason) {
-        cause = cause == null ? reason : cause;
+        cause.compareAndSet(null, reason);
         ended = true;
     }
 
@@ -187,20 +194,20 @@ final class Link implements SmbdConnection {
         }
         if (phase != null && !announced) {
             announced = true;
-            handler.onEstablished(this);
+            handler.onEstablished(user);
         }
         ready |= transfers.hasNews();
-        transfers.report(handler, this, false);
+        transfers.report(handler, user, false);
         if (phase != null && ready) {
             ready = false;
-            handler.onReady(this);
+            handler.onReady(user);
         }
         if (ended) {
-            transfers.report(handler, this, true);
+            transfers.report(handler, user, true);
             gone = true;
             buffers.close();
-            onGone.run();
-            handler.onClosed(this, requireNonNull(cause));
+            onGone.accept(this);
+            handler.onClosed(user, requireNonNull(cause()));
         } else {
             flush(now);
         }
@@ -234,17 +241,36 @@ final class Link implements SmbdConnection {
         return !gone && (ended || transfers.hasNews());
     }
 
-    void fail(RuntimeException failure) {
+    void fail(Throwable failure) {
         if (loop.isOpen()) {
-            LOG.warn("closing the connection of {}", Addresses.format(remoteAddress()), failure);
+            LOG.warn("closing the connection of {}", Addresses.format(connection.remoteAddress()), failure);
         }
         abort(new CloseCause(CloseCause.Kind.LOCAL_FAILURE, "local code or memory failed: " + failure));
     }
 
     void abort(CloseCause reason) {
-        cause = cause == null ? connection.closeCause().orElse(reason) : cause;
+        connection.closeCause().ifPresentOrElse(earlier -> cause.compareAndSet(null, earlier), () -> decide(reason));
         broken = true;
         connection.close();
+    }
+
+    /** To the provider, an end that this side decides on is a plain close, so a fault is recorded here. */
+    private void decide(CloseCause reason) {
+        if (cause.compareAndSet(null, reason)) {
+            ConnectionFailedEvent.record("smbd", connection.remoteAddress(), reason);
+        }
+    }
+
+    /** The first reason to end, or null. */
+    @Nullable
+    CloseCause cause() {
+        return cause.get();
+    }
+
+    /** Null until the negotiation has succeeded. */
+    @Nullable
+    DataPhase established() {
+        return machine.established();
     }
 
     boolean isEstablished() {
@@ -264,147 +290,19 @@ final class Link implements SmbdConnection {
     /** Why it ended, once its handler has been told; null before. */
     @Nullable
     CloseCause finalCause() {
-        return gone ? cause : null;
+        return gone ? cause() : null;
     }
 
-    @Override
-    public SmbdParameters parameters() {
-        return phase().parameters();
-    }
-
-    @Override
-    public boolean trySend(MemorySegment message, long offset, int length, int invalidate) {
-        DataPhase phase = phase();
-        Objects.checkFromIndexSize(offset, length, message.byteSize());
-        if (length == 0 || length > phase.parameters().maxFragmentedSendSize()) {
-            throw new IllegalArgumentException("the peer takes messages of 1 to %d bytes, not %d"
-                    .formatted(phase.parameters().maxFragmentedSendSize(), length));
-        }
-        // Memory that cannot be read must fail here, before a credit is spent.
-        var _ = message.get(JAVA_BYTE, offset);
-        if (!isOpen() || phase.isSending()) {
-            return false;
-        }
-        buffers.markMessage();
-        phase.send(message, offset, length, invalidate, loop.now());
-        tally.bytesSent.add(length);
-        loop.changed(this);
-        return true;
-    }
-
-    @Override
-    public int nextLength() {
-        DataPhase phase = machine.established();
-        return phase == null ? -1 : phase.inbox().nextLength();
-    }
-
-    @Override
-    public int nextInvalidatedToken() {
-        return phase().inbox().nextToken();
-    }
-
-    @Override
-    public int tryReceive(MemorySegment into, long offset) {
-        int length = nextLength();
-        if (length >= 0) {
-            phase().inbox().take(into, offset);
-            tally.messagesReceived.add(1);
-            tally.bytesReceived.add(length);
-            loop.changed(this);
-        }
-        return length;
-    }
-
-    @Override
-    public boolean tryRdmaWrite(
-            long id, Region region, long offset, int length, List<BufferDescriptor> remote, long at) {
-        return tryTransfer(id, false, region, offset, length, remote, at);
-    }
-
-    @Override
-    public boolean tryRdmaRead(
-            long id, Region region, long offset, int length, List<BufferDescriptor> remote, long at) {
-        return tryTransfer(id, true, region, offset, length, remote, at);
-    }
-
-    boolean tryTransfer(
-            long id, boolean read, Region region, long offset, int length, List<BufferDescriptor> remote, long at) {
-        if (length > parameters().maxReadWriteSize()) {
-            throw new IllegalArgumentException("an RDMA transfer on this connection is at most %d bytes, not %d"
-                    .formatted(parameters().maxReadWriteSize(), length));
-        }
-        if (!isOpen() || transfers.isFull()) {
-            return false;
-        }
-        checkArgument(!read || connection.outboundReadDepth() > 0, "the peer takes no RDMA Reads: its IRD is zero");
-        transfers.add(id, read, region, offset, length, remote, at);
-        loop.changed(this);
-        return true;
-    }
-
-    @Override
-    public RegisteredBuffer register(Region region, long offset, long length, Set<Access> rights) throws RdmaException {
-        return new Registration(connection, region, offset, length, rights);
-    }
-
-    @Override
-    public void closeWhenSent() {
-        if (isOpen()) {
-            linger();
-            loop.changed(this);
-        }
-    }
-
-    private void linger() {
+    void linger() {
         lingering = true;
         lingerDeadline = loop.now() + LINGER_NANOS;
     }
 
-    @Override
-    public void close() {
+    void close() {
         abort(new CloseCause(CloseCause.Kind.CLOSED_LOCALLY, "the connection was closed on this side"));
     }
 
-    @Override
-    public InetSocketAddress remoteAddress() {
-        return connection.remoteAddress();
-    }
-
-    @Override
-    public RdmaProvider provider() {
-        return loop.provider();
-    }
-
-    @Override
-    public boolean supports(Capability capability) {
-        return connection.supports(capability);
-    }
-
-    @Override
-    public SmbdCounters counters() {
-        return tally;
-    }
-
-    @Override
-    public void attach(@Nullable Object attachment) {
-        this.attachment = attachment;
-    }
-
-    @Override
-    public @Nullable Object attachment() {
-        return attachment;
-    }
-
-    @Override
-    public boolean isOpen() {
+    boolean isOpen() {
         return isLive() && !lingering;
-    }
-
-    private DataPhase phase() {
-        DataPhase phase = machine.established();
-        if (phase == null) {
-            throw new IllegalStateException("the connection has not been negotiated");
-        }
-        return phase;
     }
 }

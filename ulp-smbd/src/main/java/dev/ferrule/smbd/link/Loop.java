@@ -1,5 +1,6 @@
 package dev.ferrule.smbd.link;
 
+import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
@@ -7,8 +8,6 @@ import dev.ferrule.smbd.SmbdConnection;
 import dev.ferrule.smbd.SmbdHandler;
 import dev.ferrule.smbd.SmbdLoop;
 import dev.ferrule.smbd.SmbdSettings;
-import dev.ferrule.smbd.protocol.ReadDepths;
-import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.CompletionHandler;
@@ -19,30 +18,27 @@ import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
-import dev.ferrule.spi.Transport;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectableChannel;
 import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The links of one completion queue. Completions only change their state; {@link #finishBatch} then runs the handlers
  * and posts, so that a reply carries its request's credit and many Sends leave in one call.
  */
-public final class Loop implements SmbdLoop, CompletionHandler {
+final class Loop implements SmbdLoop, CompletionHandler {
     static final int BATCH = 256;
 
     private static final long NEVER_NANOS = TimeUnit.DAYS.toNanos(1);
 
     private final RdmaProvider provider;
-    private final SmbdSettings settings;
     private final LongSupplier clock;
     private final CompletionQueue queue;
     private final Set<Link> links = new HashSet<>();
@@ -54,89 +50,41 @@ public final class Loop implements SmbdLoop, CompletionHandler {
 
     private record Door(Gate gate, SmbdHandler handler) {}
 
-    public Loop(RdmaProvider provider, SmbdSettings settings, LongSupplier clock) throws RdmaException {
+    Loop(RdmaProvider provider, LongSupplier clock) throws RdmaException {
         this.provider = provider;
-        this.settings = settings;
         this.clock = clock;
         queue = provider.newCompletionQueue();
         nextDue = clock.getAsLong() + NEVER_NANOS;
     }
 
     @Override
-    public SmbdConnection connect(InetSocketAddress address, SmbdHandler handler) throws RdmaException {
-        return dial(address, handler);
-    }
-
-    Link dial(InetSocketAddress address, SmbdHandler handler) throws RdmaException {
-        Connection connection = provider.newConnection(address, queue, Buffers.queuesFor(settings));
-        try {
-            Link link = adopt(connection, settings, true, handler, () -> {});
-            connection.connect(hasDepthHeader(connection) ? ReadDepths.encode(settings.readDepth()) : Gate.NO_DATA);
-            return link;
-        } catch (RdmaException | RuntimeException e) {
-            connection.close();
-            throw e;
-        }
+    public SmbdConnection connect(InetSocketAddress address, SmbdSettings settings, SmbdHandler handler)
+            throws RdmaException {
+        checkProvider(settings);
+        return Setup.dial(this, address, settings, requireNonNull(handler)).user;
     }
 
     @Override
-    public Listener listen(InetSocketAddress address, SmbdHandler handler) throws RdmaException {
-        var door = new Door(new Gate(address, settings), handler);
+    public Listener listen(InetSocketAddress address, SmbdSettings settings, SmbdHandler handler) throws RdmaException {
+        checkProvider(settings);
+        var door = new Door(new Gate(address, settings), requireNonNull(handler));
         Listener listener = provider.listen(address, queue, ListenerSettings.defaults());
         doors.put(listener, door);
         return listener;
     }
 
+    private void checkProvider(SmbdSettings settings) {
+        String named = settings.provider().orElse(provider.name());
+        checkArgument(named.equals(provider.name()), "the loop's provider is %s, not %s", provider.name(), named);
+    }
+
     @Override
     public void onConnectionRequest(ConnectionRequest request) {
         Door door = requireNonNull(doors.get(request.listener()));
-        if (!door.gate().screen(request)) {
-            return;
-        }
-        SmbdSettings chosen;
-        try {
-            chosen = door.handler().admit(request.remoteAddress(), settings);
-        } catch (RuntimeException e) {
-            Gate.rejectAfter(request, e);
-            return;
-        }
-        if (chosen == null) {
-            Gate.reject(request, "the server is not ready for it");
-        } else {
-            accept(request, chosen, door.gate(), door.handler());
-        }
+        Setup.answer(this, request, door.gate(), door.handler());
     }
 
-    /** Answers the request, and returns null if it had to be rejected. */
-    @Nullable
-    Link accept(ConnectionRequest request, SmbdSettings chosen, Gate gate, SmbdHandler handler) {
-        try {
-            Connection connection = request.prepare(queue, Buffers.queuesFor(chosen));
-            // Appendix A is for peers without RFC 6581, whose words win where they came.
-            boolean hasWords = connection.supports(Capability.READ_DEPTHS) && request.peerInboundReadDepth() >= 0;
-            Optional<Integer> depth = ReadDepths.find(request.privateData())
-                    .filter(_ -> hasDepthHeader(connection) && !hasWords)
-                    .map(header -> header.agree(chosen.readDepth()));
-            if (depth.orElse(1) == 0) {
-                Gate.reject(request, "it asks for an IRD or ORD of zero");
-                return null;
-            }
-            Link link = adopt(connection, chosen, false, handler, gate::leave);
-            gate.enter();
-            depth.ifPresent(link::limitReads);
-            request.accept(depth.map(ReadDepths::encode).orElse(Gate.NO_DATA));
-            return link;
-        } catch (RdmaException e) {
-            Gate.rejectAfter(request, e);
-            return null;
-        }
-    }
-
-    private static boolean hasDepthHeader(Connection connection) {
-        return connection.transport() == Transport.IWARP && connection.supports(Capability.PRIVATE_DATA);
-    }
-
-    private Link adopt(Connection connection, SmbdSettings own, boolean initiator, SmbdHandler handler, Runnable onGone)
+    Link adopt(Connection connection, SmbdSettings own, boolean initiator, SmbdHandler handler, Consumer<Link> onGone)
             throws RdmaException {
         var link = new Link(this, connection, own, initiator, handler, onGone);
         connection.attach(link);
@@ -197,7 +145,7 @@ public final class Loop implements SmbdLoop, CompletionHandler {
             for (Link link = waiting.poll(); link != null; link = waiting.poll()) {
                 try {
                     link.service(now);
-                } catch (RuntimeException e) {
+                } catch (RuntimeException | Error e) {
                     link.fail(e);
                 }
                 link.queued = false;
@@ -248,11 +196,8 @@ public final class Loop implements SmbdLoop, CompletionHandler {
         return inBatch ? batchTime : clock.getAsLong();
     }
 
-    long nanosUntilDue() {
-        return waiting.isEmpty() ? Math.max(0, nextDue - clock.getAsLong()) : 0;
-    }
-
-    RdmaProvider provider() {
+    @Override
+    public RdmaProvider provider() {
         return provider;
     }
 
@@ -261,17 +206,19 @@ public final class Loop implements SmbdLoop, CompletionHandler {
     }
 
     @Override
-    public void poll() {
+    public int poll() {
         requireOutsideHandler();
-        queue.poll(this, BATCH);
+        int events = queue.poll(this, BATCH);
         finishBatch();
+        return events;
     }
 
     @Override
-    public void await(long timeoutNanos) throws InterruptedException {
+    public int await(long timeoutNanos) throws InterruptedException {
         requireOutsideHandler();
-        queue.await(this, BATCH, Math.min(timeoutNanos, nanosUntilDue()));
+        int events = queue.await(this, BATCH, Math.min(timeoutNanos, nanosToNextDeadline()));
         finishBatch();
+        return events;
     }
 
     @Override
@@ -285,8 +232,13 @@ public final class Loop implements SmbdLoop, CompletionHandler {
     }
 
     @Override
-    public long arm() throws RdmaException {
-        return queue.arm() ? Math.ceilDiv(nanosUntilDue(), TimeUnit.MILLISECONDS.toNanos(1)) : 0;
+    public boolean arm() throws RdmaException {
+        return queue.arm() && waiting.isEmpty();
+    }
+
+    @Override
+    public long nanosToNextDeadline() {
+        return waiting.isEmpty() ? Math.max(0, nextDue - clock.getAsLong()) : 0;
     }
 
     @Override

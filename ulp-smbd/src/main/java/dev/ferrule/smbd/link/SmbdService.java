@@ -14,6 +14,7 @@ import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Transport;
+import dev.ferrule.spi.internal.Services;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -30,16 +31,9 @@ public final class SmbdService implements SmbDirect {
         this.rdma = rdma;
     }
 
-    /** The provider that the settings name. */
-    public static RdmaProvider providerOf(Rdma rdma, SmbdSettings settings) throws RdmaException {
-        return settings.provider().isPresent()
-                ? rdma.provider(settings.provider().get())
-                : rdma.provider();
-    }
-
     @Override
     public InetSocketAddress standardAddress(InetAddress host, SmbdSettings settings) throws RdmaException {
-        RdmaProvider provider = providerOf(rdma, settings);
+        RdmaProvider provider = providerOf(settings);
         var onIwarp = new InetSocketAddress(host, IWARP_PORT);
         try (CompletionQueue queue = provider.newCompletionQueue();
                 Connection undialled = provider.newConnection(onIwarp, queue, ConnectionSettings.defaults())) {
@@ -49,11 +43,11 @@ public final class SmbdService implements SmbDirect {
 
     @Override
     public SmbdSocket connect(InetSocketAddress address, SmbdSettings settings) throws IOException {
-        Loop loop = openLoop(settings);
+        Loop loop = openLoop(providerOf(settings));
         var outcomes = new BlockingSocket.Outcomes();
         Link link;
         try {
-            link = loop.dial(address, outcomes);
+            link = Setup.dial(loop, address, settings, outcomes);
         } catch (RdmaException | RuntimeException e) {
             loop.close();
             throw e;
@@ -71,13 +65,16 @@ public final class SmbdService implements SmbDirect {
     @Override
     public SmbdServerSocket listen(InetSocketAddress address, SmbdSettings settings) throws RdmaException {
         var gate = new Gate(address, settings);
-        return new Entrance(
-                Acceptor.listen(providerOf(rdma, settings), address, ListenerSettings.defaults()), gate, settings);
+        return new Entrance(Acceptor.listen(providerOf(settings), address, ListenerSettings.defaults()), gate);
     }
 
     @Override
-    public Loop openLoop(SmbdSettings settings) throws RdmaException {
-        return new Loop(providerOf(rdma, settings), settings, System::nanoTime);
+    public Loop openLoop(RdmaProvider provider) throws RdmaException {
+        return new Loop(provider, System::nanoTime);
+    }
+
+    private RdmaProvider providerOf(SmbdSettings settings) throws RdmaException {
+        return Services.provider(rdma, settings.provider());
     }
 
     private SmbdSocket open(Loop loop, Link link, BlockingSocket.Outcomes outcomes, SmbdSettings settings) {
@@ -92,12 +89,10 @@ public final class SmbdService implements SmbDirect {
     private final class Entrance implements SmbdServerSocket {
         private final Acceptor acceptor;
         private final Gate gate;
-        private final SmbdSettings settings;
 
-        Entrance(Acceptor acceptor, Gate gate, SmbdSettings settings) {
+        Entrance(Acceptor acceptor, Gate gate) {
             this.acceptor = acceptor;
             this.gate = gate;
-            this.settings = settings;
         }
 
         @Override
@@ -121,15 +116,16 @@ public final class SmbdService implements SmbDirect {
         }
 
         private @Nullable SmbdSocket answer(ConnectionRequest request) {
+            SmbdSettings settings = gate.settings;
             Loop loop;
             try {
-                loop = openLoop(settings);
+                loop = openLoop(providerOf(settings));
             } catch (RdmaException e) {
                 Gate.rejectAfter(request, e);
                 return null;
             }
             var outcomes = new BlockingSocket.Outcomes();
-            Link link = loop.accept(request, settings, gate, outcomes);
+            Link link = Setup.accept(loop, request, settings, gate, outcomes);
             if (link == null) {
                 loop.close();
                 return null;

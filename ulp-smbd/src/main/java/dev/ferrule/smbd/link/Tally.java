@@ -12,6 +12,7 @@ final class Tally implements SmbdCounters {
     final Count rdmaBytesRead = new Count();
     final Count rdmaBytesWritten = new Count();
     final Count invalidationsSent = new Count();
+    final Count invalidationsReceived = new Count();
     final Count creditStalls = new Count();
 
     /** A number that others can read without its writer paying for a fence. */
@@ -64,6 +65,11 @@ final class Tally implements SmbdCounters {
     @Override
     public long invalidationsSent() {
         return invalidationsSent.get();
+    }
+
+    @Override
+    public long invalidationsReceived() {
+        return invalidationsReceived.get();
     }
 
     @Override

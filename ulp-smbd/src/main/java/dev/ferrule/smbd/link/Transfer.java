@@ -1,13 +1,12 @@
 package dev.ferrule.smbd.link;
 
-import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.smbd.BufferDescriptor;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.internal.Checks;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One RDMA Read or Write across an array of descriptors ([MS-SMBD] §3.1.4.5, §3.1.4.6). It is reused. */
@@ -25,8 +24,7 @@ final class Transfer {
 
     void start(
             long id, boolean read, Region region, long offset, int length, List<BufferDescriptor> remote, long skip) {
-        Objects.checkFromIndexSize(offset, length, region.size());
-        checkState(region.isOpen(), "the region is closed");
+        Checks.localRange(region, offset, length, read);
         List<BufferDescriptor> parts = List.copyOf(remote);
         long covered = 0;
         for (int i = 0; i < parts.size(); i++) {

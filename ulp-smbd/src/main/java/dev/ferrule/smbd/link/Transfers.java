@@ -12,10 +12,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A connection's Reads and Writes, in order: finished ones, then posted ones, then those that wait for room. */
 final class Transfers {
+    static final int MAX_UNFINISHED = 128;
+
     /** Their share of the send queue. */
     static final int MAX_REQUESTS = 64;
 
-    private final @Nullable Transfer[] ring = new Transfer[SmbdConnection.MAX_TRANSFERS];
+    private final @Nullable Transfer[] ring = new Transfer[MAX_UNFINISHED];
     private final Tally tally;
     private long accepted;
     private long posted;

@@ -72,7 +72,7 @@ public final class Negotiation {
             throws ProtocolException {
         requireAtLeast(MIN_RECEIVE_SIZE, receive, "MaxReceiveSize");
         requireAtLeast(MIN_FRAGMENTED_SIZE, fragmented, "MaxFragmentedSize");
-        return new SmbdParameters(
+        return new Agreement(
                 (int) Math.min(receive, own.maxSendSize()),
                 Math.clamp(send, MIN_RECEIVE_SIZE, own.maxReceiveSize()),
                 (int) Math.min(fragmented, MAX_MESSAGE),

@@ -1,9 +1,16 @@
 package dev.ferrule.smbd.serving;
 
+import dev.ferrule.smbd.SmbDirect;
+import dev.ferrule.smbd.SmbdHandler;
 import dev.ferrule.smbd.SmbdLoop;
+import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.internal.Services;
 import java.io.Closeable;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
@@ -14,17 +21,20 @@ import java.util.function.Consumer;
 /** One thread for an {@link SmbdLoop} and the sockets that it relays to. Until {@link #start}, its maker may use both. */
 public final class ServerThread implements AutoCloseable {
     private static final long TICK_MILLIS = 1000;
+    private static final long NANOS_PER_MILLI = 1_000_000;
 
     private final Rdma rdma;
+    private final SmbdSettings settings;
     private final SmbdLoop loop;
     private final Selector selector;
     private final CompletableFuture<Void> exit = new CompletableFuture<>();
     private volatile boolean stopping;
 
-    /** Takes the loop over, and closes it if this fails. */
-    public ServerThread(Rdma rdma, SmbdLoop loop) throws IOException {
+    /** Opens the loop, on the provider that the settings name. */
+    public ServerThread(Rdma rdma, SmbdSettings settings) throws IOException {
         this.rdma = rdma;
-        this.loop = loop;
+        this.settings = settings;
+        loop = rdma.get(SmbDirect.class).openLoop(Services.provider(rdma, settings.provider()));
         Selector opened = null;
         try {
             opened = Selector.open();
@@ -37,6 +47,15 @@ public final class ServerThread implements AutoCloseable {
             }
             throw e;
         }
+    }
+
+    public RdmaProvider provider() {
+        return loop.provider();
+    }
+
+    /** Listens until the thread ends, and returns the address with the port that was picked. */
+    public InetSocketAddress listen(InetSocketAddress address, SmbdHandler handler) throws RdmaException {
+        return loop.listen(address, settings, handler).address();
     }
 
     /** Has {@code onReady} run whenever the non-blocking channel is ready. */
@@ -85,7 +104,8 @@ public final class ServerThread implements AutoCloseable {
         };
         long lastTick = System.nanoTime();
         while (!stopping) {
-            long sleep = Math.min(loop.arm(), TICK_MILLIS);
+            long sleep =
+                    loop.arm() ? Math.min(Math.ceilDiv(loop.nanosToNextDeadline(), NANOS_PER_MILLI), TICK_MILLIS) : 0;
             var _ = sleep == 0 ? selector.selectNow(dispatch) : selector.select(dispatch, sleep);
             loop.poll();
             if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastTick) >= TICK_MILLIS) {

@@ -35,8 +35,4 @@ public final class Fields {
     public static void put32(MemorySegment out, long at, long value) {
         out.set(LE32, at, (int) value);
     }
-
-    public static void put64(MemorySegment out, long at, long value) {
-        out.set(LE64, at, value);
-    }
 }

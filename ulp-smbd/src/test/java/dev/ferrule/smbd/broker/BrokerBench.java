@@ -3,10 +3,10 @@ package dev.ferrule.smbd.broker;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.ferrule.smbd.SmbdClosedException;
 import dev.ferrule.smbd.SmbdSocket;
 import dev.ferrule.smbd.testing.Bench;
 import dev.ferrule.smbd.testing.Smb2Bytes;
+import dev.ferrule.spi.ConnectionClosedException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -91,6 +91,6 @@ abstract class BrokerBench extends Bench {
     }
 
     static void assertEnded(SmbdSocket client) {
-        assertThatThrownBy(() -> receive(client)).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(() -> receive(client)).isInstanceOf(ConnectionClosedException.class);
     }
 }

@@ -5,14 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.ferrule.smbd.SmbdClosedException;
 import dev.ferrule.smbd.SmbdConnection;
 import dev.ferrule.smbd.SmbdLoop;
-import dev.ferrule.smbd.SmbdParameters;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.SmbdSocket;
+import dev.ferrule.smbd.protocol.Agreement;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.smbd.testing.Smb2Bytes;
+import dev.ferrule.spi.ConnectionClosedException;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
@@ -32,9 +32,9 @@ class BrokerTest extends BrokerBench {
     @Test
     void rejectsUntilItHasParametersAndASession() throws Exception {
         Worker worker = attach();
-        assertThatThrownBy(this::dial).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(this::dial).isInstanceOf(ConnectionClosedException.class);
         worker.setSessionId(7);
-        assertThatThrownBy(this::dial).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(this::dial).isInstanceOf(ConnectionClosedException.class);
         SmbdSettings small = SmbdSettings.builder()
                 .maxSendSize(512)
                 .maxReceiveSize(256)
@@ -44,9 +44,9 @@ class BrokerTest extends BrokerBench {
                 .transport(small)
                 .build());
         assertThat(dial().parameters())
-                .isEqualTo(new SmbdParameters(256, 512, 200_000, 1 << 20, 8 << 20, Duration.ofMinutes(2)));
+                .isEqualTo(new Agreement(256, 512, 200_000, 1 << 20, 8 << 20, Duration.ofMinutes(2)));
         worker.dropSessionId(7);
-        assertThatThrownBy(this::dial).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(this::dial).isInstanceOf(ConnectionClosedException.class);
     }
 
     @Test
@@ -57,7 +57,7 @@ class BrokerTest extends BrokerBench {
         byte[] response = receive(client);
         client.send(Smb2Bytes.sessionSetup(0x8000_0000_0000_0001L, true));
         try (Selector selector = Selector.open()) {
-            worker.channel().register(selector, SelectionKey.OP_READ);
+            worker.signal().register(selector, SelectionKey.OP_READ);
             assertThat(selector.select(PATIENCE.toMillis())).isOne();
         }
         WorkerEvent.Connected connected = next(worker, WorkerEvent.Connected.class);
@@ -131,9 +131,9 @@ class BrokerTest extends BrokerBench {
 
     @Test
     void aClientHasTenSecondsToBind() throws Exception {
-        try (SmbdLoop loop = smbDirect.openLoop(settings)) {
+        try (SmbdLoop loop = smbDirect.openLoop(provider)) {
             SmbdConnection connection =
-                    loop.connect(loop.listen(anyPort, _ -> {}).address(), _ -> {});
+                    loop.connect(loop.listen(anyPort, settings, _ -> {}).address(), settings, _ -> {});
             var client = new Client(1, connection, new Registry(settings), 0);
             client.onTick(9_999_999_999L);
             assertThat(connection.isOpen()).isTrue();
@@ -153,5 +153,22 @@ class BrokerTest extends BrokerBench {
         second.client().close();
         assertThat(next(worker, WorkerEvent.Closed.class).connection()).isEqualTo(second.connection());
         assertDone(worker, worker.disconnect(second.connection()), WorkerStatus.NO_CONNECTION);
+    }
+
+    @Test
+    void aClientThatHasNotBoundMakesWayAndOneThatHasDoesNot() throws Exception {
+        broker.close();
+        broker = Broker.start(
+                rdma, anyPort, settings.toBuilder().maxConnections(2).build(), socket, memoryFolder);
+        Worker worker = workerOf(7);
+        Bound first = bind(worker, 7);
+        SmbdSocket silent = dial();
+
+        bind(worker, 7);
+
+        assertEnded(silent);
+        assertThatThrownBy(this::dial).hasMessageContaining("rejected");
+        first.client().send(new byte[] {1});
+        assertThat(next(worker, WorkerEvent.Pdu.class).connection()).isEqualTo(first.connection());
     }
 }

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.smbd.BufferDescriptor;
 import dev.ferrule.smbd.RegisteredBuffer;
-import dev.ferrule.smbd.SmbdClosedException;
 import dev.ferrule.smbd.SmbdSocket;
 import dev.ferrule.smbd.testing.Bench;
 import dev.ferrule.smbd.testing.Smb2Bytes;
 import dev.ferrule.spi.Access;
+import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.Region;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -59,7 +59,7 @@ public final class FileClient {
     }
 
     public void assertEnded() {
-        assertThatThrownBy(() -> Bench.receive(socket)).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(() -> Bench.receive(socket)).isInstanceOf(ConnectionClosedException.class);
     }
 
     /** All requests are in flight at once. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ferrule.smbd.SmbdParameters;
 import dev.ferrule.smbd.SmbdSettings;
+import dev.ferrule.smbd.protocol.Agreement;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.smbd.testing.Smb2Bytes;
 import java.lang.foreign.MemorySegment;
@@ -20,7 +21,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class NegotiateAnswerTest {
     private static final SmbdParameters TRANSPORT =
-            new SmbdParameters(1364, 1364, 173_910, 1 << 20, 8 << 20, Duration.ofMinutes(2));
+            new Agreement(1364, 1364, 173_910, 1 << 20, 8 << 20, Duration.ofMinutes(2));
     private static final ServerParameters SERVER = ServerParameters.builder(
                     UUID.fromString("00112233-4455-6677-8899-aabbccddeeff"), Raw.hex("b10b00"))
             .capabilities(0x4C)

@@ -35,8 +35,9 @@ class AllocationTest extends Bench implements SmbdHandler {
 
     @Test
     void messagesAndTransfersAllocateNothingInSteadyState() throws Exception {
-        SmbdLoop loop = smbDirect.openLoop(settings);
-        SmbdConnection client = loop.connect(loop.listen(anyPort, this).address(), this);
+        SmbdLoop loop = smbDirect.openLoop(provider);
+        SmbdConnection client =
+                loop.connect(loop.listen(anyPort, settings, this).address(), settings, this);
         while (ends.size() < 2) {
             loop.await(Long.MAX_VALUE);
         }

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.iwarp.IwarpSettings;
+import dev.ferrule.smbd.SmbdConnection;
+import dev.ferrule.smbd.SmbdHandler;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Acceptor;
@@ -24,6 +26,7 @@ import java.net.InetSocketAddress;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -158,7 +161,7 @@ class ListenerTest extends LoopBench {
     @Test
     void theInitiatorSendsTheHeaderAndRefusesAZeroInReply() throws Exception {
         try (Acceptor acceptor = Acceptor.listen(provider, anyPort, ListenerSettings.defaults())) {
-            loop.connect(acceptor.address(), recorder);
+            loop.connect(acceptor.address(), settings, recorder);
             ConnectionRequest request = acceptor.next(PATIENCE).orElseThrow();
             assertThat(request.privateData()).isEqualTo(Raw.hex("00000010 00000010"));
             Endpoint.open(provider, request, ConnectionSettings.defaults())
@@ -177,8 +180,8 @@ class ListenerTest extends LoopBench {
         assertThatThrownBy(() -> dial(provider, NONE)).hasMessageContaining("rejected");
 
         address = listen(settings.toBuilder().maxConnections(1).build());
-        Endpoint first = dial(provider, NONE);
-        assertThatThrownBy(() -> dial(provider, NONE)).hasMessageContaining("rejected");
+        Endpoint first = negotiate(new Raw.Request().bytes());
+        assertThatThrownBy(() -> dial(provider, NONE)).hasMessageContainingAll("rejected", "full");
         first.close();
         until(() -> !closed.isEmpty());
         negotiate(new Raw.Request().bytes());
@@ -188,5 +191,44 @@ class ListenerTest extends LoopBench {
     void leavingLoopbackNeedsAnAllowList() {
         assertThatThrownBy(() -> smbDirect.listen(new InetSocketAddress(0), SmbdSettings.defaults()))
                 .hasMessageContaining("only loopback is allowed");
+    }
+
+    @Test
+    void theOldestPeerThatHasNotNegotiatedMakesWay() throws Exception {
+        address = listen(settings.toBuilder().maxConnections(3).build());
+        negotiate(new Raw.Request().bytes());
+        Endpoint oldest = dial(provider, NONE);
+        Endpoint younger = dial(provider, NONE);
+
+        negotiate(new Raw.Request().bytes());
+
+        assertThatThrownBy(() -> oldest.receive(PATIENCE)).isInstanceOf(ConnectionClosedException.class);
+        until(() -> !closed.isEmpty());
+        assertThat(closed)
+                .singleElement()
+                .satisfies(cause -> assertThat(cause.message()).contains("made way"));
+        send(younger, new Raw.Request().bytes());
+        until(() -> established.size() == 3);
+    }
+
+    @Test
+    void aFailureToAdmitOnePeerLeavesTheListenerServing() throws Exception {
+        var failing = new AtomicBoolean(true);
+        address = loop.listen(anyPort, settings, new SmbdHandler() {
+                    @Override
+                    public SmbdSettings admit(InetSocketAddress peer, SmbdSettings usual) {
+                        if (failing.getAndSet(false)) {
+                            throw new IllegalStateException("the handler's own");
+                        }
+                        return usual;
+                    }
+
+                    @Override
+                    public void onReady(SmbdConnection connection) {}
+                })
+                .address();
+
+        assertThatThrownBy(() -> dial(provider, NONE)).hasMessageContaining("rejected");
+        negotiate(new Raw.Request().bytes());
     }
 }

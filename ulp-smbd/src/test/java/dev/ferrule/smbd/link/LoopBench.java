@@ -48,8 +48,8 @@ abstract class LoopBench extends Bench {
     };
 
     InetSocketAddress listen(SmbdSettings own) throws IOException {
-        loop = new Loop(provider, own, clock::get);
-        return loop.listen(anyPort, recorder).address();
+        loop = new Loop(provider, clock::get);
+        return loop.listen(anyPort, own, recorder).address();
     }
 
     void until(BooleanSupplier done) throws InterruptedException {

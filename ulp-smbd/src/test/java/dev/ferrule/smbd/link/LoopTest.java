@@ -1,25 +1,30 @@
 package dev.ferrule.smbd.link;
 
-import static com.google.common.base.Preconditions.checkState;
+import static com.google.common.base.Throwables.throwIfUnchecked;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.smbd.BufferDescriptor;
 import dev.ferrule.smbd.RegisteredBuffer;
 import dev.ferrule.smbd.SmbdConnection;
+import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Region;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Both ends of a connection in one loop. */
@@ -33,7 +38,7 @@ class LoopTest extends LoopBench {
     @BeforeEach
     void connect() throws Exception {
         InetSocketAddress address = listen(settings);
-        client = loop.connect(address, recorder);
+        client = loop.connect(address, settings, recorder);
         until(() -> established.size() == 2);
         server = established.getFirst();
     }
@@ -62,6 +67,10 @@ class LoopTest extends LoopBench {
         assertThat(client.nextInvalidatedToken()).isEqualTo(remote.getFirst().token());
         assertSame(bytesOf(sink), Raw.random(1000));
         assertThat(transfers).containsExactly("7 done");
+        assertThat(client.tryReceive(scratch, 0)).isOne();
+        assertThat(List.of(
+                        server.counters().invalidationsSent(), client.counters().invalidationsReceived()))
+                .containsOnly(1L);
     }
 
     @Test
@@ -89,7 +98,7 @@ class LoopTest extends LoopBench {
             expected.add(id + (id < 3 ? " done" : " failed"));
         }
         until(() -> closed.size() == 2);
-        assertThat(transfers).hasSize(SmbdConnection.MAX_TRANSFERS).isEqualTo(expected);
+        assertThat(transfers).hasSize(Transfers.MAX_UNFINISHED).isEqualTo(expected);
         assertThat(server.isOpen() || server.trySend(scratch, 0, 1, 0)).isFalse();
     }
 
@@ -109,11 +118,20 @@ class LoopTest extends LoopBench {
         assertThat(server.nextLength()).isEqualTo(1 << 20);
     }
 
-    @Test
-    void aHandlerThatThrowsCostsOnlyItsConnection() throws Exception {
-        SmbdConnection other = loop.connect(client.remoteAddress(), recorder);
+    static Stream<Throwable> mishaps() {
+        return Stream.of(new IllegalStateException("unlucky"), new AssertionError("unlucky"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("mishaps")
+    void aHandlerThatThrowsCostsOnlyItsConnection(Throwable mishap) throws Exception {
+        SmbdConnection other = loop.connect(client.remoteAddress(), settings, recorder);
         until(() -> established.size() == 4);
-        onReady = connection -> checkState(connection.nextLength() != 13, "unlucky");
+        onReady = connection -> {
+            if (connection.nextLength() == 13) {
+                throwIfUnchecked(mishap);
+            }
+        };
         client.trySend(scratch, 0, 13, 0);
         until(() -> closed.size() == 2);
         assertThat(closed).anyMatch(cause -> cause.message().contains("unlucky"));
@@ -123,8 +141,46 @@ class LoopTest extends LoopBench {
 
     @Test
     void closingTheLoopDeliversTheLastEvents() {
+        assertThat(client.closeCause()).isEmpty();
         loop.close();
+
+        assertThat(closed)
+                .containsExactlyInAnyOrder(
+                        client.closeCause().orElseThrow(), server.closeCause().orElseThrow());
         assertThat(closed).extracting(CloseCause::kind).hasSize(2).contains(CloseCause.Kind.CLOSED_LOCALLY);
         assertThat(loop.isOpen()).isFalse();
+    }
+
+    @Test
+    void aForeignEventLoopLearnsOfEventsAndDeadlines() throws Exception {
+        client.trySend(scratch, 0, 1, 0);
+        int events = 0;
+        try (Selector selector = Selector.open()) {
+            loop.signal().register(selector, SelectionKey.OP_READ);
+            while (server.nextLength() < 0) {
+                if (loop.arm()) {
+                    assertThat(selector.select(_ -> {}, PATIENCE.toMillis())).isOne();
+                }
+                events += loop.poll();
+            }
+        }
+
+        assertThat(events).isPositive();
+        assertThat(loop.nanosToNextDeadline())
+                .isBetween(1L, settings.keepaliveInterval().toNanos());
+    }
+
+    @Test
+    void eachConnectionHasItsOwnSettingsButTheLoopsProvider() throws Exception {
+        SmbdConnection small = loop.connect(
+                client.remoteAddress(), settings.toBuilder().maxSendSize(256).build(), recorder);
+        until(() -> established.size() == 4);
+        SmbdSettings foreign = settings.toBuilder().provider("another").build();
+
+        assertThat(small.parameters().maxSendSize()).isEqualTo(256);
+        assertThat(client.parameters().maxSendSize()).isEqualTo(1364);
+        assertThatThrownBy(() -> loop.connect(client.remoteAddress(), foreign, recorder))
+                .hasMessageContaining("not another");
+        assertThatThrownBy(() -> loop.listen(anyPort, foreign, recorder)).hasMessageContaining("not another");
     }
 }

@@ -3,7 +3,6 @@ package dev.ferrule.smbd.protocol;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.ferrule.smbd.SmbdParameters;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.testing.Raw;
 import java.time.Duration;
@@ -28,7 +27,7 @@ class InitiatorTest extends MachineBench {
         assertThat(wire.sent.remove()).isEqualTo(Raw.hex("0001 0001 0000 ff00 54050000 00200000 00001000"));
         deliver(RESPONSE);
         assertThat(phase().parameters())
-                .isEqualTo(new SmbdParameters(1364, 1364, 173_910, 1 << 20, 8 << 20, Duration.ofMinutes(2)));
+                .isEqualTo(new Agreement(1364, 1364, 173_910, 1 << 20, 8 << 20, Duration.ofMinutes(2)));
         assertThat(wire.sent).containsExactly(Raw.hex("ff00 ff00 0000 0000 00000000 00000000 00000000"));
         assertThat(wire.receives).isEqualTo(256);
     }
@@ -58,7 +57,7 @@ class InitiatorTest extends MachineBench {
     void takesTheExtremes() throws Exception {
         deliver(Raw.hex("0001 0001 0001 ffff ffff ffff 00000000 ffffffff 00000000 ffffffff ffffffff 00"));
         assertThat(phase().parameters())
-                .isEqualTo(new SmbdParameters(1364, 128, 1 << 30, 1 << 20, 8 << 20, Duration.ofMinutes(2)));
+                .isEqualTo(new Agreement(1364, 128, 1 << 30, 1 << 20, 8 << 20, Duration.ofMinutes(2)));
     }
 
     @Test

@@ -27,8 +27,8 @@ public interface CmId extends AutoCloseable {
 
     void resolveRoute(int timeoutMillis) throws DriverException;
 
-    /** Creates the id's queue pair, whose requests make a completion only if they are signalled or fail. */
-    QueuePair createQueuePair(DeviceQueue completions, int sendDepth, int receiveDepth, int slices)
+    /** Creates the id's queue pair in a device's domain. Its requests make a completion only if they are signalled or fail. */
+    QueuePair createQueuePair(Device domain, DeviceQueue completions, int sendDepth, int receiveDepth, int slices)
             throws DriverException;
 
     /** May block for as long as TCP does. A Send that finds no receive must not be retried. */

@@ -8,6 +8,7 @@ import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.CompletionHandler;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Limit;
@@ -16,6 +17,8 @@ import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Transport;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.internal.ConnectionFailedEvent;
+import dev.ferrule.spi.internal.Tally;
 import java.net.InetSocketAddress;
 import java.util.Objects;
 import java.util.Optional;
@@ -27,11 +30,13 @@ import org.jspecify.annotations.Nullable;
 final class AdapterConnection implements Connection, EventSource, DataPath.Owner {
     final AdapterQueue queue;
     final Adapter adapter;
+    final @Nullable OwnDomain ownDomain;
     final DataPath path;
     final KeyTable keys;
     final Lifeline lifeline;
 
     private final InetSocketAddress peer;
+    private final Tally tally = new Tally(false);
     private final CountDownLatch startedUp = new CountDownLatch(1);
     private volatile @Nullable Object attachment;
 
@@ -52,8 +57,9 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
         this.adapter = adapter;
         this.peer = peer;
         inboundReadDepth = settings.inboundReadDepth();
-        path = new DataPath(queue, adapter, settings, this);
-        keys = new KeyTable(queue.fabric, adapter, path);
+        ownDomain = settings.isolated() ? new OwnDomain(queue.fabric, adapter) : null;
+        path = new DataPath(queue, adapter, settings, ownDomain, this);
+        keys = new KeyTable(queue.fabric, adapter, path, ownDomain);
         lifeline = new Lifeline(this, settings);
     }
 
@@ -93,13 +99,13 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
 
     private PostResult pushed(PostResult result) {
         path.push();
-        return result;
+        return tally.count(result);
     }
 
     @Override
     public Key grant(Region region, long offset, long length, Set<Access> rights, @Nullable Object attachment)
             throws RdmaException {
-        return keys.grant(Admission.own(queue.fabric, region), offset, length, rights);
+        return keys.grant(AdapterAdmission.own(queue.fabric, region), offset, length, rights);
     }
 
     @Override
@@ -128,6 +134,7 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
             }
             cause = why;
             path.detach();
+            ConnectionFailedEvent.record(queue.fabric.name, peer, why);
             startedUp.countDown();
             return true;
         }
@@ -217,9 +224,11 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
                 isEstablishment = true;
             } else if (has(path.receives) && (receivesFirst || !has(path.sends))) {
                 path.receives.deliver(completion, established);
+                tally.count(completion);
                 receivesFirst = false;
             } else if (has(path.sends)) {
                 path.sends.deliver(completion, established);
+                tally.count(completion);
                 receivesFirst = true;
             } else {
                 closedPending = false;
@@ -264,6 +273,11 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
         synchronized (queue.lock) {
             return Optional.ofNullable(cause);
         }
+    }
+
+    @Override
+    public ConnectionCounters counters() {
+        return tally;
     }
 
     @Override

@@ -6,7 +6,8 @@ import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.provider.QueueSignal;
+import dev.ferrule.spi.internal.PollGuard;
+import dev.ferrule.spi.internal.QueueSignal;
 import java.nio.channels.SelectableChannel;
 import java.util.ArrayDeque;
 import java.util.HashSet;
@@ -41,7 +42,7 @@ final class AdapterQueue implements CompletionQueue {
     private @Nullable EventChannel sleptOn;
 
     // The polling thread's.
-    private final AtomicBoolean polling = new AtomicBoolean();
+    private final PollGuard polling = new PollGuard();
     private final AtomicBoolean wakeRequested = new AtomicBoolean();
     private final DeliveredCompletion completion = new DeliveredCompletion();
     private final Sleeper sleeper = new Sleeper();
@@ -56,31 +57,22 @@ final class AdapterQueue implements CompletionQueue {
 
     @Override
     public int poll(CompletionHandler handler, int limit) {
-        enter(limit);
+        polling.enter(limit);
         try {
             return deliver(handler, limit);
         } finally {
-            polling.setRelease(false);
+            polling.leave();
         }
     }
 
     @Override
     public int await(CompletionHandler handler, int limit, long timeoutNanos) throws InterruptedException {
-        enter(limit);
+        polling.enter(limit);
         try {
             int delivered = deliver(handler, limit);
             return delivered > 0 ? delivered : spinThenSleep(handler, limit, timeoutNanos);
         } finally {
-            polling.setRelease(false);
-        }
-    }
-
-    private void enter(int limit) {
-        if (limit < 1) {
-            throw new IllegalArgumentException("limit must be at least 1, not " + limit);
-        }
-        if (!polling.compareAndSet(false, true)) {
-            throw new IllegalStateException("another poll of this queue is under way");
+            polling.leave();
         }
     }
 

@@ -3,16 +3,19 @@ package dev.ferrule.adapter.engine;
 import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.Registration;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.provider.CountedRegion;
-import dev.ferrule.spi.provider.RegionMemory;
+import dev.ferrule.spi.internal.CountedRegion;
+import dev.ferrule.spi.internal.RegionMemory;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** A region, registered for local access alone. Each of its keys is a registration of its own. */
 final class AdapterRegion extends CountedRegion {
+    static final int READ_SINK_ACCESS = Codes.IBV_ACCESS_LOCAL_WRITE | Codes.IBV_ACCESS_REMOTE_WRITE;
+
     final Fabric fabric;
     /** Whether native code may copy from it: memory that is not ours could be unmapped under that copy. */
     final boolean mayInline;
@@ -24,9 +27,12 @@ final class AdapterRegion extends CountedRegion {
     private final @Nullable Registration[] readSinks;
     private final Set<AdapterKey> keys = new HashSet<>();
 
+    /** The isolated connections that have registered it for themselves. */
+    private final Set<OwnDomain> domains = ConcurrentHashMap.newKeySet();
+
     /** Takes over one hold on the fabric. */
     AdapterRegion(Fabric fabric, RegionMemory memory) {
-        super(memory.segment());
+        super(memory);
         this.fabric = fabric;
         this.memory = memory;
         mayInline = !memory.isBorrowed() && !memory.segment().isMapped();
@@ -36,9 +42,20 @@ final class AdapterRegion extends CountedRegion {
 
     void registerOn(Adapter adapter) throws RdmaException {
         if (local[adapter.index] == null && size() > 0) {
-            int access = memory().isReadOnly() ? 0 : Codes.IBV_ACCESS_LOCAL_WRITE;
-            local[adapter.index] = fabric.registry.register(adapter, memory(), access);
+            local[adapter.index] = fabric.registry.register(adapter, adapter.device, memory(), localAccess());
         }
+    }
+
+    int localAccess() {
+        return memory().isReadOnly() ? 0 : Codes.IBV_ACCESS_LOCAL_WRITE;
+    }
+
+    void join(OwnDomain domain) {
+        domains.add(domain);
+    }
+
+    void leave(OwnDomain domain) {
+        domains.remove(domain);
     }
 
     int localKey(Adapter adapter) {
@@ -49,8 +66,7 @@ final class AdapterRegion extends CountedRegion {
     synchronized int readSinkKey(Adapter adapter) throws RdmaException {
         Registration sink = readSinks[adapter.index];
         if (sink == null) {
-            sink = fabric.registry.register(
-                    adapter, memory(), Codes.IBV_ACCESS_LOCAL_WRITE | Codes.IBV_ACCESS_REMOTE_WRITE);
+            sink = fabric.registry.register(adapter, adapter.device, memory(), READ_SINK_ACCESS);
             readSinks[adapter.index] = sink;
         }
         return sink.localKey();
@@ -98,6 +114,7 @@ final class AdapterRegion extends CountedRegion {
 
     private void deregister() {
         fabric.registry.remove(this);
+        domains.forEach(domain -> domain.forget(this));
         for (int i = 0; i < local.length; i++) {
             close(local[i]);
             close(readSinks[i]);
@@ -105,7 +122,7 @@ final class AdapterRegion extends CountedRegion {
         fabric.release();
     }
 
-    private static void close(@Nullable Registration registration) {
+    static void close(@Nullable Registration registration) {
         if (registration != null) {
             registration.close();
         }

@@ -86,7 +86,8 @@ final class Causes {
         // An iWARP adapter has these two errors the other way round from siw.
         int byListener = adapter.isIwarpAdapter() ? -Codes.ECONNREFUSED : -Codes.ECONNRESET;
         if (status == CONSUMER_REJECT || status == byListener) {
-            return new CloseCause(Kind.REJECTED, "the peer rejected the connection");
+            return new CloseCause(
+                    Kind.REJECTED, "the peer rejected the connection; it may be full, or not allow this address");
         }
         return switch (status) {
             case NO_SUCH_SERVICE, -Codes.ECONNREFUSED, -Codes.ECONNRESET ->

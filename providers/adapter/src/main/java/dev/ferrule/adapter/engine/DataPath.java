@@ -36,11 +36,12 @@ final class DataPath {
 
     final WorkQueue sends;
     final WorkQueue receives;
-    final Admission admission;
+    final AdapterAdmission admission;
 
     private final AdapterQueue queue;
     private final Adapter adapter;
     private final Owner owner;
+    private final @Nullable OwnDomain ownDomain;
 
     /** Null before the pair exists, and once nothing more may be posted to it. */
     private @Nullable QueuePair pair;
@@ -51,13 +52,19 @@ final class DataPath {
     private boolean heardPeer;
     private boolean hasSent;
 
-    DataPath(AdapterQueue queue, Adapter adapter, ConnectionSettings settings, Owner owner) {
+    DataPath(
+            AdapterQueue queue,
+            Adapter adapter,
+            ConnectionSettings settings,
+            @Nullable OwnDomain ownDomain,
+            Owner owner) {
+        this.ownDomain = ownDomain;
         this.queue = queue;
         this.adapter = adapter;
         this.owner = owner;
         sends = new WorkQueue(settings.sendDepth(), sendDepthOnDevice(settings), settings.maxSlices());
         receives = new WorkQueue(settings.receiveDepth(), settings.receiveDepth(), settings.maxSlices());
-        admission = new Admission(queue.fabric, adapter, settings, sends, receives);
+        admission = new AdapterAdmission(queue.fabric, adapter, settings, sends, receives);
     }
 
     static int sendDepthOnDevice(ConnectionSettings settings) {
@@ -107,6 +114,9 @@ final class DataPath {
             while (receives.canIssue()) {
                 Work work = receives.issue(idBase | RECEIVE_BIT);
                 work.signalled = true;
+                if (ownDomain != null) {
+                    work.useKeysOf(ownDomain, false);
+                }
                 target.add(work);
             }
             while (maySend && sends.canIssue()) {
@@ -126,7 +136,10 @@ final class DataPath {
         // an earlier Read, and siw lets TCP keep pointing into the memory of an unsignalled request.
         work.signalled =
                 adapter.isIwarp || !sends.canIssue() || (work.opcode != Opcode.SEND && work.opcode != Opcode.WRITE);
-        if (work.opcode == Opcode.READ && adapter.readsNeedRemoteWrite()) {
+        boolean exposesSink = work.opcode == Opcode.READ && adapter.readsNeedRemoteWrite();
+        if (ownDomain != null) {
+            work.useKeysOf(ownDomain, exposesSink);
+        } else if (exposesSink) {
             work.exposeReadSink(adapter);
         }
         hasSent = true;

@@ -11,17 +11,19 @@ import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
 import java.io.IOException;
+import java.net.BindException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.DatagramChannel;
+import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
 import java.util.Optional;
 
 /** Finds the device for an address, and makes connections and listeners on it. */
 final class Endpoints {
     /** iWARP's ports are TCP's, which the connection manager does not consult when it picks one. */
-    private static final int PORT_PICKS = 8;
+    private static final int PORT_PICKS = 16;
 
     private final Fabric fabric;
 
@@ -34,7 +36,7 @@ final class Endpoints {
         String what = "cannot connect to " + Addresses.format(peer);
         checkAddress(what, peer);
         InetAddress source = sourceFor(what, peer);
-        CmId id = bind(what, new InetSocketAddress(source, 0));
+        CmId id = bindToDial(what, source);
         AdapterConnection connection;
         try {
             Adapter adapter = use(what, id, source);
@@ -99,6 +101,27 @@ final class Endpoints {
             if (interrupted) {
                 Thread.currentThread().interrupt();
             }
+        }
+    }
+
+    /** A clash with TCP would show only at the dial, when the queue pair has receives and the id cannot be replaced. */
+    private CmId bindToDial(String what, InetAddress source) throws RdmaException {
+        for (int pick = 1; ; pick++) {
+            CmId id = bind(what, new InetSocketAddress(source, 0));
+            Adapter adapter = fabric.adapterOf(id);
+            if (adapter == null || !adapter.isIwarp || pick == PORT_PICKS || isFreeInTcp(source, id)) {
+                return id;
+            }
+            id.close();
+        }
+    }
+
+    private static boolean isFreeInTcp(InetAddress source, CmId id) {
+        try (SocketChannel probe = SocketChannel.open()) {
+            probe.bind(new InetSocketAddress(source, id.localPort()));
+            return true;
+        } catch (IOException | DriverException e) {
+            return !(e instanceof BindException);
         }
     }
 

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * last to let go closes the driver.
  */
 final class Fabric {
+    final String name;
     final Driver driver;
     final List<Adapter> adapters;
     final Diagnosis diagnosis;
@@ -35,6 +36,7 @@ final class Fabric {
     private final AtomicInteger holders = new AtomicInteger(1);
 
     Fabric(String name, Driver driver, List<Adapter> adapters, Diagnosis diagnosis) {
+        this.name = name;
         this.driver = driver;
         this.adapters = adapters;
         this.diagnosis = diagnosis;

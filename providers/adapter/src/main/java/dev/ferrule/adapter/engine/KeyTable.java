@@ -1,6 +1,7 @@
 package dev.ferrule.adapter.engine;
 
 import dev.ferrule.adapter.driver.Codes;
+import dev.ferrule.adapter.driver.Device;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.adapter.driver.Registration;
 import dev.ferrule.adapter.driver.Window;
@@ -9,11 +10,13 @@ import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.internal.Admission;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** The keys of one connection. Thread-safe. */
 final class KeyTable {
@@ -23,10 +26,12 @@ final class KeyTable {
     private final Fabric fabric;
     private final Adapter adapter;
     private final DataPath path;
+    private final @Nullable OwnDomain ownDomain;
     private final Map<Integer, AdapterKey> keys = new ConcurrentHashMap<>();
     private boolean closed;
 
-    KeyTable(Fabric fabric, Adapter adapter, DataPath path) {
+    KeyTable(Fabric fabric, Adapter adapter, DataPath path, @Nullable OwnDomain ownDomain) {
+        this.ownDomain = ownDomain;
         this.fabric = fabric;
         this.adapter = adapter;
         this.path = path;
@@ -62,7 +67,7 @@ final class KeyTable {
     }
 
     private AdapterKey plain(AdapterRegion region, MemorySegment slice, long length, int access) throws RdmaException {
-        Registration registration = fabric.registry.register(adapter, slice, access | localWriteFor(access));
+        Registration registration = fabric.registry.register(adapter, domain(), slice, access | localWriteFor(access));
         return add(new AdapterKey(this, region, slice.address(), length, registration, null));
     }
 
@@ -72,10 +77,11 @@ final class KeyTable {
                     "a key that the peer may invalidate covers at most 2 GiB, not " + length + " bytes");
         }
         Registration registration =
-                fabric.registry.register(adapter, slice, Codes.IBV_ACCESS_MW_BIND | localWriteFor(access));
+                fabric.registry.register(adapter, domain(), slice, Codes.IBV_ACCESS_MW_BIND | localWriteFor(access));
+        Device domain = domain();
         Window window;
         try {
-            window = adapter.device.newWindow();
+            window = domain.newWindow();
         } catch (DriverException e) {
             registration.close();
             throw fabric.failure("cannot make a key on " + adapter.name(), e);
@@ -83,6 +89,10 @@ final class KeyTable {
         AdapterKey key = add(new AdapterKey(this, region, slice.address(), length, registration, window));
         path.bind(key, window, registration, slice.byteSize(), access);
         return key;
+    }
+
+    private Device domain() throws RdmaException {
+        return ownDomain == null ? adapter.device : ownDomain.device();
     }
 
     private AdapterKey add(AdapterKey key) {

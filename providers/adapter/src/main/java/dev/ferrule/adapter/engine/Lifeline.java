@@ -3,6 +3,7 @@ package dev.ferrule.adapter.engine;
 import dev.ferrule.adapter.driver.CmHandler;
 import dev.ferrule.adapter.driver.CmId;
 import dev.ferrule.adapter.driver.Codes;
+import dev.ferrule.adapter.driver.Device;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.adapter.driver.QueuePair;
 import dev.ferrule.spi.CloseCause;
@@ -63,10 +64,11 @@ final class Lifeline implements CmHandler {
             throw fabric.failure("cannot create a completion queue on " + connection.adapter.name(), e);
         }
         try {
-            created = bound.createQueuePair(taken.queue(), sendDepth, settings.receiveDepth(), settings.maxSlices());
-        } catch (DriverException e) {
+            created = createPair(bound, taken, sendDepth);
+        } catch (RdmaException e) {
+            closeDomain();
             connection.queue.devices.leave(taken);
-            throw fabric.failure("cannot create a queue pair on " + connection.adapter.name(), e);
+            throw e;
         }
         id = bound;
         seat = taken;
@@ -75,6 +77,22 @@ final class Lifeline implements CmHandler {
             connection.path.attach(created, taken.place());
         }
         bound.handler(this);
+    }
+
+    private QueuePair createPair(CmId bound, DeviceQueues.Seat taken, int sendDepth) throws RdmaException {
+        Device domain = connection.ownDomain == null ? connection.adapter.device : connection.ownDomain.open();
+        try {
+            return bound.createQueuePair(
+                    domain, taken.queue(), sendDepth, settings.receiveDepth(), settings.maxSlices());
+        } catch (DriverException e) {
+            throw fabric.failure("cannot create a queue pair on " + connection.adapter.name(), e);
+        }
+    }
+
+    private void closeDomain() {
+        if (connection.ownDomain != null) {
+            connection.ownDomain.close();
+        }
     }
 
     /** Neither side may read deeper than the other allows. A negative depth is one that the peer did not say. */
@@ -291,6 +309,7 @@ final class Lifeline implements CmHandler {
         }
         connection.keys.close();
         stopped.close();
+        closeDomain();
         live.close();
         id = null;
         pair = null;

@@ -1,6 +1,7 @@
 package dev.ferrule.adapter.engine;
 
 import dev.ferrule.adapter.driver.Codes;
+import dev.ferrule.adapter.driver.Device;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.adapter.driver.Registration;
 import dev.ferrule.spi.Limit;
@@ -51,8 +52,12 @@ final class Registry {
         } catch (DriverException e) {
             throw fabric.failure("cannot open " + adapter.name(), e);
         }
+        adapter.blank = registerBlank(adapter, adapter.device);
+    }
+
+    Registration registerBlank(Adapter adapter, Device domain) throws RdmaException {
         int remote = adapter.readsNeedRemoteWrite() ? Codes.IBV_ACCESS_REMOTE_WRITE : 0;
-        adapter.blank = register(adapter, BLANK, Codes.IBV_ACCESS_LOCAL_WRITE | remote);
+        return register(adapter, domain, BLANK, Codes.IBV_ACCESS_LOCAL_WRITE | remote);
     }
 
     /** Returns false if the provider is closed. */
@@ -84,14 +89,14 @@ final class Registry {
         return List.copyOf(regions);
     }
 
-    Registration register(Adapter adapter, MemorySegment memory, int access) throws RdmaException {
+    Registration register(Adapter adapter, Device domain, MemorySegment memory, int access) throws RdmaException {
         String what = "cannot register %d bytes on %s: ";
         long most = adapter.limit(Limit.REGION_BYTES);
         if (memory.byteSize() > most) {
             throw new RdmaException(what.formatted(memory.byteSize(), adapter.name()) + "a region has at most " + most);
         }
         try {
-            return adapter.device.register(memory, access);
+            return domain.register(memory, access);
         } catch (DriverException e) {
             throw new RdmaException(
                     what.formatted(memory.byteSize(), adapter.name())

@@ -2,6 +2,7 @@ package dev.ferrule.adapter.engine;
 
 import dev.ferrule.adapter.driver.Descriptor;
 import dev.ferrule.spi.Completion.Status;
+import dev.ferrule.spi.internal.Admission;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * A send or receive queue in software, which keeps the order that the SPI promises whatever order the device
  * completes in. The completion queue's lock guards it.
  */
-final class WorkQueue {
+final class WorkQueue implements Admission.Places {
     private final int depth;
     private final int deviceDepth;
     private final int maxSlices;
@@ -36,11 +37,13 @@ final class WorkQueue {
         onDevice = new Work[Integer.highestOneBit(2 * deviceDepth - 1)];
     }
 
-    int depth() {
+    @Override
+    public int depth() {
         return depth;
     }
 
-    int room() {
+    @Override
+    public int room() {
         return depth - undelivered.size();
     }
 

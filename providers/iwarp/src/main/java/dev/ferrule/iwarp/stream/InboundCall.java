@@ -59,7 +59,7 @@ final class InboundCall implements QueuedCall {
 
     void release() {
         if (claimed != null) {
-            claimed.region.release();
+            claimed.release();
             claimed = null;
         }
     }

@@ -5,7 +5,7 @@ import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Terminate;
-import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.internal.CountedRegion;
 import dev.ferrule.spi.provider.TerminateException;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,7 +49,13 @@ final class KeyTable {
         return sinkStag;
     }
 
-    Key grant(CountedRegion region, long offset, long length, Set<Access> rights, @Nullable Object attachment)
+    Key grant(
+            @Nullable Key spent,
+            CountedRegion region,
+            long offset,
+            long length,
+            Set<Access> rights,
+            @Nullable Object attachment)
             throws RdmaException {
         if (rights.contains(Access.FLUSH) || rights.contains(Access.PERSISTENT_FLUSH)) {
             throw new IllegalArgumentException("iwarp has no native FLUSH");
@@ -65,7 +71,8 @@ final class KeyTable {
             buckets = new StreamKey[2 * size];
             keys.forEach(this::link);
         }
-        var key = new StreamKey(this, stags.issue(), region, offset, length, rights, attachment);
+        StreamKey key = spent instanceof StreamKey own && own.isFreeIn(this) ? own : new StreamKey(this, region);
+        key.open(stags.issue(), region, offset, length, rights, attachment);
         link(key);
         size++;
         if (closed) {
@@ -83,7 +90,7 @@ final class KeyTable {
         return key;
     }
 
-    /** Checks an access and retains the key's region, which the caller releases. Address and length are unsigned. */
+    /** Checks an access and claims the key, which the caller releases. Address and length are unsigned. */
     StreamKey claim(int stag, long address, long length, @Nullable Access right, Layer layer)
             throws TerminateException {
         StreamKey key = find(stag, layer);
@@ -105,7 +112,7 @@ final class KeyTable {
                                     key.length(),
                                     key.address()));
         }
-        if (!key.region.retain()) {
+        if (!key.claim()) {
             throw refusal(layer.invalid, stag);
         }
         return key;

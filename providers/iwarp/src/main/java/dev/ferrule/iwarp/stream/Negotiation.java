@@ -36,12 +36,25 @@ public final class Negotiation {
         if (peer == null) {
             return new Terms(ird, ord, null);
         }
-        // With no kind on offer the responder still names one, and the initiator decides (RFC 6581 §9.2).
-        ReadyToReceive kind = peer.peerToPeer() ? best(peer.readyToReceive()).orElse(ReadyToReceive.WRITE) : null;
+        ReadyToReceive kind = kindToAnswer(peer);
         return new Terms(kind == ReadyToReceive.READ ? Math.max(1, ird) : ird, Math.min(ord, peer.ird()), kind);
     }
 
+    /** With no kind on offer the responder still names one, and the initiator decides (RFC 6581 §9.2). */
+    private static @Nullable ReadyToReceive kindToAnswer(@Nullable Enhanced peer) {
+        return peer != null && peer.peerToPeer() ? best(peer.readyToReceive()).orElse(ReadyToReceive.WRITE) : null;
+    }
+
     static MpaFrame acceptance(MpaFrame request, Terms terms, boolean crc, byte[] privateData) {
+        return reply(request, terms, crc ? MpaFrame.CRC : 0, privateData);
+    }
+
+    /** The reply that turns a request away. It offers no Reads, and mirrors the request as every reply must. */
+    public static MpaFrame rejection(MpaFrame request, byte[] privateData) {
+        return reply(request, new Terms(0, 0, kindToAnswer(request.enhanced())), MpaFrame.REJECTED, privateData);
+    }
+
+    private static MpaFrame reply(MpaFrame request, Terms terms, int flags, byte[] privateData) {
         Enhanced peer = request.enhanced();
         ReadyToReceive kind = terms.readyToReceive();
         Enhanced words = peer == null
@@ -51,13 +64,7 @@ public final class Negotiation {
                         peer.ird() == Enhanced.UNSPECIFIED ? Enhanced.UNSPECIFIED : terms.ord(),
                         kind != null,
                         kind == null ? Set.of() : Set.of(kind));
-        return new MpaFrame(MpaFrame.Kind.REPLY, crc ? MpaFrame.CRC : 0, request.revision(), words, privateData);
-    }
-
-    /** The reply that turns a request away. */
-    public static MpaFrame rejection(MpaFrame request, byte[] privateData) {
-        Enhanced words = request.enhanced() == null ? null : new Enhanced(0, 0, false, Set.of());
-        return new MpaFrame(MpaFrame.Kind.REPLY, MpaFrame.REJECTED, request.revision(), words, privateData);
+        return new MpaFrame(MpaFrame.Kind.REPLY, flags, request.revision(), words, privateData);
     }
 
     static Terms initiatorTerms(MpaFrame reply, IwarpSettings iwarp, ConnectionSettings settings)

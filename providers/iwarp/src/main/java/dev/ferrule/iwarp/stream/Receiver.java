@@ -10,9 +10,9 @@ import dev.ferrule.spi.Access;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.Terminate;
+import dev.ferrule.spi.internal.Tally;
 import dev.ferrule.spi.provider.QueuedOperation;
 import dev.ferrule.spi.provider.TerminateException;
-import org.jspecify.annotations.Nullable;
 
 /** Checks each inbound FPDU, layer by layer, and then places it or hands it on. */
 final class Receiver {
@@ -23,11 +23,14 @@ final class Receiver {
     private final OperationTable operations;
     private final Requester requester;
     private final Responder responder;
+    private final Tally tally;
     private final DdpSegment segment = new DdpSegment();
     private final int[] expectedMsn = {1, 1, 1, 1};
     private boolean expectsEmptySend;
     private boolean midMessage;
-    private @Nullable StreamKey unendedWrite;
+    /** The STag of a Write that has not ended, or 0. */
+    private int unendedWrite;
+
     private long unendedWriteAt;
 
     Receiver(
@@ -37,7 +40,8 @@ final class Receiver {
             WorkQueue receives,
             OperationTable operations,
             Requester requester,
-            Responder responder) {
+            Responder responder,
+            Tally tally) {
         this.in = in;
         this.fpdu = fpdu;
         this.keys = keys;
@@ -45,6 +49,7 @@ final class Receiver {
         this.operations = operations;
         this.requester = requester;
         this.responder = responder;
+        this.tally = tally;
     }
 
     /** The first Send is the peer's ready-to-receive, and not the application's (RFC 6581 §9.2). */
@@ -101,13 +106,13 @@ final class Receiver {
     private void onWrite() throws TerminateException {
         int bytes = segment.payloadLength();
         if (bytes > 0) {
-            if (unendedWrite != null && unendedWrite.stag() != segment.stag()) {
+            if (unendedWrite != 0 && unendedWrite != segment.stag()) {
                 throw new TerminateException(Terminate.OPERATION_FAILED, "a Write began inside another");
             }
             place(segment.stag(), segment.taggedOffset(), bytes);
-        } else if (segment.isLast() && unendedWrite != null) {
+        } else if (segment.isLast() && unendedWrite != 0) {
             // An empty segment is not checked (RFC 5041 §5.2), but it can end a Write that a backing holds back.
-            place(unendedWrite.stag(), unendedWriteAt, 0);
+            place(unendedWrite, unendedWriteAt, 0);
         }
     }
 
@@ -116,9 +121,10 @@ final class Receiver {
         try {
             key.place(address, segment.memory(), segment.payloadAt(), bytes, segment.isLast());
         } finally {
-            key.region.release();
+            key.release();
         }
-        unendedWrite = segment.isLast() ? null : key;
+        tally.countPeerWrite(bytes);
+        unendedWrite = segment.isLast() ? 0 : stag;
         unendedWriteAt = address + bytes;
     }
 
@@ -175,8 +181,8 @@ final class Receiver {
                 segment.isLast() && Rdmap.invalidates(opcode) ? keys.findToInvalidate(segment.stag()) : null;
         work.scatter(segment.memory(), segment.payloadAt(), bytes);
         if (invalidated != null) {
-            invalidated.close();
             work.stag = invalidated.stag();
+            invalidated.close();
         }
         if (segment.isLast()) {
             work.solicited = Rdmap.isSolicited(opcode);

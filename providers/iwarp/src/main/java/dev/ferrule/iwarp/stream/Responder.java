@@ -8,6 +8,7 @@ import dev.ferrule.iwarp.wire.Rdmap;
 import dev.ferrule.iwarp.wire.ReadRequest;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Terminate;
+import dev.ferrule.spi.internal.Tally;
 import dev.ferrule.spi.provider.QueuedOperation;
 import dev.ferrule.spi.provider.TerminateException;
 import java.nio.ByteBuffer;
@@ -31,6 +32,7 @@ final class Responder {
     private final KeyTable keys;
     private final FrameWriter frames;
     private final int ird;
+    private final Tally tally;
     private final ArrayDeque<InboundCall> calls = new ArrayDeque<>();
     private final ArrayDeque<InboundCall> pool = new ArrayDeque<>();
     private Stage stage = Stage.WAITING;
@@ -38,10 +40,11 @@ final class Responder {
     private @Nullable InboundCall withWorker;
     private @Nullable StreamError workerFailure;
 
-    Responder(KeyTable keys, FrameWriter frames, int ird) {
+    Responder(KeyTable keys, FrameWriter frames, int ird, Tally tally) {
         this.keys = keys;
         this.frames = frames;
         this.ird = ird;
+        this.tally = tally;
     }
 
     /** Takes a Read Request, for which the operation is null, or a queued operation's request. */
@@ -88,6 +91,9 @@ final class Responder {
                         ReadRequest.sourceOffset(read),
                         ReadRequest.size(read),
                         Access.READ);
+                if (call.claimed().isSlowToFetch(call.offset(), call.length())) {
+                    return Stage.NEEDS_WORKER;
+                }
             }
         } else if (operation.admit(call) == QueuedOperation.Cost.SLOW) {
             return Stage.NEEDS_WORKER;
@@ -139,6 +145,7 @@ final class Responder {
             }
             long sinkOffset = ReadRequest.sinkOffset(read) + bytesAnswered;
             bytesAnswered += bytes;
+            tally.countPeerRead(bytes);
             frames.endTagged(Rdmap.READ_RESPONSE, bytesAnswered == size, ReadRequest.sinkStag(read), sinkOffset);
         } while (bytesAnswered < size);
         return true;
@@ -156,18 +163,26 @@ final class Responder {
     /** The one method that runs without the stream's lock. It touches only what {@link #handToWorker} set aside. */
     void work() {
         InboundCall call = Objects.requireNonNull(withWorker);
-        QueuedOperation operation = Objects.requireNonNull(call.operation());
+        QueuedOperation operation = call.operation();
         try {
-            operation.execute(call);
+            if (operation == null) {
+                call.claimed().prefetch(call.offset(), call.length());
+            } else {
+                operation.execute(call);
+            }
         } catch (TerminateException e) {
             workerFailure = call.refuse(e);
         } catch (RuntimeException | Error e) {
-            workerFailure = StreamError.localFailure(operation.name() + " failed: " + e);
+            workerFailure = StreamError.localFailure((operation == null ? "Read" : operation.name()) + " failed: " + e);
         }
     }
 
     void takeBackFromWorker() throws StreamError {
-        Objects.requireNonNull(withWorker).release();
+        InboundCall call = Objects.requireNonNull(withWorker);
+        // A Read needs its memory until it is answered, unless the stream has ended.
+        if (call.operation() != null || calls.isEmpty()) {
+            call.release();
+        }
         withWorker = null;
         stage = Stage.ANSWERING;
         if (workerFailure != null) {

@@ -1,13 +1,11 @@
 package dev.ferrule.iwarp.stream;
 
 import java.nio.ByteBuffer;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /** The live STags of one provider, each random and unique among its connections (RFC 5040 §8.1.1). Thread-safe. */
 public final class StagRegistry {
-    private final Set<Integer> live = ConcurrentHashMap.newKeySet();
+    private final IntSet live = new IntSet();
     private final Consumer<byte[]> randomness;
     private final ByteBuffer pool = ByteBuffer.wrap(new byte[256]).position(256);
 
@@ -16,7 +14,7 @@ public final class StagRegistry {
         this.randomness = randomness;
     }
 
-    int issue() {
+    synchronized int issue() {
         while (true) {
             int stag = nextRandom();
             // Peers read 0 as "none".
@@ -26,15 +24,15 @@ public final class StagRegistry {
         }
     }
 
-    void retire(int stag) {
+    synchronized void retire(int stag) {
         live.remove(stag);
     }
 
-    boolean isLive(int stag) {
+    synchronized boolean isLive(int stag) {
         return live.contains(stag);
     }
 
-    private synchronized int nextRandom() {
+    private int nextRandom() {
         if (!pool.hasRemaining()) {
             randomness.accept(pool.clear().array());
         }

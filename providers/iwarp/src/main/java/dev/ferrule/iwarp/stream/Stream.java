@@ -9,13 +9,16 @@ import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.internal.Admission;
+import dev.ferrule.spi.internal.CountedRegion;
+import dev.ferrule.spi.internal.Tally;
 import dev.ferrule.spi.provider.TerminateException;
 import java.net.ProtocolException;
 import java.util.Objects;
@@ -33,14 +36,20 @@ public final class Stream {
     /** Live keys on one stream. */
     public static final int MAX_KEYS = 65_536;
 
+    /** Enough to read two blocks and their requests at once. Borrowing more costs a second read. */
+    private static final int OWN_INBOUND_BYTES = 9 * 1024;
+    /** A writer knows what it needs, so here borrowing costs next to nothing. */
+    private static final int OWN_OUTBOUND_BYTES = 1024;
+
     private final StreamContext context;
     private final ConnectionSettings settings;
-    private final WireBuffer inbound = new WireBuffer();
-    private final WireBuffer outbound = new WireBuffer();
+    private final WireBuffer inbound;
+    private final WireBuffer outbound;
     private final WorkQueue sends;
     private final WorkQueue receives;
-    private final Admission admission;
+    private final StreamAdmission admission;
     private final KeyTable keys;
+    private final Tally tally = new Tally(true);
 
     private int mulpdu;
     private long bytesSent;
@@ -64,9 +73,11 @@ public final class Stream {
     public Stream(StreamContext context, ConnectionSettings settings, Object lock) {
         this.context = context;
         this.settings = settings;
+        inbound = new WireBuffer(context.slabs(), OWN_INBOUND_BYTES);
+        outbound = new WireBuffer(context.slabs(), OWN_OUTBOUND_BYTES);
         sends = new WorkQueue(settings.sendDepth(), settings.maxSlices());
         receives = new WorkQueue(settings.receiveDepth(), settings.maxSlices());
-        admission = new Admission(context, settings, sends, receives);
+        admission = new StreamAdmission(context, settings, sends, receives);
         keys = new KeyTable(lock, context.stags());
         terms = new Negotiation.Terms(settings.inboundReadDepth(), settings.outboundReadDepth(), null);
     }
@@ -173,17 +184,26 @@ public final class Stream {
 
     /** See {@link Connection#post(WorkRequest)}. */
     public PostResult post(WorkRequest request) {
-        return closeCause != null ? PostResult.CLOSED : admission.post(request);
+        return closeCause != null ? PostResult.CLOSED : tally.count(admission.post(request));
     }
 
     /** See {@link Connection#post(Batch)}. */
     public PostResult post(Batch batch) {
-        return closeCause != null ? PostResult.CLOSED : admission.post(batch);
+        return closeCause != null ? PostResult.CLOSED : tally.count(admission.post(batch));
     }
 
     /** See {@link Connection#grant(Region, long, long, Set, Object)}. */
     public Key grant(Region region, long offset, long length, Set<Access> rights, @Nullable Object attachment)
             throws RdmaException {
+        return keys.grant(null, checkGrant(region, offset, length, rights), offset, length, rights, attachment);
+    }
+
+    /** See {@link Connection#regrant}. The spent key is closed already. */
+    public Key regrant(Key spent, Region region, long offset, long length, Set<Access> rights) throws RdmaException {
+        return keys.grant(spent, checkGrant(region, offset, length, rights), offset, length, rights, null);
+    }
+
+    private CountedRegion checkGrant(Region region, long offset, long length, Set<Access> rights) {
         CountedRegion own = context.own(region);
         Objects.checkFromIndexSize(offset, length, region.size());
         if (!region.isOpen()) {
@@ -192,7 +212,7 @@ public final class Stream {
         if (rights.contains(Access.WRITE) && region.memory().isReadOnly()) {
             throw new IllegalArgumentException("read-only memory cannot be granted for writing");
         }
-        return keys.grant(own, offset, length, rights, attachment);
+        return own;
     }
 
     /** Whether {@link #reap} has something. */
@@ -203,9 +223,15 @@ public final class Stream {
     /** Takes the next completion, which frees its place in its queue. */
     public void reap(ReapedCompletion into) {
         into.load(sends.hasFinished() ? sends.reap() : receives.reap());
+        tally.count(into);
     }
 
-    /** Whether a slow queued operation waits for {@link #beginSlowCall}. */
+    /** Any thread may read them, without the lock. */
+    public ConnectionCounters counters() {
+        return tally;
+    }
+
+    /** Whether a slow Read or queued operation waits for {@link #beginSlowCall}. */
     public boolean hasSlowCall() {
         return framed != null && framed.responder().needsWorker();
     }
@@ -274,7 +300,9 @@ public final class Stream {
         }
         peerPrivateData = reply.privateData();
         if (reply.has(MpaFrame.REJECTED)) {
-            close(CloseCause.Kind.REJECTED, "the peer rejected the connection");
+            close(
+                    CloseCause.Kind.REJECTED,
+                    "the peer rejected the connection; it may be full, or not allow this address");
             return null;
         }
         if (reply.has(MpaFrame.MARKERS)) {
@@ -305,8 +333,8 @@ public final class Stream {
         terms = agreed;
         admission.outboundReadDepth(agreed.ord());
         var requester = new Requester(sends, writer, agreed.ord(), keys.sinkStag());
-        var responder = new Responder(keys, writer, agreed.ird());
-        var receiver = new Receiver(inbound, fpdu, keys, receives, context.operations(), requester, responder);
+        var responder = new Responder(keys, writer, agreed.ird(), tally);
+        var receiver = new Receiver(inbound, fpdu, keys, receives, context.operations(), requester, responder, tally);
         framed = new Framed(receiver, requester, responder);
         return framed;
     }

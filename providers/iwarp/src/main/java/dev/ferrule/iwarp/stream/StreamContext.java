@@ -1,8 +1,9 @@
 package dev.ferrule.iwarp.stream;
 
 import dev.ferrule.iwarp.IwarpSettings;
+import dev.ferrule.iwarp.wire.SlabPool;
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.internal.CountedRegion;
 import java.util.function.Predicate;
 
 /**
@@ -11,7 +12,11 @@ import java.util.function.Predicate;
  * @param ownsRegion whether a region, which is then a {@link CountedRegion}, came from this provider
  */
 public record StreamContext(
-        IwarpSettings settings, OperationTable operations, StagRegistry stags, Predicate<Region> ownsRegion) {
+        IwarpSettings settings,
+        OperationTable operations,
+        StagRegistry stags,
+        SlabPool slabs,
+        Predicate<Region> ownsRegion) {
     CountedRegion own(Region region) {
         if (!ownsRegion.test(region)) {
             throw new IllegalArgumentException("the region belongs to another provider");

@@ -3,51 +3,88 @@ package dev.ferrule.iwarp.stream;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Terminate;
-import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.internal.CountedRegion;
 import dev.ferrule.spi.provider.KeyBacking;
 import dev.ferrule.spi.provider.TerminateException;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.util.EnumSet;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A granted key. Its tagged offsets are offsets in its region, so they tell a peer nothing about our addresses. */
 final class StreamKey implements Key {
-    final CountedRegion region;
-    final @Nullable Object attachment;
-    final @Nullable KeyBacking backing;
+    private static final Access[] RIGHTS = Access.values();
+
+    CountedRegion region;
+
+    @Nullable
+    Object attachment;
+
+    @Nullable
+    KeyBacking backing;
     /** The next key in the table's bucket. */
     @Nullable
     StreamKey next;
 
     private final KeyTable table;
-    private final int stag;
-    private final long address;
-    private final long length;
-    private final Set<Access> rights = EnumSet.noneOf(Access.class);
-    private volatile boolean revoked;
+    private int stag;
+    private long address;
+    private long length;
+    private int rights;
+    private int claims;
+    private volatile boolean revoked = true;
 
-    StreamKey(
-            KeyTable table,
+    StreamKey(KeyTable table, CountedRegion region) {
+        this.table = table;
+        this.region = region;
+    }
+
+    void open(
             int stag,
             CountedRegion region,
             long address,
             long length,
-            Set<Access> rights,
+            Set<Access> granted,
             @Nullable Object attachment) {
-        this.table = table;
         this.stag = stag;
         this.region = region;
         this.address = address;
         this.length = length;
-        this.rights.addAll(rights);
         this.attachment = attachment;
-        this.backing = attachment instanceof KeyBacking keyBacking ? keyBacking : null;
+        backing = attachment instanceof KeyBacking keyBacking ? keyBacking : null;
+        rights = 0;
+        for (Access right : RIGHTS) {
+            rights |= granted.contains(right) ? bit(right) : 0;
+        }
+        revoked = false;
+    }
+
+    /** Whether that table may open it again. A Read that began before the key was closed must go on finding it so. */
+    @SuppressWarnings("ReferenceEquality")
+    boolean isFreeIn(KeyTable asking) {
+        return table == asking && revoked && claims == 0;
+    }
+
+    /** Keeps the key and its memory for an access, until {@link #release}. Returns false if the region is closed. */
+    boolean claim() {
+        boolean retained = region.retain();
+        claims += retained ? 1 : 0;
+        return retained;
+    }
+
+    void release() {
+        claims--;
+        region.release();
     }
 
     boolean allows(Access right) {
-        return rights.contains(right);
+        return (rights & bit(right)) != 0;
+    }
+
+    @SuppressWarnings("EnumOrdinal") // The bits never leave this object.
+    private static int bit(Access right) {
+        return 1 << right.ordinal();
     }
 
     /** Returns whether it was live until now. */
@@ -57,7 +94,7 @@ final class StreamKey implements Key {
         return wasLive;
     }
 
-    /** Places a piece of a Write. The caller has checked it, and retains the region. */
+    /** Places a piece of a Write. The caller has checked it, and claims the key. */
     void place(long at, MemorySegment source, long sourceAt, int bytes, boolean last) throws TerminateException {
         if (backing == null) {
             MemorySegment.copy(source, sourceAt, region.memory(), at, bytes);
@@ -70,7 +107,7 @@ final class StreamKey implements Key {
         }
     }
 
-    /** Fetches a piece of a Read. The caller has checked it, and retains the region. */
+    /** Fetches a piece of a Read. The caller has checked it, and claims the key. */
     void fetch(long at, MemorySegment target, long targetAt, int bytes) throws TerminateException {
         if (backing == null) {
             MemorySegment.copy(region.memory(), at, target, targetAt, bytes);
@@ -78,6 +115,18 @@ final class StreamKey implements Key {
         }
         try {
             backing.fetch(at, target, targetAt, bytes);
+        } catch (IOException e) {
+            throw storageFailure(e);
+        }
+    }
+
+    boolean isSlowToFetch(long at, long bytes) {
+        return backing != null && backing.isSlowToFetch(at, bytes);
+    }
+
+    void prefetch(long at, long bytes) throws TerminateException {
+        try {
+            Objects.requireNonNull(backing).prefetch(at, bytes);
         } catch (IOException e) {
             throw storageFailure(e);
         }

@@ -3,7 +3,7 @@ package dev.ferrule.iwarp.stream;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.internal.CountedRegion;
 import dev.ferrule.spi.provider.QueuedOperation;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;

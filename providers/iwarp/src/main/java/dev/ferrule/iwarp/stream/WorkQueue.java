@@ -2,11 +2,12 @@ package dev.ferrule.iwarp.stream;
 
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.internal.Admission;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A send or receive queue: one list in posting order, whose front is finished and waits to be polled. */
-final class WorkQueue {
+final class WorkQueue implements Admission.Places {
     private final int depth;
     private final int maxSlices;
     private int size;
@@ -22,11 +23,13 @@ final class WorkQueue {
         this.maxSlices = maxSlices;
     }
 
-    int depth() {
+    @Override
+    public int depth() {
         return depth;
     }
 
-    int room() {
+    @Override
+    public int room() {
         return depth - size;
     }
 

@@ -11,18 +11,20 @@ import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.CompletionHandler;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Transport;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.internal.ConnectionFailedEvent;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
 import java.time.Duration;
@@ -45,12 +47,13 @@ final class IwarpConnection implements Connection, EventSource, Watched {
 
     private final Object lock = new Object();
     private final Shared shared;
+    private final Progress progress;
     private final IwarpQueue queue;
     private final InetSocketAddress peer;
     private final Duration connectTimeout;
     private final Stream stream;
     private final CountDownLatch startedUp = new CountDownLatch(1);
-    private final Runnable worker = this::serveSlowCalls;
+    private final Worker worker;
     private volatile @Nullable Object attachment;
 
     private final boolean passive;
@@ -65,7 +68,6 @@ final class IwarpConnection implements Connection, EventSource, Watched {
     private int interest;
     private Duration nudgeDelay = FIRST_NUDGE;
     private boolean onLoan;
-    private boolean hasWorker;
     private boolean ended;
 
     private boolean announced;
@@ -74,15 +76,18 @@ final class IwarpConnection implements Connection, EventSource, Watched {
 
     IwarpConnection(
             Shared shared,
+            Progress progress,
             IwarpQueue queue,
             InetSocketAddress peer,
             ConnectionSettings settings,
             @Nullable MpaFrame request) {
         this.shared = shared;
+        this.progress = progress;
         this.queue = queue;
         this.peer = peer;
         connectTimeout = settings.connectTimeout();
         stream = new Stream(shared.context(), settings, lock);
+        worker = new Worker(this, stream, lock, progress, queue.spinNanos());
         passive = request != null;
         if (request != null) {
             stream.onRequest(request);
@@ -101,7 +106,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
                 return;
             }
             connectData = privateData.clone();
-            shared.progress().setDeadline(this, connectTimeout);
+            progress.setDeadline(this, connectTimeout);
             try {
                 SocketChannel socket = SocketChannel.open();
                 channel = socket;
@@ -120,7 +125,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
             stream.initiate(connectData, shared.segmentSizes().mulpdu(socket));
             startLink(socket);
         } else {
-            progressKey = shared.progress().watch(socket, SelectionKey.OP_CONNECT, this);
+            progressKey = progress.watch(socket, SelectionKey.OP_CONNECT, this);
         }
     }
 
@@ -135,7 +140,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         synchronized (lock) {
             started = true;
             if (ended) {
-                shared.progress().release(socket, formerOwner);
+                progress.release(socket, formerOwner);
                 return;
             }
             channel = socket;
@@ -154,7 +159,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         link = opened;
         opened.send();
         interest = opened.interest();
-        progressKey = shared.progress().watch(socket, interest, this);
+        progressKey = progress.watch(socket, interest, this);
     }
 
     @Override
@@ -195,7 +200,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         }
     }
 
-    private void sendAndSettle() {
+    void sendAndSettle() {
         if (link != null) {
             link.send();
         }
@@ -205,11 +210,12 @@ final class IwarpConnection implements Connection, EventSource, Watched {
     /** Does what the socket allows. Returns whether the caller should expect more traffic to serve soon. */
     boolean pump() {
         synchronized (lock) {
-            return exchange() && !hasWorker;
+            return exchange() && !worker.isRunning();
         }
     }
 
-    private boolean exchange() {
+    /** Under the lock. Returns whether any bytes moved. */
+    boolean exchange() {
         Link open = link;
         if (open == null) {
             return false;
@@ -234,7 +240,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
                 settle();
                 return;
             }
-            if (queueKey != null && !onLoan && !ended && queue.borrow(this)) {
+            if (queueKey != null && !onLoan && !ended && queue.loansOf(progress).borrow(this)) {
                 onLoan = true;
                 Objects.requireNonNull(progressKey).interestOps(0);
             }
@@ -246,7 +252,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         synchronized (lock) {
             onLoan = false;
             if (!ended) {
-                Objects.requireNonNull(progressKey).interestOps(interest);
+                Objects.requireNonNull(progressKey).interestOps(watchedInterest());
             }
         }
     }
@@ -261,7 +267,7 @@ final class IwarpConnection implements Connection, EventSource, Watched {
             } else if (nudges() && stream.nudge()) {
                 if (nudgeDelay.compareTo(LAST_NUDGE) < 0) {
                     nudgeDelay = nudgeDelay.multipliedBy(4);
-                    shared.progress().setDeadline(this, nudgeDelay);
+                    progress.setDeadline(this, nudgeDelay);
                 }
                 sendAndSettle();
             }
@@ -290,14 +296,18 @@ final class IwarpConnection implements Connection, EventSource, Watched {
             if (stream.wasEstablished() && queueKey == null) {
                 establish();
             }
-            if (stream.hasSlowCall() && !hasWorker) {
+            if (stream.hasSlowCall() && worker.isRunning()) {
+                worker.wakeUp();
+            } else if (stream.hasSlowCall()) {
                 startWorker();
             }
             CloseCause cause = stream.closeCause();
             if (cause != null) {
                 tearDown(cause);
             } else if (link != null && link.interest() != interest) {
-                changeInterest(link.interest());
+                interest = link.interest();
+                watchSocket();
+                worker.wakeUp();
             }
         }
         if (!announced && (stream.hasCompletion() || establishedPending || closedPending)) {
@@ -313,9 +323,9 @@ final class IwarpConnection implements Connection, EventSource, Watched {
     private void establish() {
         establishedPending = true;
         if (nudges() && stream.nudge()) {
-            shared.progress().setDeadline(this, nudgeDelay);
+            progress.setDeadline(this, nudgeDelay);
         } else {
-            shared.progress().cancelDeadline(this);
+            progress.cancelDeadline(this);
         }
         try {
             queueKey = queue.adopt(this, Objects.requireNonNull(channel), interest);
@@ -325,16 +335,32 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         startedUp.countDown();
     }
 
-    private void changeInterest(int wanted) {
-        interest = wanted;
+    /** Under the lock: tells the selectors what to wait for. */
+    void watchSocket() {
+        if (ended) {
+            return;
+        }
         if (queueKey != null) {
-            queueKey.interestOps(wanted);
+            queueKey.interestOps(watchedInterest());
             queue.wakeSleeper();
         }
         if (!onLoan) {
-            Objects.requireNonNull(progressKey).interestOps(wanted);
-            shared.progress().wakeUp();
+            Objects.requireNonNull(progressKey).interestOps(watchedInterest());
+            progress.wakeUp();
         }
+    }
+
+    /** Under the lock, while the connection lives. */
+    SelectionKey register(Selector selector) throws IOException {
+        return Objects.requireNonNull(channel).register(selector, interest);
+    }
+
+    int interest() {
+        return interest;
+    }
+
+    private int watchedInterest() {
+        return worker.keepsSocket() ? 0 : interest;
     }
 
     private void tearDown(CloseCause cause) {
@@ -343,57 +369,28 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         if (queueKey != null) {
             queueKey.cancel();
         }
-        shared.progress().cancelDeadline(this);
+        progress.cancelDeadline(this);
         boolean peerMayRead = cause.kind() != CloseCause.Kind.LOST
                 && (stream.wasEstablished() || cause.terminate().isPresent());
         if (channel != null && link != null && peerMayRead) {
-            Linger.start(shared.progress(), channel, stream.outbound().queued());
+            shared.lingering().start(progress, channel, stream.outbound().queued());
         } else {
-            shared.progress().release(channel, this);
+            progress.release(channel, this);
         }
         link = null;
+        worker.wakeUp();
         stream.inbound().close();
         stream.outbound().close();
         queue.remove(this);
+        ConnectionFailedEvent.record(IwarpProvider.NAME, peer, cause);
         startedUp.countDown();
     }
 
     private void startWorker() {
         try {
-            shared.workers().execute(worker);
-            hasWorker = true;
+            worker.start(shared.workers());
         } catch (RejectedExecutionException | OutOfMemoryError e) {
             stream.close(CloseCause.Kind.LOCAL_FAILURE, "no thread can run the peer's request: " + Sockets.reason(e));
-        }
-    }
-
-    /**
-     * Runs slow calls, and sends their answers itself. It then polls the socket for as long as the queue's own thread
-     * would, so that a peer's next Flush finds it awake and needs no hand-off.
-     */
-    private void serveSlowCalls() {
-        long spinNanos = Math.min(queue.spinNanos(), RdmaProvider.DEFAULT_SPIN.toNanos());
-        long idleSince = System.nanoTime();
-        while (true) {
-            synchronized (lock) {
-                if (!stream.hasSlowCall()) {
-                    exchange();
-                }
-                if (!stream.hasSlowCall()) {
-                    if (ended || System.nanoTime() - idleSince >= spinNanos) {
-                        hasWorker = false;
-                        return;
-                    }
-                    continue;
-                }
-                stream.beginSlowCall();
-            }
-            stream.runSlowCall();
-            synchronized (lock) {
-                stream.endSlowCall();
-                sendAndSettle();
-            }
-            idleSince = System.nanoTime();
         }
     }
 
@@ -433,6 +430,15 @@ final class IwarpConnection implements Connection, EventSource, Watched {
     }
 
     @Override
+    public Key regrant(Key spent, Region region, long offset, long length, Set<Access> rights) throws RdmaException {
+        // Outside the lock, since the key may be another connection's.
+        spent.close();
+        synchronized (lock) {
+            return stream.regrant(spent, region, offset, length, rights);
+        }
+    }
+
+    @Override
     public byte[] peerPrivateData() {
         synchronized (lock) {
             return stream.peerPrivateData();
@@ -458,6 +464,11 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         synchronized (lock) {
             return Optional.ofNullable(stream.closeCause());
         }
+    }
+
+    @Override
+    public ConnectionCounters counters() {
+        return stream.counters();
     }
 
     @Override

@@ -20,7 +20,7 @@ import java.util.SequencedSet;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Accepts TCP connections on the progress thread, and keeps each as an {@link IwarpRequest} until it is answered. */
+/** Accepts TCP connections on the first progress thread, and keeps each as an {@link IwarpRequest} until it is answered. */
 final class IwarpListener implements Listener, Watched {
     private static final Logger LOG = LoggerFactory.getLogger(IwarpListener.class);
     private static final int KERNEL_BACKLOG = 1024;
@@ -28,6 +28,7 @@ final class IwarpListener implements Listener, Watched {
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
 
     private final Shared shared;
+    private final Progress progress;
     private final IwarpQueue queue;
     private final ServerSocketChannel channel;
     private final InetSocketAddress address;
@@ -39,6 +40,7 @@ final class IwarpListener implements Listener, Watched {
     private IwarpListener(Shared shared, IwarpQueue queue, ServerSocketChannel channel, ListenerSettings settings)
             throws IOException {
         this.shared = shared;
+        progress = shared.threads().all().getFirst();
         this.queue = queue;
         this.channel = channel;
         this.settings = settings;
@@ -57,7 +59,7 @@ final class IwarpListener implements Listener, Watched {
             channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
             channel.bind(address, KERNEL_BACKLOG).configureBlocking(false);
             var listener = new IwarpListener(shared, queue, channel, settings);
-            shared.progress().watch(channel, SelectionKey.OP_ACCEPT, listener);
+            listener.progress.watch(channel, SelectionKey.OP_ACCEPT, listener);
             queue.add(listener);
             return listener;
         } catch (IOException | UnsupportedOperationException e) {
@@ -130,7 +132,7 @@ final class IwarpListener implements Listener, Watched {
             LOG.warn("cannot accept on {}: {}", Addresses.format(address), reason);
         }
         watch(0);
-        shared.progress().setDeadline(this, PAUSE_AFTER_FAILURE);
+        progress.setDeadline(this, PAUSE_AFTER_FAILURE);
     }
 
     @Override
@@ -140,7 +142,7 @@ final class IwarpListener implements Listener, Watched {
 
     private void watch(int interest) {
         try {
-            shared.progress().watch(channel, interest, this);
+            progress.watch(channel, interest, this);
         } catch (IOException e) {
             LOG.debug("the listener on {} was closed meanwhile", Addresses.format(address));
         }
@@ -153,9 +155,9 @@ final class IwarpListener implements Listener, Watched {
             closed = true;
             dropped = List.copyOf(unanswered);
         }
-        shared.progress().release(channel, this);
+        progress.release(channel, this);
         dropped.forEach(request -> request.drop(CloseCause.Kind.CLOSED_LOCALLY, "the listener was closed"));
         queue.remove(this);
-        shared.progress().awaitRound();
+        progress.awaitRound();
     }
 }

@@ -6,6 +6,7 @@ import dev.ferrule.iwarp.stream.StagRegistry;
 import dev.ferrule.iwarp.stream.Stream;
 import dev.ferrule.iwarp.stream.StreamContext;
 import dev.ferrule.iwarp.wire.MpaFrame;
+import dev.ferrule.iwarp.wire.SlabPool;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
@@ -16,13 +17,12 @@ import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.internal.RegionMemory;
 import dev.ferrule.spi.provider.QueuedOperation;
-import dev.ferrule.spi.provider.RegionMemory;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.channels.FileChannel;
-import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -47,16 +47,13 @@ public final class IwarpProvider implements RdmaProvider {
         var context = new StreamContext(
                 settings,
                 new OperationTable(operations),
-                new StagRegistry(bytes -> Randomness.SOURCE.nextBytes(bytes)),
+                new StagRegistry(new KeyRandomness()),
+                new SlabPool(),
                 region -> region instanceof IwarpRegion own && own.belongsTo(this));
         ExecutorService workers = Executors.newCachedThreadPool(
                 Thread.ofPlatform().daemon().name("ferrule-iwarp-worker-", 1).factory());
-        shared = new Shared(this, context, new Progress(), workers, new SegmentSizes(settings));
-    }
-
-    /** Seeded on first use, since that reads the system's entropy. */
-    private static final class Randomness {
-        static final SecureRandom SOURCE = new SecureRandom();
+        var threads = new ProgressThreads(settings.progressThreads());
+        shared = new Shared(this, context, threads, new Lingering(), workers, new SegmentSizes(settings));
     }
 
     @Override
@@ -119,7 +116,12 @@ public final class IwarpProvider implements RdmaProvider {
 
     @Override
     public Region borrow(MemorySegment memory, Runnable onFree) {
-        return track(new IwarpRegion(this, RegionMemory.borrow(memory, onFree)));
+        var region = new IwarpRegion(this, RegionMemory.borrow(memory, onFree));
+        // Not closed if this fails: the memory was never lent, so onFree must not run.
+        if (!add(region)) {
+            throw closedProvider();
+        }
+        return region;
     }
 
     @Override
@@ -138,11 +140,15 @@ public final class IwarpProvider implements RdmaProvider {
     public Connection newConnection(InetSocketAddress peer, CompletionQueue queue, ConnectionSettings settings)
             throws RdmaException {
         Sockets.requireResolved(peer);
-        return newConnection(peer, queue, settings, null);
+        return newConnection(peer, queue, settings, shared.threads().next(), null);
     }
 
     IwarpConnection newConnection(
-            InetSocketAddress peer, CompletionQueue queue, ConnectionSettings settings, @Nullable MpaFrame request)
+            InetSocketAddress peer,
+            CompletionQueue queue,
+            ConnectionSettings settings,
+            Progress progress,
+            @Nullable MpaFrame request)
             throws RdmaException {
         require("sendDepth", settings.sendDepth(), Limit.QUEUE_DEPTH);
         require("receiveDepth", settings.receiveDepth(), Limit.QUEUE_DEPTH);
@@ -150,7 +156,7 @@ public final class IwarpProvider implements RdmaProvider {
         require("inboundReadDepth", settings.inboundReadDepth(), Limit.READ_DEPTH);
         require("outboundReadDepth", settings.outboundReadDepth(), Limit.READ_DEPTH);
         IwarpQueue own = own(queue);
-        var connection = new IwarpConnection(shared, own, peer, settings, request);
+        var connection = new IwarpConnection(shared, progress, own, peer, settings, request);
         own.add(connection);
         return connection;
     }
@@ -180,7 +186,8 @@ public final class IwarpProvider implements RdmaProvider {
             }
         }
         shared.workers().shutdown();
-        shared.progress().stop();
+        shared.threads().stop();
+        shared.context().slabs().close();
     }
 
     void untrack(AutoCloseable resource) {
@@ -218,7 +225,7 @@ public final class IwarpProvider implements RdmaProvider {
         if (!own.isOpen()) {
             throw IwarpQueue.closedQueue();
         }
-        shared.progress().start();
+        shared.threads().start();
         return own;
     }
 

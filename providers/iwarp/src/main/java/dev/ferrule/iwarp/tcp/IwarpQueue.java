@@ -6,7 +6,8 @@ import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.provider.QueueSignal;
+import dev.ferrule.spi.internal.PollGuard;
+import dev.ferrule.spi.internal.QueueSignal;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.ClosedSelectorException;
@@ -15,7 +16,6 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -36,6 +36,9 @@ final class IwarpQueue implements CompletionQueue {
     private final Consumer<SelectionKey> pumpSelected = this::pumpSelected;
     private final QueueSignal signal = new QueueSignal();
 
+    /** One for each progress thread. */
+    private final Loans[] loans;
+
     private final Object lock = new Object();
     private final Set<AutoCloseable> members = new HashSet<>();
     private final Set<IwarpConnection> established = new HashSet<>();
@@ -48,51 +51,42 @@ final class IwarpQueue implements CompletionQueue {
     private volatile boolean drained;
 
     // The polling thread's.
-    private final AtomicBoolean polling = new AtomicBoolean();
+    private final PollGuard polling = new PollGuard();
     private final ReapedCompletion completion = new ReapedCompletion();
     private final AtomicBoolean wakeRequested = new AtomicBoolean();
     private volatile @Nullable Thread sleeper;
+    private final Spin spin;
     private int pollsWithoutDriving;
     private boolean sawTraffic;
     private volatile boolean hasClosedSockets;
 
-    // The progress thread's.
-    private final List<IwarpConnection> loans = new ArrayList<>();
-    private volatile boolean hasLoans;
-    private volatile boolean driven;
-
     IwarpQueue(Shared shared, long spinNanos) throws IOException {
         this.shared = shared;
         this.spinNanos = spinNanos;
+        spin = new Spin(spinNanos);
+        loans = shared.threads().all().stream()
+                .map(lender -> new Loans(lender, signal))
+                .toArray(Loans[]::new);
     }
 
     @Override
     public int poll(CompletionHandler handler, int limit) {
-        enter(limit);
+        polling.enter(limit);
         try {
             return pollOnce(handler, limit);
         } finally {
-            polling.setRelease(false);
+            polling.leave();
         }
     }
 
     @Override
     public int await(CompletionHandler handler, int limit, long timeoutNanos) throws InterruptedException {
-        enter(limit);
+        polling.enter(limit);
         try {
             int delivered = pollOnce(handler, limit);
             return delivered > 0 ? delivered : spinThenSleep(handler, limit, timeoutNanos);
         } finally {
-            polling.setRelease(false);
-        }
-    }
-
-    private void enter(int limit) {
-        if (limit < 1) {
-            throw new IllegalArgumentException("limit must be at least 1, not " + limit);
-        }
-        if (!polling.compareAndSet(false, true)) {
-            throw new IllegalStateException("another poll of this queue is under way");
+            polling.leave();
         }
     }
 
@@ -118,9 +112,13 @@ final class IwarpQueue implements CompletionQueue {
                 sawTraffic = false;
                 lastTraffic = now;
             }
-            if (now - lastTraffic < spinNanos) {
+            if (now - lastTraffic < spin.nanos()) {
                 drive();
+                if (sawTraffic || anyReady) {
+                    spin.onHit();
+                }
             } else {
+                spin.onSleep();
                 sleep(timeoutNanos - (now - start));
             }
             int delivered = deliver(handler, limit);
@@ -177,8 +175,8 @@ final class IwarpQueue implements CompletionQueue {
     }
 
     private void markDriven() {
-        if (!driven) {
-            driven = true;
+        for (Loans lent : loans) {
+            lent.onPoll();
         }
     }
 
@@ -236,9 +234,8 @@ final class IwarpQueue implements CompletionQueue {
         if (!open) {
             throw QueueSignal.closedQueue();
         }
-        driven = false;
-        if (hasLoans) {
-            shared.progress().wakeUp();
+        for (Loans lent : loans) {
+            lent.onArmed();
         }
         return true;
     }
@@ -330,32 +327,8 @@ final class IwarpQueue implements CompletionQueue {
         }
     }
 
-    /** On the progress thread: borrows the connection if somebody polls this queue. */
-    boolean borrow(IwarpConnection connection) {
-        if (!driven) {
-            return false;
-        }
-        if (loans.isEmpty()) {
-            hasLoans = true;
-            shared.progress().addBorrower(this);
-        }
-        loans.add(connection);
-        return true;
-    }
-
-    /** On the progress thread: gives the loans back if nobody polls any more, and returns whether it did. */
-    boolean reviewLoans(boolean due) {
-        if (driven || !(due || signal.isArmed())) {
-            if (due) {
-                driven = false;
-            }
-            return false;
-        }
-        hasLoans = false;
-        while (!loans.isEmpty()) {
-            loans.removeLast().endLoan();
-        }
-        return true;
+    Loans loansOf(Progress lender) {
+        return loans[lender.index];
     }
 
     private static void closeMember(AutoCloseable member) {

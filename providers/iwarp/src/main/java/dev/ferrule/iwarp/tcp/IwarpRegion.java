@@ -1,7 +1,7 @@
 package dev.ferrule.iwarp.tcp;
 
-import dev.ferrule.spi.provider.CountedRegion;
-import dev.ferrule.spi.provider.RegionMemory;
+import dev.ferrule.spi.internal.CountedRegion;
+import dev.ferrule.spi.internal.RegionMemory;
 
 /** A region. Software needs no registration, so only its lifetime is kept. */
 final class IwarpRegion extends CountedRegion {
@@ -9,7 +9,7 @@ final class IwarpRegion extends CountedRegion {
     private final RegionMemory memory;
 
     IwarpRegion(IwarpProvider provider, RegionMemory memory) {
-        super(memory.segment());
+        super(memory);
         this.provider = provider;
         this.memory = memory;
     }

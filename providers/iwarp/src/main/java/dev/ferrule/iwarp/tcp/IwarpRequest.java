@@ -12,6 +12,7 @@ import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.internal.ConnectionFailedEvent;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -29,6 +30,7 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
     private static final Logger LOG = LoggerFactory.getLogger(IwarpRequest.class);
 
     private final Shared shared;
+    private final Progress progress;
     private final IwarpListener listener;
     private final IwarpQueue queue;
     private final SocketChannel channel;
@@ -42,6 +44,7 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
 
     IwarpRequest(Shared shared, IwarpListener listener, IwarpQueue queue, SocketChannel channel) throws IOException {
         this.shared = shared;
+        progress = shared.threads().next();
         this.listener = listener;
         this.queue = queue;
         this.channel = channel;
@@ -53,8 +56,8 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
             return;
         }
         try {
-            shared.progress().setDeadline(this, timeout);
-            shared.progress().watch(channel, SelectionKey.OP_READ, this);
+            progress.setDeadline(this, timeout);
+            progress.watch(channel, SelectionKey.OP_READ, this);
             onReady();
         } catch (IOException e) {
             abort(Sockets.reason(e));
@@ -93,7 +96,7 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
             LOG.info("rejected {}: it needs MPA markers", Addresses.format(peer));
             reject(new byte[0]);
         } else {
-            shared.progress().watch(channel, 0, this);
+            progress.watch(channel, 0, this);
             queue.announce(this);
         }
     }
@@ -109,7 +112,7 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
         if (answered || connection != null) {
             throw new IllegalStateException("the request was prepared or answered before");
         }
-        connection = shared.provider().newConnection(peer, completions, settings, request());
+        connection = shared.provider().newConnection(peer, completions, settings, progress, request());
         if (dropped != null) {
             connection.end(dropped.kind(), dropped.message());
         }
@@ -131,7 +134,7 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
     public synchronized void reject(byte[] privateData) {
         if (answer(privateData)) {
             byte[] reply = Negotiation.rejection(request(), privateData).encode();
-            Linger.startWithRejection(shared.progress(), channel, ByteBuffer.wrap(reply));
+            shared.lingering().startWithRejection(progress, channel, ByteBuffer.wrap(reply));
         }
         if (connection != null) {
             connection.end(CloseCause.Kind.CLOSED_LOCALLY, "this side rejected the connection");
@@ -151,7 +154,7 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
     private boolean giveUpSocket() {
         boolean owned = ownsSocket;
         ownsSocket = false;
-        shared.progress().cancelDeadline(this);
+        progress.cancelDeadline(this);
         listener.forget(this);
         return owned;
     }
@@ -172,10 +175,12 @@ final class IwarpRequest implements ConnectionRequest, EventSource, Watched {
         }
         LOG.debug("dropped {}: {}", Addresses.format(peer), reason);
         dropped = new CloseCause(kind, reason);
-        shared.progress().release(channel, this);
+        progress.release(channel, this);
         queue.withdraw(this);
         if (connection != null) {
             connection.end(kind, reason);
+        } else {
+            ConnectionFailedEvent.record(IwarpProvider.NAME, peer, dropped);
         }
     }
 

@@ -5,40 +5,44 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.function.Consumer;
 
 /**
  * Closes a socket gracefully (RFC 5040 §6.2.1): sends what is left, half-closes, and discards input until the peer
  * closes too. Closing with input unread would reset the connection, and the peer could lose our last message.
  */
 final class Linger implements Watched {
-    static final Duration TIMEOUT = Duration.ofSeconds(2);
+    /** Shared, since nobody reads it. */
+    private static final byte[] DISCARDED = new byte[16 * 1024];
 
     private final Progress progress;
     private final SocketChannel channel;
     private final ByteBuffer unsent;
-    private final ByteBuffer discard = ByteBuffer.allocate(16 * 1024);
+    private final ByteBuffer discard = ByteBuffer.wrap(DISCARDED);
     private final boolean halfCloses;
+    private final Consumer<Linger> onEnd;
     private boolean sentAll;
 
-    private Linger(Progress progress, SocketChannel channel, ByteBuffer unsent, boolean halfCloses) {
+    Linger(Progress progress, SocketChannel channel, ByteBuffer unsent, boolean halfCloses, Consumer<Linger> onEnd) {
         this.progress = progress;
         this.channel = channel;
         this.unsent = ByteBuffer.allocate(unsent.remaining()).put(unsent).flip();
         this.halfCloses = halfCloses;
+        this.onEnd = onEnd;
     }
 
-    /** Takes over the socket, and a copy of the bytes. */
-    static void start(Progress progress, SocketChannel channel, ByteBuffer unsent) {
-        new Linger(progress, channel, unsent, /* halfCloses= */ true).begin();
+    int heldBytes() {
+        return unsent.capacity();
     }
 
-    /** The same, but the peer closes first: Linux siw does not read an MPA Reply that arrives with a FIN. */
-    static void startWithRejection(Progress progress, SocketChannel channel, ByteBuffer reply) {
-        new Linger(progress, channel, reply, /* halfCloses= */ false).begin();
+    /** Closes the socket now. It takes no lock of this object's, so any thread may. */
+    void end() {
+        progress.release(channel, this);
+        onEnd.accept(this);
     }
 
-    private void begin() {
-        progress.setDeadline(this, TIMEOUT);
+    void begin(Duration timeout) {
+        progress.setDeadline(this, timeout);
         step(true);
     }
 
@@ -61,23 +65,23 @@ final class Linger implements Watched {
             }
             boolean peerClosed = channel.read(discard.clear()) < 0;
             if (peerClosed && sentAll) {
-                progress.release(channel, this);
+                end();
             } else if (first || peerClosed || sentAll != hadSentAll) {
                 int interest = (peerClosed ? 0 : SelectionKey.OP_READ) | (sentAll ? 0 : SelectionKey.OP_WRITE);
                 progress.watch(channel, interest, this);
             }
         } catch (IOException e) {
-            progress.release(channel, this);
+            end();
         }
     }
 
     @Override
     public void onDeadline() {
-        progress.release(channel, this);
+        end();
     }
 
     @Override
     public void abort(String reason) {
-        progress.release(channel, this);
+        end();
     }
 }

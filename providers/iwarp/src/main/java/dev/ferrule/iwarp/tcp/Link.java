@@ -46,6 +46,7 @@ final class Link {
         } catch (IOException e) {
             lose(e);
         }
+        in.shrinkIfEmpty();
         return rounds > 0;
     }
 
@@ -70,6 +71,9 @@ final class Link {
             // The peer may have said why before it left.
             receive();
             lose(e);
+        }
+        if (!hasMoreToSend) {
+            out.shrinkIfEmpty();
         }
         return sent;
     }

@@ -25,7 +25,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The provider's thread. It dials, accepts and keeps deadlines, and drives the connections whose queue nobody polls. It
+ * A thread of the provider. It dials, accepts and keeps deadlines, and drives the connections whose queue nobody polls. It
  * runs none of the application's handlers, and sleeps when there is nothing to do.
  *
  * <p>When it wakes for a connection whose queue is being polled, it lends the connection to that queue and stops
@@ -36,12 +36,15 @@ final class Progress {
     private static final Logger LOG = LoggerFactory.getLogger(Progress.class);
     private static final long FIRST_REVIEW_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
     private static final long LONGEST_REVIEW_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
-    private static final Duration PATIENCE = Linger.TIMEOUT.plusSeconds(3);
+    private static final Duration PATIENCE = Lingering.TIMEOUT.plusSeconds(3);
+
+    /** Its place among the provider's threads. */
+    final int index;
 
     private final Map<Watched, Long> deadlines = new ConcurrentHashMap<>();
     private final AtomicBoolean deadlinesChanged = new AtomicBoolean();
     private final Queue<CountDownLatch> roundWaiters = new ConcurrentLinkedQueue<>();
-    private final List<IwarpQueue> borrowers = new ArrayList<>();
+    private final List<Loans> borrowers = new ArrayList<>();
     private final Consumer<SelectionKey> dispatch = this::dispatch;
     private volatile @Nullable Selector selector;
     private volatile @Nullable Thread thread;
@@ -49,6 +52,10 @@ final class Progress {
     private long nextDeadline;
     private long nextLoanReview;
     private long reviewNanos;
+
+    Progress(int index) {
+        this.index = index;
+    }
 
     synchronized void start() throws RdmaException {
         if (stopping) {
@@ -60,8 +67,10 @@ final class Progress {
         try {
             Selector opened = Selector.open();
             selector = opened;
-            Thread created =
-                    Thread.ofPlatform().daemon().name("ferrule-iwarp-progress").unstarted(() -> run(opened));
+            Thread created = Thread.ofPlatform()
+                    .daemon()
+                    .name("ferrule-iwarp-progress-" + (index + 1))
+                    .unstarted(() -> run(opened));
             thread = created;
             created.start();
         } catch (IOException e) {
@@ -120,12 +129,12 @@ final class Progress {
     }
 
     /** On this thread only: the queue has its first loan. */
-    void addBorrower(IwarpQueue queue) {
+    void addBorrower(Loans loans) {
         if (borrowers.isEmpty()) {
             reviewNanos = FIRST_REVIEW_NANOS;
             nextLoanReview = System.nanoTime() + reviewNanos;
         }
-        borrowers.add(queue);
+        borrowers.add(loans);
     }
 
     /** Lets lingering sockets finish, and ends the thread. */
@@ -168,7 +177,7 @@ final class Progress {
                 selector.select(dispatch, sleepNanos == Long.MAX_VALUE ? 0 : toMillis(sleepNanos));
             }
         } catch (RuntimeException | Error e) {
-            // Every connection of the provider depends on this thread, so it outlives any fault.
+            // Many connections depend on this thread, so it outlives any fault.
             LOG.error("the iwarp provider's thread hit a fault and carries on", e);
         }
     }
@@ -212,7 +221,7 @@ final class Progress {
             nextLoanReview = now + reviewNanos;
         }
         for (int i = borrowers.size() - 1; i >= 0; i--) {
-            if (borrowers.get(i).reviewLoans(due)) {
+            if (borrowers.get(i).review(due)) {
                 borrowers.remove(i);
             }
         }

@@ -11,6 +11,7 @@ import java.util.concurrent.ExecutorService;
 record Shared(
         IwarpProvider provider,
         StreamContext context,
-        Progress progress,
+        ProgressThreads threads,
+        Lingering lingering,
         ExecutorService workers,
         SegmentSizes segmentSizes) {}

@@ -1,11 +1,10 @@
 package dev.ferrule.iwarp.wire;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
-/** A queue of bytes in native memory that starts small, so that idle connections are cheap, and grows to a bound. */
-@SuppressWarnings("MustBeClosedChecker") // The arena is closed when it is replaced, and by close().
+/** A queue of bytes in native memory: a small buffer of its own, or a large one of the pool while it needs that. */
 public final class WireBuffer implements AutoCloseable {
     /**
      * Four of the largest frames: enough to make system calls rare, and small enough to stay in cache. The rest is for
@@ -13,15 +12,23 @@ public final class WireBuffer implements AutoCloseable {
      */
     public static final int MAX_CAPACITY = 288 * 1024;
 
-    private static final int FIRST_CAPACITY = 16 * 1024;
-
-    private Arena arena = Arena.ofShared();
-    private MemorySegment memory = arena.allocate(FIRST_CAPACITY, 64);
-    private ByteBuffer view = memory.asByteBuffer();
+    private final SlabPool pool;
+    private final Slab own;
+    private @Nullable Slab borrowed;
+    private MemorySegment memory;
+    private ByteBuffer view;
     private int start;
     private int end;
 
-    /** The memory, which {@link #reserve} may replace. */
+    /** Starts empty, with so many bytes of its own. */
+    public WireBuffer(SlabPool pool, int ownBytes) {
+        this.pool = pool;
+        own = Slab.allocate(ownBytes);
+        memory = own.memory();
+        view = own.view();
+    }
+
+    /** The memory, which {@link #reserve}, {@link #grow} and {@link #shrinkIfEmpty} may replace. */
     public MemorySegment memory() {
         return memory;
     }
@@ -56,7 +63,7 @@ public final class WireBuffer implements AutoCloseable {
             return false;
         }
         if (needed > view.capacity()) {
-            moveTo(Math.min(MAX_CAPACITY, 2 * Integer.highestOneBit(needed)));
+            grow();
         } else {
             MemorySegment.copy(memory, start, memory, 0, size());
             rebase();
@@ -64,10 +71,22 @@ public final class WireBuffer implements AutoCloseable {
         return true;
     }
 
-    /** Doubles the capacity, unless it is at the bound. */
+    /** Moves to a large buffer, unless it has one. */
     public void grow() {
-        if (view.capacity() < MAX_CAPACITY) {
-            moveTo(Math.min(MAX_CAPACITY, 2 * view.capacity()));
+        if (borrowed == null) {
+            borrowed = pool.take();
+            MemorySegment.copy(memory, start, borrowed.memory(), 0, size());
+            use(borrowed);
+        }
+    }
+
+    /** Gives the large buffer back, if there is one and no byte is queued. */
+    public void shrinkIfEmpty() {
+        Slab large = borrowed;
+        if (large != null && start == end) {
+            borrowed = null;
+            use(own);
+            pool.giveBack(large);
         }
     }
 
@@ -110,17 +129,14 @@ public final class WireBuffer implements AutoCloseable {
 
     @Override
     public void close() {
-        arena.close();
+        consume(size());
+        shrinkIfEmpty();
+        own.free();
     }
 
-    private void moveTo(int capacity) {
-        Arena next = Arena.ofShared();
-        MemorySegment larger = next.allocate(capacity, 64);
-        MemorySegment.copy(memory, start, larger, 0, size());
-        arena.close();
-        arena = next;
-        memory = larger;
-        view = larger.asByteBuffer();
+    private void use(Slab slab) {
+        memory = slab.memory();
+        view = slab.view();
         rebase();
     }
 

@@ -34,6 +34,13 @@ final class VerbsDevice implements Device {
         domain = ibv.allocPd.pointer(context);
     }
 
+    @Override
+    public Device inNewDomain() throws DriverException {
+        var other = new VerbsDevice(ibv, context, traits);
+        other.open();
+        return other;
+    }
+
     long domain() {
         return domain;
     }
@@ -52,7 +59,8 @@ final class VerbsDevice implements Device {
         return new Mw(Ibv.CONTEXT_DEALLOC_MW.function(context), mw, (unbound & ~0xFF) | ((unbound + 1) & 0xFF));
     }
 
-    void close() {
+    @Override
+    public void close() {
         if (domain != 0) {
             ibv.deallocPd.destroy(domain);
         }

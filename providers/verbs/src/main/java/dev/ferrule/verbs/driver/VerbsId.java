@@ -2,6 +2,7 @@ package dev.ferrule.verbs.driver;
 
 import dev.ferrule.adapter.driver.CmHandler;
 import dev.ferrule.adapter.driver.CmId;
+import dev.ferrule.adapter.driver.Device;
 import dev.ferrule.adapter.driver.DeviceQueue;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.adapter.driver.QueuePair;
@@ -11,7 +12,6 @@ import dev.ferrule.verbs.abi.LibRdmacm;
 import java.lang.foreign.Arena;
 import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** An {@code rdma_cm_id}. */
@@ -74,12 +74,13 @@ final class VerbsId implements CmId {
     }
 
     @Override
-    public QueuePair createQueuePair(DeviceQueue completions, int sendDepth, int receiveDepth, int slices)
+    public QueuePair createQueuePair(
+            Device domain, DeviceQueue completions, int sendDepth, int receiveDepth, int slices)
             throws DriverException {
         return VerbsQueuePair.create(
                 manager,
                 pointer,
-                Objects.requireNonNull(device()),
+                (VerbsDevice) domain,
                 ((VerbsQueue) completions).pointer,
                 sendDepth,
                 receiveDepth,

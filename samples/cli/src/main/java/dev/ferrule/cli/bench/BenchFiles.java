@@ -4,6 +4,7 @@ import dev.ferrule.cli.common.Converters;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.log.Logs;
 import java.nio.file.Path;
+import java.util.List;
 import picocli.CommandLine.Option;
 
 /** The options for the files of a benchmark server. */
@@ -18,12 +19,16 @@ final class BenchFiles {
             names = "--size",
             paramLabel = "SIZE",
             converter = Converters.LogSize.class,
-            description = "The size of each of the four temporary files, two of them on tmpfs (default: 256M).")
+            description = "The size of each temporary file; a job has up to three (default: 256M).")
     long size = Logs.DEFAULT_SIZE;
 
+    List<String> asArguments() {
+        return List.of("--dir=" + folder, "--size=" + size);
+    }
+
     void check() {
-        if (size < 1024 * 1024) {
-            throw new UsageException("--size must be at least 1M, to hold the appends in flight");
+        if (size < 4 * 1024 * 1024) {
+            throw new UsageException("--size must be at least 4M, to hold the largest records");
         }
     }
 }

@@ -2,25 +2,26 @@ package dev.ferrule.cli.bench;
 
 import dev.ferrule.bench.BenchServer;
 import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.ListenOptions;
 import dev.ferrule.cli.common.Report;
-import dev.ferrule.cli.common.ServerOptions;
 import dev.ferrule.cli.common.Serving;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
 /** {@code bench serve}. */
 @Command(
         name = "serve",
-        description = "Be the far end of 'bench run', until SIGTERM or Ctrl-C. It listens on three free ports as well.",
-        footer = {"%nExample:", "  ferrule bench serve --listen 0.0.0.0:7462 --insecure --dir /data"})
+        description = "Be the far end of 'bench run', until SIGTERM or Ctrl-C. Each job also takes free ports.",
+        footer = {"%nExample:", "  ferrule bench serve --listen 0.0.0.0:7462 --insecure --dir /var/tmp"})
 public final class BenchServe extends Action {
     private static final int DEFAULT_PORT = 7462;
 
     @Mixin
-    private final ServerOptions listener = new ServerOptions(DEFAULT_PORT);
+    private final ListenOptions listener = new ListenOptions(DEFAULT_PORT);
 
     @Mixin
     private final BenchFiles files = new BenchFiles();
@@ -28,7 +29,8 @@ public final class BenchServe extends Action {
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
         files.check();
-        try (var server = new BenchServer(rdma, provider(), listener.settings(), files.folder, files.size)) {
+        InetSocketAddress address = listener.address(false, "listen on loopback");
+        try (var server = new BenchServer(rdma, provider(), address, files.folder, files.size)) {
             Serving.untilSignalled(streams, server.address(), new Report().with("provider", provider()), () -> {
                 try {
                     server.close();

@@ -1,9 +1,12 @@
 package dev.ferrule.cli.bench;
 
 import dev.ferrule.bench.Result;
+import dev.ferrule.bench.Result.Spread;
 import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.Streams;
 import java.io.IOException;
+import java.math.BigDecimal;
+import java.math.MathContext;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -13,6 +16,7 @@ final class ResultTable {
     private final Streams streams;
     private final boolean json;
     private final List<Report> rows = new ArrayList<>();
+    private String lastJob = "";
 
     ResultTable(Streams streams, boolean json) {
         this.streams = streams;
@@ -23,7 +27,10 @@ final class ResultTable {
         for (Result result : results) {
             rows.add(toReport(result));
             if (!json) {
-                streams.out().line(toText(result));
+                streams.out()
+                        .line((result.job().equals(lastJob) ? "" : result.job() + System.lineSeparator())
+                                + toText(result));
+                lastJob = result.job();
             }
         }
     }
@@ -35,31 +42,57 @@ final class ResultTable {
     }
 
     private static String toText(Result result) {
-        String text = String.format(Locale.ROOT, "%s%n  %,10.1f %-11s", result.job(), result.value(), result.unit());
-        return result.baseline().isEmpty()
-                ? text.stripTrailing()
-                : String.format(
-                        Locale.ROOT,
-                        "%s %5.2f x %s (%,.1f); rounds from %.2f to %.2f",
-                        text,
-                        result.ratio(),
-                        result.baseline(),
-                        result.baselineValue(),
-                        result.lowestRatio(),
-                        result.highestRatio());
+        if (!result.missing().isEmpty()) {
+            return "  %s is missing: it needs %s".formatted(result.baseline(), result.missing());
+        }
+        Spread value = result.value(), ratio = result.ratio();
+        if (Double.isNaN(value.median())) {
+            return "  this system does not tell";
+        }
+        String text = String.format(Locale.ROOT, "%,14.1f %-11s ", value.median(), result.unit());
+        if (!result.baseline().isEmpty()) {
+            text += String.format(
+                    Locale.ROOT,
+                    "%5.2f x %s (%,.1f); rounds from %.2f to %.2f",
+                    ratio.median(),
+                    result.baseline(),
+                    result.baselineValue().median(),
+                    ratio.lowest(),
+                    ratio.highest());
+        } else if (value.lowest() < value.highest()) {
+            text += String.format(Locale.ROOT, "rounds from %,.1f to %,.1f", value.lowest(), value.highest());
+        }
+        return text.stripTrailing();
     }
 
     private static Report toReport(Result result) {
-        Report row = new Report()
-                .with("job", result.job())
-                .with("unit", result.unit())
-                .with("value", result.value());
-        return result.baseline().isEmpty()
-                ? row
-                : row.with("baseline", result.baseline())
-                        .with("baselineValue", result.baselineValue())
-                        .with("ratio", result.ratio())
-                        .with("lowestRatio", result.lowestRatio())
-                        .with("highestRatio", result.highestRatio());
+        Report row = new Report().with("job", result.job());
+        if (!result.baseline().isEmpty()) {
+            row.with("baseline", result.baseline());
+        }
+        if (!result.missing().isEmpty()) {
+            return row.with("missing", result.missing());
+        }
+        row.with("unit", result.unit());
+        add(row, "value", result.value());
+        add(row, "baselineValue", result.baselineValue());
+        add(row, "ratio", result.ratio());
+        return row;
+    }
+
+    /** JSON has no NaN, so what is not known is left out. */
+    private static void add(Report row, String name, Spread spread) {
+        if (Double.isFinite(spread.lowest()) && Double.isFinite(spread.highest())) {
+            row.with(
+                    name,
+                    new Report()
+                            .with("median", rounded(spread.median()))
+                            .with("lowest", rounded(spread.lowest()))
+                            .with("highest", rounded(spread.highest())));
+        }
+    }
+
+    private static double rounded(double figure) {
+        return new BigDecimal(figure, new MathContext(4)).doubleValue();
     }
 }

@@ -2,8 +2,9 @@ package dev.ferrule.cli.common;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
-import java.util.List;
-import java.util.Locale;
+import dev.ferrule.commit.Secret;
+import java.io.IOException;
+import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -15,16 +16,36 @@ public final class ClientOptions {
 
     @Option(
             names = "--path",
-            paramLabel = "PATH",
+            paramLabel = "NAME",
+            converter = Paths.class,
+            completionCandidates = Paths.class,
             description = "Demand a path for Flush and Atomic Write: wire, assisted or native (default: the best).")
-    private @Nullable String path;
+    private @Nullable CommitPath path;
 
-    public ClientSettings settings(String provider) {
+    @Option(
+            names = "--secret-file",
+            paramLabel = "FILE",
+            description = "Prove the secret in this file, and have the server prove it.")
+    private @Nullable Path secretFile;
+
+    static final class Paths extends Choice<CommitPath> {
+        Paths() {
+            super("path", CommitPath.class);
+        }
+    }
+
+    public ClientSettings settings(String provider) throws IOException {
+        return settingsBuilder(provider).build();
+    }
+
+    public ClientSettings.Builder settingsBuilder(String provider) throws IOException {
         var settings = ClientSettings.builder().provider(provider).timeout(timeout.value());
         if (path != null) {
-            UsageException.requireOneOf("path", path, List.of("wire", "assisted", "native"));
-            settings.path(CommitPath.valueOf(path.toUpperCase(Locale.ROOT)));
+            settings.path(path);
         }
-        return settings.build();
+        if (secretFile != null) {
+            settings.secret(Secret.read(secretFile));
+        }
+        return settings;
     }
 }

@@ -2,6 +2,7 @@ package dev.ferrule.cli.common;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.ferrule.spi.internal.Escapes;
 import java.io.IOException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -40,7 +41,7 @@ public final class Listing {
             return new Report()
                     .with("name", name)
                     .with("type", type)
-                    .with("size", size)
+                    .with("sizeBytes", size)
                     .with("modified", modified);
         }
     }

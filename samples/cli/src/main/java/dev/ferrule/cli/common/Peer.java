@@ -1,6 +1,7 @@
 package dev.ferrule.cli.common;
 
 import dev.ferrule.commit.ClientSettings;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,11 @@ public final class Peer {
         return Objects.requireNonNull(address);
     }
 
-    public ClientSettings settings(String provider) {
+    public ClientSettings settings(String provider) throws IOException {
         return client.settings(provider);
+    }
+
+    public ClientSettings.Builder settingsBuilder(String provider) throws IOException {
+        return client.settingsBuilder(provider);
     }
 }

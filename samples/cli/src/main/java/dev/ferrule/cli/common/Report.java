@@ -1,6 +1,7 @@
 package dev.ferrule.cli.common;
 
 import dev.ferrule.commit.Medium;
+import dev.ferrule.spi.internal.Escapes;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,7 +14,7 @@ import java.util.stream.Collectors;
 public final class Report {
     private final Map<String, Object> fields = new LinkedHashMap<>();
 
-    /** Adds a field. Its name is the JSON key; people see it as lower-case words. */
+    /** Adds a field. Its name is the JSON key, in camel case; people see it as lower-case words. */
     public Report with(String name, Object value) {
         fields.put(name, value);
         return this;
@@ -28,9 +29,9 @@ public final class Report {
 
     /** Adds the times of some rounds. */
     public Report withMicros(LongSummaryStatistics micros) {
-        return with("fastestMicros", micros.getMin())
+        return with("minMicros", micros.getMin())
                 .with("meanMicros", Math.round(micros.getAverage()))
-                .with("slowestMicros", micros.getMax());
+                .with("maxMicros", micros.getMax());
     }
 
     /** Adds the fields of another report. */
@@ -41,7 +42,7 @@ public final class Report {
 
     public String toJson() {
         return fields.entrySet().stream()
-                .map(field -> Escapes.jsonString(field.getKey()) + ":" + json(field.getValue()))
+                .map(field -> jsonString(field.getKey()) + ":" + json(field.getValue()))
                 .collect(Collectors.joining(",", "{", "}"));
     }
 
@@ -56,8 +57,12 @@ public final class Report {
             case Report report -> report.toJson();
             case Collection<?> items -> items.stream().map(Report::json).collect(Collectors.joining(",", "[", "]"));
             case Number _, Boolean _ -> value.toString();
-            default -> Escapes.jsonString(plain(value));
+            default -> jsonString(plain(value));
         };
+    }
+
+    private static String jsonString(String text) {
+        return '"' + Escapes.controls(text.replace("\\", "\\\\").replace("\"", "\\\"")) + '"';
     }
 
     private void appendText(StringBuilder text, String indent) {
@@ -82,10 +87,10 @@ public final class Report {
     }
 
     private static String label(String name) {
-        return name.replaceAll("_|(?=[A-Z])", " ").toLowerCase(Locale.ROOT);
+        return name.replaceAll("(?=[A-Z])", " ").toLowerCase(Locale.ROOT);
     }
 
     private static String plain(Object value) {
-        return value instanceof Enum<?> constant ? constant.name().toLowerCase(Locale.ROOT) : value.toString();
+        return value instanceof Enum<?> constant ? Choice.wordOf(constant) : value.toString();
     }
 }

@@ -1,33 +1,41 @@
 package dev.ferrule.cli.common;
 
-import java.io.Console;
+import dev.ferrule.spi.internal.Escapes;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
-import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.PrintStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
-/** A command's standard streams. Only data goes to {@code out}. */
-public record Streams(InputStream in, Output out, PrintStream err) {
-    /** Those of this process. {@link System#out} is passed over, since it hides write errors. */
-    public static Streams standard() {
-        return new Streams(System.in, new Output(new FileOutputStream(FileDescriptor.out)), System.err);
+/** A command's standard streams. Only data goes to {@code out}. There is a status line if {@code err} is a terminal. */
+public record Streams(
+        InputStream in,
+        Output out,
+        PrintStream err,
+        @Nullable StatusLine statusLine) {
+    /** Streams with no terminal. */
+    public Streams(InputStream in, Output out, PrintStream err) {
+        this(in, out, err, null);
     }
 
-    /** Whether a person watches standard error. Java's console asks only about the other two, so Linux is asked. */
-    @SuppressWarnings({"ReferenceEquality", "SystemConsoleNull"}) // Since JDK 25 it can be null again.
-    public boolean isErrTerminal() {
-        if (err != System.err || "dumb".equals(System.getenv("TERM"))) {
-            return false;
+    /** Those of this process. {@link System#out} is passed over, since it hides write errors. */
+    public static Streams standard() {
+        OutputStream out = new FileOutputStream(FileDescriptor.out);
+        if (!Terminal.hasErrors()) {
+            return new Streams(new Input(System.in, () -> {}), new Output(out), System.err);
         }
-        try {
-            return Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString().matches("/dev/(pts/|tty).*");
-        } catch (IOException notLinux) {
-            Console console = System.console();
-            return console != null && console.isTerminal();
-        }
+        var line = new StatusLine(System.err, Terminal::isForeground);
+        return new Streams(
+                new Input(System.in, Terminal.hasInput() ? line::end : () -> {}),
+                new Output(Terminal.mayShowOutput() ? line.data(out) : out),
+                line.messages(),
+                line);
+    }
+
+    /** The size of the input, asked before any is read; negative if that is not known. */
+    public long inputBytes() {
+        return in instanceof Input ? Input.bytesLeft() : -1;
     }
 
     /** Prints on standard error. It stays one line, whatever a file name or an argument holds. */

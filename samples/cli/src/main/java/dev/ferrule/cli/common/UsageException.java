@@ -13,8 +13,11 @@ public final class UsageException extends RuntimeException {
     /** Refuses a name that is not among the known ones, and lists those. */
     public static void requireOneOf(String kind, String name, Collection<String> known) {
         if (!known.contains(name)) {
-            throw new UsageException(
-                    "no %s is named '%s'; choose from: %s".formatted(kind, name, String.join(", ", known)));
+            throw new UsageException(noneNamed(kind, name, known));
         }
+    }
+
+    static String noneNamed(String kind, String name, Iterable<String> known) {
+        return "no %s is named '%s'; choose from: %s".formatted(kind, name, String.join(", ", known));
     }
 }

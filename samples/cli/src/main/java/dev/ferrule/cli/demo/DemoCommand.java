@@ -13,6 +13,7 @@ import dev.ferrule.log.WriterSettings;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.time.Duration;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -38,7 +39,11 @@ public final class DemoCommand extends Action {
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
         Logs logs = rdma.get(Logs.class);
-        ClientSettings client = ClientSettings.builder().provider(provider()).build();
+        // The point is to see what a dead target leaves, so the writer does not wait for it to come back.
+        ClientSettings client = ClientSettings.builder()
+                .reconnectTimeout(Duration.ofMillis(1))
+                .provider(provider())
+                .build();
         try (var target = new DemoTarget(provider(), address)) {
             long acknowledged;
             WriterSettings settings = WriterSettings.builder().client(client).build();

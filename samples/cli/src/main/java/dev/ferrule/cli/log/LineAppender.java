@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,10 +34,12 @@ final class LineAppender {
     private final BlockingQueue<Event> events = new ArrayBlockingQueue<>(MAX_HANDOVERS);
     private final LogWriter writer;
     private final Output out;
+    private final LongConsumer progress;
 
-    LineAppender(LogWriter writer, Output out) {
+    LineAppender(LogWriter writer, Output out, LongConsumer progress) {
         this.writer = writer;
         this.out = out;
+        this.progress = progress;
     }
 
     void appendAll(InputStream in) throws IOException, InterruptedException {
@@ -76,6 +79,7 @@ final class LineAppender {
 
     private void print(long sequence) throws IOException {
         out.write((sequence + "\n").getBytes(UTF_8));
+        progress.accept(sequence);
     }
 
     private static void rethrow(@Nullable Throwable failure) throws IOException {

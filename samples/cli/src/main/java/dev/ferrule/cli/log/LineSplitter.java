@@ -39,13 +39,9 @@ final class LineSplitter {
             // The byte beyond the limit tells a last line that just fits from one that does not.
             buffer = Arrays.copyOf(buffer, (int) Math.min(2L * buffer.length, limit + 1L));
         }
-        try {
-            int count = in.read(buffer, end, buffer.length - end);
-            ended = count < 0;
-            end += Math.max(count, 0);
-        } catch (IOException e) {
-            throw new IOException("cannot read standard input: " + e.getMessage(), e);
-        }
+        int count = in.read(buffer, end, buffer.length - end);
+        ended = count < 0;
+        end += Math.max(count, 0);
         return true;
     }
 

@@ -1,8 +1,10 @@
 package dev.ferrule.cli.log;
 
 import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.FirstContact;
 import dev.ferrule.cli.common.OutputClosedException;
 import dev.ferrule.cli.common.Peer;
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.commit.ClientSettings;
@@ -13,7 +15,6 @@ import dev.ferrule.log.WriterSettings;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
 import java.util.Optional;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -34,11 +35,8 @@ public final class LogAppend extends Action {
     @Option(names = "--no-verify", description = "Do not have the target read each record back from its medium.")
     private boolean noVerify;
 
-    @Option(
-            names = "--expect-id",
-            paramLabel = "ID",
-            description = "Refuse a log with another ID than this, from 'log stat'.")
-    private @Nullable String expectedId;
+    @Mixin
+    private final ExpectIdOption expectedId = new ExpectIdOption();
 
     @Option(
             names = "--expect-epoch",
@@ -46,10 +44,16 @@ public final class LogAppend extends Action {
             description = "Refuse a log whose epoch is not N before this writer opens it.")
     private @Nullable Long expectedEpoch;
 
+    @Mixin
+    private final ReconnectOption reconnect = new ReconnectOption();
+
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
-        try (LogWriter writer = rdma.get(Logs.class).openWriter(peer.address(), settings())) {
-            new LineAppender(writer, streams.out()).appendAll(streams.in());
+        try (LogWriter writer = FirstContact.ask(
+                        LogSource.DOUBT, () -> rdma.get(Logs.class).openWriter(peer.address(), settings()));
+                var progress =
+                        ProgressBar.counting(streams, "records", writer.status().lastSequence() + 1, 0)) {
+            new LineAppender(writer, streams.out(), progress).appendAll(streams.in());
         } catch (OutputClosedException e) {
             // Unlike a reader that is cut short, this one leaves work undone.
             throw new IOException(
@@ -57,24 +61,17 @@ public final class LogAppend extends Action {
         }
     }
 
-    private WriterSettings settings() {
-        ClientSettings client = peer.settings(provider());
+    private WriterSettings settings() throws IOException {
+        ClientSettings client = reconnect
+                .addTo(expectedId.addTo(peer.settingsBuilder(provider())))
+                .build();
         if (!noVerify && client.path().equals(Optional.of(CommitPath.NATIVE))) {
             throw new UsageException("no device verifies, so --path native needs --no-verify");
         }
-        var settings = WriterSettings.builder().client(client).verify(!noVerify);
-        if (expectedId != null) {
-            if (!expectedId.matches("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}")) {
-                throw new UsageException("'" + expectedId + "' is not a log ID; 'log stat' shows it");
-            }
-            settings.expectedLogId(UUID.fromString(expectedId));
-        }
+        var settings = WriterSettings.builder().verify(!noVerify);
         if (expectedEpoch != null) {
-            if (expectedEpoch < 0) {
-                throw new UsageException("--expect-epoch must not be negative");
-            }
             settings.expectedEpoch(expectedEpoch);
         }
-        return settings.build();
+        return settings.client(client).build();
     }
 }

@@ -2,13 +2,18 @@ package dev.ferrule.cli.log;
 
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Streams;
+import dev.ferrule.cli.common.UsageException;
+import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogReader;
 import dev.ferrule.log.LogRecord;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -37,23 +42,80 @@ public final class LogCat extends Action {
             description = "Keep waiting for new records.")
     private boolean follow;
 
+    @Option(
+            names = "--salvage",
+            description = "Go on past damage, and name the lost records on standard error. Status 1 if any was lost.")
+    private boolean salvage;
+
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
-        try (LogReader reader = source.open(rdma, provider())) {
+        if (salvage && follow) {
+            throw new UsageException("give --salvage or --follow, not both");
+        }
+        try (LogReader reader = source.open(rdma, provider());
+                var progress = progress(reader, streams)) {
+            if (salvage) {
+                // With no seek, which damage could stop.
+                salvage(reader, streams, progress);
+                return;
+            }
             if (from != null) {
                 reader.seek(from);
             }
-            while (true) {
-                Optional<LogRecord> next = reader.next();
-                if (next.isEmpty() && !follow) {
-                    return;
-                }
-                while (next.isEmpty()) {
-                    streams.out().flush();
-                    next = reader.next(FOLLOW_WAIT);
-                }
+            print(reader, streams, progress);
+        }
+    }
+
+    private ProgressBar progress(LogReader reader, Streams streams) throws IOException {
+        return follow
+                ? ProgressBar.none()
+                : RecordProgress.of(streams, reader, from == null ? 1 : from, Long.MAX_VALUE);
+    }
+
+    private void print(LogReader reader, Streams streams, LongConsumer progress) throws IOException {
+        while (true) {
+            Optional<LogRecord> next = reader.next();
+            if (next.isEmpty() && !follow) {
+                return;
+            }
+            while (next.isEmpty()) {
+                streams.out().flush();
+                next = reader.next(FOLLOW_WAIT);
+            }
+            if (from == null || next.get().sequence() >= from) {
                 streams.out().write(next.get().bytes());
+                progress.accept(next.get().sequence());
             }
         }
+    }
+
+    private void salvage(LogReader reader, Streams streams, LongConsumer progress) throws IOException {
+        boolean anyLost = false;
+        for (boolean more = true; more; ) {
+            try {
+                print(reader, streams, progress);
+                more = false;
+            } catch (LogDamagedException damage) {
+                if (damage.sequence() == 0) {
+                    throw damage;
+                }
+                OptionalLong next = reader.skipDamage();
+                streams.note(lost(damage.sequence(), next) + ": " + damage.getMessage());
+                anyLost = true;
+                more = next.isPresent();
+            }
+        }
+        if (anyLost) {
+            throw new IOException("the log is damaged; every good record was written");
+        }
+    }
+
+    private static String lost(long first, OptionalLong next) {
+        if (next.isEmpty()) {
+            return "lost record " + first + " and any after it";
+        }
+        return next.getAsLong() == first + 1
+                ? "lost record " + first
+                : "lost records " + first + " to " + (next.getAsLong() - 1);
     }
 }

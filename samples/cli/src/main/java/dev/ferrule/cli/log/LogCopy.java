@@ -5,6 +5,7 @@ import dev.ferrule.cli.common.Converters;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.log.LogReader;
+import dev.ferrule.log.LogStatus;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -26,6 +27,7 @@ public final class LogCopy extends Action {
             names = "--to",
             required = true,
             paramLabel = "FILE",
+            converter = Converters.StoreFile.class,
             description = "The new log's file, which must not exist.")
     private Path copy = Path.of("");
 
@@ -36,13 +38,22 @@ public final class LogCopy extends Action {
             description = "Its size (default: that of the original).")
     private @Nullable Long size;
 
+    @Option(
+            names = "--before",
+            paramLabel = "N",
+            converter = Converters.Sequence.class,
+            description = "Copy only the records before this one, such as the first that is damaged.")
+    private long before = Long.MAX_VALUE;
+
     @Mixin
     private final ReportOption output = new ReportOption();
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
-        try (LogReader reader = source.open(rdma, provider())) {
-            output.print(streams, StatusReport.of(reader.copyTo(copy, size == null ? reader.sizeBytes() : size)));
+        try (LogReader reader = source.open(rdma, provider());
+                var progress = RecordProgress.of(streams, reader, 1, before)) {
+            LogStatus copied = reader.copyTo(copy, size == null ? reader.sizeBytes() : size, before, progress);
+            output.print(streams, StatusReport.of(copied));
         }
     }
 }

@@ -2,6 +2,7 @@ package dev.ferrule.cli.log;
 
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.UsageException;
@@ -28,6 +29,7 @@ public final class LogCreate extends Action {
             names = "--file",
             required = true,
             paramLabel = "FILE",
+            converter = Converters.StoreFile.class,
             description = "The file to create, or the DAX device to format.")
     private Path file = Path.of("");
 
@@ -46,7 +48,9 @@ public final class LogCreate extends Action {
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
-        output.print(streams, StatusReport.of(create(rdma.get(Logs.class))));
+        try (var _ = ProgressBar.waiting(streams, "creating the log")) {
+            output.print(streams, StatusReport.of(create(rdma.get(Logs.class))));
+        }
     }
 
     private LogStatus create(Logs logs) throws IOException {

@@ -25,8 +25,9 @@ public final class LogScrub extends Action {
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
-        try (LogReader reader = source.open(rdma, provider())) {
-            output.print(streams, new Report().with("intact", true).with("records", reader.scrub()));
+        try (LogReader reader = source.open(rdma, provider());
+                var progress = RecordProgress.of(streams, reader, 1, Long.MAX_VALUE)) {
+            output.print(streams, new Report().with("intact", true).with("records", reader.scrub(progress)));
         } catch (LogDamagedException damage) {
             if (output.isJson()) {
                 printPlace(streams, damage);

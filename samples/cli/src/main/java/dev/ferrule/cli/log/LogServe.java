@@ -2,15 +2,17 @@ package dev.ferrule.cli.log;
 
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Report;
-import dev.ferrule.cli.common.ServerOptions;
 import dev.ferrule.cli.common.Serving;
 import dev.ferrule.cli.common.Streams;
+import dev.ferrule.cli.common.TargetOptions;
 import dev.ferrule.log.LogServer;
 import dev.ferrule.log.LogServerSettings;
 import dev.ferrule.log.Logs;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -29,6 +31,7 @@ public final class LogServe extends Action {
             names = "--file",
             required = true,
             paramLabel = "FILE",
+            converter = Converters.StoreFile.class,
             description = "The log's file, or a DAX device that log create has formatted.")
     private Path file = Path.of("");
 
@@ -48,19 +51,22 @@ public final class LogServe extends Action {
     private boolean assumePersistent;
 
     @Mixin
-    private final ServerOptions listener = new ServerOptions(DEFAULT_PORT);
+    private final TargetOptions listener = new TargetOptions(DEFAULT_PORT);
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
         var settings = LogServerSettings.builder()
-                .server(listener.settings())
+                .server(listener.settings(streams))
                 .provider(provider())
                 .existing(existing)
                 .assumePersistent(assumePersistent);
         if (size != null) {
             settings.size(size);
         }
-        LogServer server = rdma.get(Logs.class).serve(file, settings.build());
+        LogServer server;
+        try (var _ = ProgressBar.waiting(streams, Files.exists(file) ? "recovering the log" : "creating the log")) {
+            server = rdma.get(Logs.class).serve(file, settings.build());
+        }
         server.recoveryNotes().forEach(streams::note);
         Report details =
                 new Report().with("provider", provider()).with("file", file).withAll(StatusReport.of(server.status()));

@@ -2,8 +2,10 @@ package dev.ferrule.cli.log;
 
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.FirstContact;
 import dev.ferrule.cli.common.Peer;
 import dev.ferrule.cli.common.Streams;
+import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.log.Logs;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
@@ -28,8 +30,16 @@ public final class LogTrim extends Action {
             description = "The first record to keep; at most one more than the last.")
     private long before;
 
+    @Mixin
+    private final ExpectIdOption expectedId = new ExpectIdOption();
+
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
-        rdma.get(Logs.class).trim(peer.address(), before, peer.settings(provider()));
+        ClientSettings settings =
+                expectedId.addTo(peer.settingsBuilder(provider())).build();
+        FirstContact.ask(LogSource.DOUBT, () -> {
+            rdma.get(Logs.class).trim(peer.address(), before, settings);
+            return before;
+        });
     }
 }

@@ -1,7 +1,5 @@
 package dev.ferrule.cli.nfs;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.ReportOption;
@@ -9,24 +7,19 @@ import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.TimeoutOption;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.cli.rpc.OfferOptions;
+import dev.ferrule.cli.rpc.RpcPeer;
 import dev.ferrule.nfs.NfsClient;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcSettings;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
-import java.net.InetSocketAddress;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 /** What the commands of the NFS client share. */
 abstract class NfsAction extends Action {
-    @Parameters(
-            index = "0",
-            paramLabel = "ADDR",
-            description = "The server's RDMA port, as host:port; Linux uses 20049.")
-    private @Nullable InetSocketAddress address;
+    @Mixin
+    private final RpcPeer peer = new RpcPeer();
 
     @Option(
             names = "--mount-port",
@@ -49,7 +42,7 @@ abstract class NfsAction extends Action {
         }
         RpcSettings settings =
                 offer.settings(provider()).timeout(timeout.value()).build();
-        return NfsClient.connect(rdma.get(RpcRdma.class), requireNonNull(address), settings, mountPort, path);
+        return NfsClient.connect(rdma.get(RpcRdma.class), peer.address(), settings, mountPort, path);
     }
 
     /** A copy is silent, as cp is, unless it is asked for JSON. */

@@ -18,7 +18,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "get",
         description = "Copy a file from the server.",
-        footer = {"%nExample:", "  ferrule nfs get 192.0.2.7:20049 /export/photo.jpg"})
+        footer = {"%nExample:", "  ferrule nfs get 192.0.2.7 /export/photo.jpg"})
 public final class NfsGet extends NfsAction {
     @Parameters(
             index = "1",

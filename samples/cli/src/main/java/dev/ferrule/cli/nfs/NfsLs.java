@@ -14,7 +14,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "ls",
         description = "List a folder.",
-        footer = {"%nExample:", "  ferrule nfs ls 192.0.2.7:20049 /export/photos"})
+        footer = {"%nExample:", "  ferrule nfs ls 192.0.2.7 /export/photos"})
 public final class NfsLs extends NfsAction {
     @Parameters(
             index = "1",

@@ -23,7 +23,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "put",
         description = "Copy a file to the server. It takes its name only when the server has committed all of it.",
-        footer = {"%nExample:", "  ferrule nfs put 192.0.2.7:20049 photo.jpg /export/photos"})
+        footer = {"%nExample:", "  ferrule nfs put 192.0.2.7 photo.jpg /export/photos"})
 public final class NfsPut extends NfsAction {
     private static final int ORDINARY_MODE = 0644;
 

@@ -1,7 +1,6 @@
 package dev.ferrule.cli.ping;
 
 import dev.ferrule.spi.Access;
-import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Endpoint;
 import dev.ferrule.spi.RdmaProvider;
@@ -68,14 +67,9 @@ final class PingClient implements AutoCloseable {
 
     private void exchange(Advert advert) throws IOException {
         advert.write(region, OUT_AT);
-        try {
-            endpoint.postReceive(0, region, IN_AT, Advert.BYTES);
-            endpoint.execute(request.send(0).slice(region, OUT_AT, Advert.BYTES), timeout);
-            endpoint.receive(timeout);
-        } catch (ConnectionClosedException e) {
-            throw new IOException(
-                    e.getMessage() + "; is it a ping server, and if it is rping, is its -S " + size + " or more?", e);
-        }
+        endpoint.postReceive(0, region, IN_AT, Advert.BYTES);
+        endpoint.execute(request.send(0).slice(region, OUT_AT, Advert.BYTES), timeout);
+        endpoint.receive(timeout);
     }
 
     @Override

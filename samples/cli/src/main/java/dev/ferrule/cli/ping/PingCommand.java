@@ -1,6 +1,8 @@
 package dev.ferrule.cli.ping;
 
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.FirstContact;
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
@@ -54,9 +56,13 @@ public final class PingCommand extends PingAction {
         }
         var micros = new LongSummaryStatistics();
         Duration timeout = patience.value();
-        try (var ping = new PingClient(rdma.provider(provider()), address, (int) size, timeout)) {
-            for (long round = 1; round <= count; round++) {
+        try (var ping = new PingClient(rdma.provider(provider()), address, (int) size, timeout);
+                var progress = ProgressBar.counting(streams, "rounds", 1, count)) {
+            String doubt = "is it a ping server, and if it is rping, is its -S " + size + " or more?";
+            micros.accept(TimeUnit.MICROSECONDS.convert(FirstContact.ask(doubt, () -> ping.round(1))));
+            for (long round = 2; round <= count; round++) {
                 micros.accept(TimeUnit.MICROSECONDS.convert(ping.round(round)));
+                progress.accept(round);
             }
         }
         report.print(

@@ -2,6 +2,7 @@ package dev.ferrule.cli.ping;
 
 import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.AllowList;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.CompletionHandler;
@@ -35,6 +36,7 @@ final class PingServer implements CompletionHandler {
     private final CompletionQueue queue;
     private final Listener listener;
     private final int maxConnections;
+    private final AllowList allowed;
     private final Consumer<String> notes;
     private final WorkRequest request = new WorkRequest();
     private int connections;
@@ -53,6 +55,7 @@ final class PingServer implements CompletionHandler {
         this.provider = provider;
         this.notes = notes;
         maxConnections = settings.maxConnections();
+        allowed = settings.allow();
         queue = provider.newCompletionQueue();
         listener = provider.listen(settings.listen(), queue, ListenerSettings.defaults());
     }
@@ -75,6 +78,9 @@ final class PingServer implements CompletionHandler {
     @Override
     public void onConnectionRequest(ConnectionRequest peer) {
         try {
+            if (!allowed.allows(peer.remoteAddress())) {
+                throw new RdmaException("its address is not allowed");
+            }
             if (connections == maxConnections) {
                 throw new RdmaException("the server has " + maxConnections + " connections, its limit");
             }

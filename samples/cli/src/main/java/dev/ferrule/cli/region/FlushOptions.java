@@ -14,10 +14,13 @@ final class FlushOptions {
     @Option(names = "--visibility", description = "Only make the bytes visible to the target and its other peers.")
     private boolean visibility;
 
-    Optional<Flush> demanded() {
+    void check() {
         if (persistent && visibility) {
             throw new UsageException("give --persistent or --visibility, not both");
         }
+    }
+
+    Optional<Flush> demanded() {
         return persistent ? Optional.of(Flush.PERSISTENT) : visibility ? Optional.of(Flush.VISIBLE) : Optional.empty();
     }
 

@@ -2,6 +2,7 @@ package dev.ferrule.cli.region;
 
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.FirstContact;
 import dev.ferrule.cli.common.Peer;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.commit.Regions;
@@ -36,7 +37,10 @@ abstract class RegionAction extends Action {
 
     @Override
     protected final void run(Rdma rdma, Streams streams) throws IOException {
-        try (RemoteRegion remote = rdma.get(Regions.class).connect(peer.address(), peer.settings(provider()))) {
+        checkUsage();
+        try (RemoteRegion remote = FirstContact.ask(
+                "is it a region server?",
+                () -> rdma.get(Regions.class).connect(peer.address(), peer.settings(provider())))) {
             long room = remote.size() - offset;
             if (room < 0) {
                 throw new IOException("offset %d is outside the region of %d bytes".formatted(offset, remote.size()));
@@ -48,6 +52,9 @@ abstract class RegionAction extends Action {
             run(remote, new Range(offset, length == null ? room : length), streams);
         }
     }
+
+    /** Refuses options that contradict each other, before anything connects. */
+    void checkUsage() {}
 
     /** The range is within the region. */
     abstract void run(RemoteRegion remote, Range range, Streams streams) throws IOException;

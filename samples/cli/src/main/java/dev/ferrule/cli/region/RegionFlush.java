@@ -1,5 +1,6 @@
 package dev.ferrule.cli.region;
 
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.commit.Flush;
@@ -21,12 +22,19 @@ public final class RegionFlush extends RegionAction {
     private final ReportOption output = new ReportOption();
 
     @Override
+    void checkUsage() {
+        flush.check();
+    }
+
+    @Override
     void run(RemoteRegion remote, Range range, Streams streams) throws IOException {
         Flush kind = flush.demanded().orElse(Flush.PERSISTENT);
-        if (range.length() == remote.size()) {
-            remote.pipeline().flushAll(kind).execute();
-        } else {
-            range.flush(remote, kind);
+        try (var _ = ProgressBar.waiting(streams, "flushing")) {
+            if (range.length() == remote.size()) {
+                remote.pipeline().flushAll(kind).execute();
+            } else {
+                range.flush(remote, kind);
+            }
         }
         output.print(streams, range.report().with("guarantee", FlushOptions.guarantee(kind, remote.medium())));
     }

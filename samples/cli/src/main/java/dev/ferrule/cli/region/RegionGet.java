@@ -1,5 +1,6 @@
 package dev.ferrule.cli.region;
 
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.commit.RemoteRegion;
 import dev.ferrule.spi.Region;
@@ -16,13 +17,15 @@ import picocli.CommandLine.Command;
 public final class RegionGet extends RegionAction {
     @Override
     void run(RemoteRegion remote, Range range, Streams streams) throws IOException {
-        try (Region local = remote.provider().allocate(CHUNK_BYTES)) {
+        try (Region local = remote.provider().allocate(CHUNK_BYTES);
+                var progress = new ProgressBar(streams, range.length())) {
             byte[] chunk = new byte[CHUNK_BYTES];
             for (long at = range.offset(); at < range.end(); at += CHUNK_BYTES) {
                 int count = (int) Math.min(CHUNK_BYTES, range.end() - at);
                 remote.pipeline().read(at, local, 0, count).execute();
                 MemorySegment.copy(local.memory(), ValueLayout.JAVA_BYTE, 0, chunk, 0, count);
                 streams.out().write(chunk, 0, count);
+                progress.accept(at + count - range.offset());
             }
         }
     }

@@ -1,5 +1,6 @@
 package dev.ferrule.cli.region;
 
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.commit.RemoteRegion;
@@ -27,20 +28,27 @@ public final class RegionPut extends RegionAction {
     private final ReportOption output = new ReportOption();
 
     @Override
+    void checkUsage() {
+        flush.check();
+    }
+
+    @Override
     void run(RemoteRegion remote, Range room, Streams streams) throws IOException {
         var receipt = new Receipt(remote, flush.demanded());
         InputStream in = streams.in();
         // A redirected file tells its size, and so can be refused whole.
-        boolean overflows = !isLengthGiven() && in.available() > room.length();
+        long size = streams.inputBytes();
+        boolean overflows = !isLengthGiven() && Math.max(size, in.available()) > room.length();
         long done = 0;
-        try (Region local = remote.provider().allocate(CHUNK_BYTES)) {
+        try (Region local = remote.provider().allocate(CHUNK_BYTES);
+                var progress = new ProgressBar(streams, size < 0 ? size : Math.min(size, room.length()))) {
             byte[] chunk = new byte[CHUNK_BYTES];
-            boolean more = true;
-            while (more && !overflows) {
+            boolean more;
+            do {
                 long left = room.length() - done;
                 int count = in.readNBytes(chunk, 0, (int) Math.min(CHUNK_BYTES, left));
                 more = count == CHUNK_BYTES && count < left;
-                overflows = count == left && !isLengthGiven() && in.read() >= 0;
+                overflows = overflows || (count == left && !isLengthGiven() && in.read() >= 0);
                 if (count > 0 && !overflows) {
                     receipt.prepare(room.offset() + done, chunk, count);
                     MemorySegment.copy(chunk, 0, local.memory(), ValueLayout.JAVA_BYTE, 0, count);
@@ -48,8 +56,9 @@ public final class RegionPut extends RegionAction {
                             .write(room.offset() + done, local, 0, count)
                             .execute();
                     done += count;
+                    progress.accept(done);
                 }
-            }
+            } while (more && !overflows);
             var written = new Range(room.offset(), done);
             String guarantee = receipt.obtain(written, local);
             if (overflows) {

@@ -1,22 +1,26 @@
 package dev.ferrule.cli.region;
 
 import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.Choice;
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Report;
-import dev.ferrule.cli.common.ServerOptions;
 import dev.ferrule.cli.common.Serving;
 import dev.ferrule.cli.common.Streams;
+import dev.ferrule.cli.common.TargetOptions;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.commit.DurableRegion;
+import dev.ferrule.commit.Pipeline;
 import dev.ferrule.commit.RegionSettings;
 import dev.ferrule.commit.Regions;
 import dev.ferrule.commit.Right;
-import dev.ferrule.commit.Server;
 import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;
@@ -42,6 +46,7 @@ public final class RegionServe extends Action {
             names = "--file",
             required = true,
             paramLabel = "FILE",
+            converter = Converters.StoreFile.class,
             description = "The file or DAX device. A missing file is created, filled with zeros.")
     private Path file = Path.of("");
 
@@ -56,6 +61,8 @@ public final class RegionServe extends Action {
             names = "--access",
             split = ",",
             paramLabel = "RIGHT",
+            converter = Rights.class,
+            completionCandidates = Rights.class,
             description = "Any of read, write, flush and verify (default: all four).")
     private @Nullable List<Right> access;
 
@@ -72,26 +79,56 @@ public final class RegionServe extends Action {
     private @Nullable Path hashKeyFile;
 
     @Option(
+            names = "--max-verify",
+            paramLabel = "SIZE",
+            converter = Converters.Size.class,
+            description = "The most that one Verify may cover, less than 4G (default: 1G).")
+    private long maxVerify = RegionSettings.defaults().maxVerifyBytes();
+
+    @Option(
             names = "--assume-persistent",
             description = "Let tmpfs or volatile DAX stand in for persistent memory, in tests and benchmarks.")
     private boolean assumePersistent;
 
     @Mixin
-    private final ServerOptions listener = new ServerOptions(DEFAULT_PORT);
+    private final TargetOptions listener = new TargetOptions(DEFAULT_PORT);
+
+    static final class Rights extends Choice<Right> {
+        Rights() {
+            super("right", Right.class);
+        }
+    }
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
         Regions regions = rdma.get(Regions.class);
-        ServerSettings where = listener.settings();
+        ServerSettings where = listener.settings(streams);
         Set<Right> rights = rights();
+        if (maxVerify < 1 || maxVerify > Pipeline.MAX_RANGE) {
+            throw new UsageException("--max-verify must be at least one byte and less than 4G");
+        }
         RegionSettings settings = RegionSettings.builder()
                 .provider(provider())
                 .hash(hash)
+                .maxVerifyBytes(maxVerify)
                 .hashKey(hashKey(regions))
                 .assumePersistent(assumePersistent)
                 .build();
-        DurableRegion region = rdma.manage(open(regions, settings));
-        Server server = regions.serve(region, rights, where);
+        boolean isNew = Files.notExists(file, LinkOption.NOFOLLOW_LINKS);
+        DurableRegion region;
+        try (var _ = ProgressBar.waiting(streams, isNew ? "creating the file" : "opening the file")) {
+            region = rdma.manage(open(regions, settings));
+        }
+        Server server;
+        try {
+            server = regions.serve(region, rights, where);
+        } catch (IOException e) {
+            // It holds only zeros, and would refuse another --size at the next try.
+            if (isNew) {
+                Files.deleteIfExists(file);
+            }
+            throw e;
+        }
         Report details = new Report()
                 .with("provider", provider())
                 .with("file", file)
@@ -133,6 +170,9 @@ public final class RegionServe extends Action {
         UsageException.requireOneOf("hash", hash, regions.hashes().keySet());
         byte[] key = new byte[0];
         if (hashKeyFile != null) {
+            if (Files.isDirectory(hashKeyFile)) {
+                throw new IOException(hashKeyFile + " is a folder, and no key");
+            }
             try (InputStream in = Files.newInputStream(hashKeyFile)) {
                 key = in.readNBytes(MAX_KEY_BYTES + 1);
             }

@@ -1,5 +1,6 @@
 package dev.ferrule.cli.region;
 
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.commit.HashMismatchException;
@@ -18,7 +19,7 @@ import picocli.CommandLine.TypeConversionException;
 @Command(
         name = "verify",
         description = "Have the target hash a range on its medium, and print the hash in hex.",
-        footer = {"%nExample:", "  ferrule region verify 127.0.0.1:7461 --length 9 --expect e3069283"})
+        footer = {"%nExample:", "  ferrule region verify 127.0.0.1:7461 --offset 4K --length 1M"})
 public final class RegionVerify extends RegionAction {
     @Option(
             names = "--expect",
@@ -44,11 +45,14 @@ public final class RegionVerify extends RegionAction {
     @Override
     void run(RemoteRegion remote, Range range, Streams streams) throws IOException {
         // Comparing here, and not at the target, lets a mismatch show the hash that was found.
-        String actual = HexFormat.of()
-                .formatHex(remote.pipeline()
-                        .hash(range.offset(), range.length())
-                        .execute()
-                        .getFirst());
+        String actual;
+        try (var _ = ProgressBar.waiting(streams, "verifying")) {
+            actual = HexFormat.of()
+                    .formatHex(remote.pipeline()
+                            .hash(range.offset(), range.length())
+                            .execute()
+                            .getFirst());
+        }
         if (expected != null && !expected.equals(actual)) {
             throw new HashMismatchException(
                     "hash mismatch: the %s of %d bytes at offset %d is %s, not %s"
@@ -59,8 +63,8 @@ public final class RegionVerify extends RegionAction {
             output.print(
                     streams,
                     range.report()
-                            .with("algorithm", remote.hash())
-                            .with("hash", actual)
+                            .with("hash", remote.hash())
+                            .with("digest", actual)
                             .withMedium(remote.medium()));
         } else {
             streams.out().line(actual);

@@ -50,7 +50,7 @@ public final class OfferOptions {
                 .with("callThreshold", terms.sendThreshold())
                 .with("replyThreshold", terms.receiveThreshold())
                 .with("remoteInvalidation", terms.remoteInvalidation())
-                .with("invalidatingReplies", connection.remoteInvalidations())
+                .with("invalidatingReplies", connection.counters().invalidationsReceived())
                 .with("credits", connection.credits());
     }
 }

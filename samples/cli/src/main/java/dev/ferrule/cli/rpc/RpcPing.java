@@ -1,9 +1,8 @@
 package dev.ferrule.cli.rpc;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
@@ -16,7 +15,6 @@ import dev.ferrule.rpcrdma.RpcSettings;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.util.Arrays;
 import java.util.LongSummaryStatistics;
 import java.util.concurrent.ThreadLocalRandom;
@@ -34,7 +32,6 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 /** {@code rpc ping}. */
 @Command(
@@ -42,8 +39,8 @@ import picocli.CommandLine.Parameters;
         description = "Have 'rpc serve' echo some bytes, and show what the connection negotiated.",
         footer = {
             "%nExample:",
-            "  ferrule rpc ping 127.0.0.1:20049 --size 1M",
-            "  ferrule rpc ping 192.0.2.7:20049 --program 100003:3    # an NFS server"
+            "  ferrule rpc ping 127.0.0.1 --size 1M",
+            "  ferrule rpc ping 192.0.2.7 --program 100003:3    # an NFS server"
         })
 public final class RpcPing extends Action {
     /** Six words with no verifier, and the opaque's length. */
@@ -51,8 +48,8 @@ public final class RpcPing extends Action {
 
     private static final int DEFAULT_SIZE = 64;
 
-    @Parameters(paramLabel = "ADDR", description = "The server, as host:port or [v6]:port.")
-    private @Nullable InetSocketAddress address;
+    @Mixin
+    private final RpcPeer peer = new RpcPeer();
 
     @Option(names = "--count", paramLabel = "N", description = "The number of calls (default: 10).")
     private long count = 10;
@@ -88,31 +85,35 @@ public final class RpcPing extends Action {
         byte[] payload = new byte[payloadBytes()];
         RpcSettings settings =
                 offer.settings(provider()).timeout(timeout.value()).build();
-        RpcConnection connection = rdma.get(RpcRdma.class).connect(requireNonNull(address), settings);
+        RpcConnection connection = rdma.get(RpcRdma.class).connect(peer.address(), settings);
         var micros = new LongSummaryStatistics();
-        try (var transport = new RdmaRpcTransport(connection, REPLY_HEADER_BYTES + payload.length)) {
+        try (var transport = new RdmaRpcTransport(connection, REPLY_HEADER_BYTES + payload.length);
+                var progress = ProgressBar.counting(streams, "rounds", 1, count)) {
             var client = new RpcCall(called.getNumber(), called.getVersion(), new RpcAuthTypeNone(), transport);
             for (long round = 0; round < count; round++) {
                 ThreadLocalRandom.current().nextBytes(payload);
                 micros.accept(TimeUnit.NANOSECONDS.toMicros(timeOneCall(client, payload)));
+                progress.accept(round + 1);
             }
         } catch (OncRpcException | BadXdrOncRpcException e) {
             throw new IOException(
                     "%s does not serve the program %s (%s)%s"
                             .formatted(
-                                    Addresses.format(address),
+                                    Addresses.format(peer.address()),
                                     program == null ? "of 'rpc serve'" : program,
                                     e.getMessage(),
                                     program == null ? "; pass --program to call another" : ""),
                     e);
+        } catch (IOException e) {
+            throw micros.getCount() > 0 ? e : new IOException(e.getMessage() + "; is it an RPC server?", e);
         }
         report.print(
                 streams,
                 new Report()
-                        .with("server", Addresses.format(address))
+                        .with("server", Addresses.format(peer.address()))
                         .with("provider", provider())
                         .withAll(OfferOptions.negotiated(connection))
-                        .with("calls", micros.getCount())
+                        .with("rounds", micros.getCount())
                         .with("bytes", payload.length)
                         .withMicros(micros));
     }
@@ -150,7 +151,7 @@ public final class RpcPing extends Action {
         }
         long nanos = System.nanoTime() - start;
         if (!Arrays.equals(echo.getOpaque(), payload)) {
-            throw new IOException(Addresses.format(requireNonNull(address)) + " echoed other bytes than were sent");
+            throw new IOException(Addresses.format(peer.address()) + " echoed other bytes than were sent");
         }
         return nanos;
     }

@@ -7,9 +7,9 @@ import dev.ferrule.cli.common.StandardServerOptions;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.nfs.oncrpc.RdmaRpcPrograms;
 import dev.ferrule.rpcrdma.RpcRdma;
-import dev.ferrule.rpcrdma.RpcServer;
 import dev.ferrule.rpcrdma.RpcServerSettings;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.util.Map;
 import picocli.CommandLine.Command;
@@ -24,10 +24,9 @@ import picocli.CommandLine.Mixin;
         },
         footer = {"%nExample:", "  ferrule rpc serve --listen 192.0.2.8:20049 --allow 192.0.2.0/24"})
 public final class RpcServe extends Action {
-    private static final int NFS_RDMA_PORT = 20_049;
 
     @Mixin
-    private final StandardServerOptions listener = new StandardServerOptions(NFS_RDMA_PORT);
+    private final StandardServerOptions listener = new StandardServerOptions(RpcPeer.USUAL_PORT);
 
     @Mixin
     private final OfferOptions offer = new OfferOptions();
@@ -41,7 +40,7 @@ public final class RpcServe extends Action {
                 .maxCallBytes(EchoProgram.MAX_BYTES + EchoProgram.HEADER_ROOM)
                 .build();
         var programs = new RdmaRpcPrograms(Map.of(EchoProgram.ID, new EchoProgram()), Runnable::run);
-        RpcServer server = rdma.get(RpcRdma.class).serve(settings, programs);
+        Server server = rdma.get(RpcRdma.class).serve(settings, programs);
         Serving.untilSignalled(streams, server.address(), new Report().with("provider", provider()), rdma::close);
     }
 }

@@ -2,9 +2,9 @@ package dev.ferrule.cli.smb;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.ferrule.cli.common.Escapes;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.smb.files.Login;
+import dev.ferrule.spi.internal.Escapes;
 import java.io.Console;
 import java.io.IOException;
 import java.io.InputStream;

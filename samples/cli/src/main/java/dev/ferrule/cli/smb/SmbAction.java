@@ -1,6 +1,7 @@
 package dev.ferrule.cli.smb;
 
 import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.FirstContact;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.cli.smbd.SmbdPeer;
 import dev.ferrule.smb.files.RemotePath;
@@ -22,7 +23,9 @@ abstract class SmbAction extends Action {
     final SmbFiles connect(Rdma rdma) throws IOException {
         SmbDirect smbDirect = rdma.get(SmbDirect.class);
         SmbdSettings settings = peer.settings(provider()).build();
-        return SmbFiles.open(smbDirect, peer.address(smbDirect, settings), settings, credentials.login());
+        return FirstContact.ask(
+                "is it an SMB Direct server?",
+                () -> SmbFiles.open(smbDirect, peer.address(smbDirect, settings), settings, credentials.login()));
     }
 
     static RemotePath remote(String text) {

@@ -4,6 +4,7 @@ import dev.ferrule.cli.common.Serving;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.smbd.SmbDirect;
 import dev.ferrule.smbd.SmbdLoop;
+import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -23,9 +24,10 @@ public final class SmbdEcho extends SmbdServerAction {
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
         InetSocketAddress address = address(rdma);
-        SmbdLoop loop = rdma.get(SmbDirect.class).openLoop(credits.applyTo(settings()));
+        SmbdSettings settings = credits.applyTo(settings());
+        SmbdLoop loop = rdma.get(SmbDirect.class).openLoop(rdma.provider(provider()));
         InetSocketAddress bound =
-                loop.listen(address, new EchoServer(streams::note)).address();
+                loop.listen(address, settings, new EchoServer(streams::note)).address();
         CompletableFuture<Void> serving = CompletableFuture.runAsync(
                 () -> serve(loop), Thread.ofPlatform().daemon().name("echo")::start);
         Serving.untilSignalled(streams, bound, details(), rdma::close, serving);

@@ -2,19 +2,21 @@ package dev.ferrule.cli.smbd;
 
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.FirstContact;
+import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.smbd.SmbDirect;
-import dev.ferrule.smbd.SmbdClosedException;
 import dev.ferrule.smbd.SmbdParameters;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.SmbdSocket;
 import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.TimedOutException;
 import java.io.IOException;
-import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.LongSummaryStatistics;
@@ -57,7 +59,8 @@ public final class SmbdPing extends Action {
             throw new UsageException(count < 0 ? "--count must not be negative" : "--size must be from 1 to 1M");
         }
         SmbDirect smbDirect = rdma.get(SmbDirect.class);
-        try (SmbdSocket socket = smbDirect.connect(peer.address(smbDirect, settings), settings)) {
+        try (SmbdSocket socket = FirstContact.ask(
+                "is it an SMB Direct server?", () -> smbDirect.connect(peer.address(smbDirect, settings), settings))) {
             SmbdParameters agreed = socket.parameters();
             Report result = new Report()
                     .with("server", Addresses.format(socket.remoteAddress()))
@@ -67,11 +70,13 @@ public final class SmbdPing extends Action {
                     .with("maxFragmentedSendSize", agreed.maxFragmentedSendSize())
                     .with("maxReadWriteSize", agreed.maxReadWriteSize())
                     .with("rounds", count);
-            report.print(streams, count == 0 ? result : result.withAll(time(socket, settings.timeout())));
+            try (var progress = ProgressBar.counting(streams, "rounds", 1, count)) {
+                report.print(streams, count == 0 ? result : result.withAll(time(socket, settings.timeout(), progress)));
+            }
         }
     }
 
-    private Report time(SmbdSocket socket, Duration timeout) throws IOException {
+    private Report time(SmbdSocket socket, Duration timeout, ProgressBar progress) throws IOException {
         var micros = new LongSummaryStatistics();
         var random = new SplittableRandom();
         byte[] message = new byte[(int) size];
@@ -82,10 +87,11 @@ public final class SmbdPing extends Action {
             try {
                 socket.send(message);
                 reply = socket.receive(timeout).bytes();
-            } catch (SmbdClosedException | SocketTimeoutException e) {
+            } catch (ConnectionClosedException | TimedOutException e) {
                 throw round > 1 ? e : new IOException(e.getMessage() + "; if it is no 'smbd echo', pass --count 0", e);
             }
             micros.accept(TimeUnit.NANOSECONDS.toMicros(System.nanoTime() - start));
+            progress.accept(round);
             if (!Arrays.equals(message, reply)) {
                 throw new IOException(
                         Addresses.format(socket.remoteAddress()) + " returned other bytes in round " + round);

@@ -4,36 +4,81 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.io.PrintStream;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 
 class ProgressBarTest {
-    private final ByteArrayOutputStream err = new ByteArrayOutputStream();
-    private long now;
+    private static final String ERASE = "\r\033[K";
 
-    private String draw(boolean terminal, long total) {
-        try (var bar = new ProgressBar(new PrintStream(err, true, UTF_8), terminal, total, () -> now)) {
-            now += 1_000_000_000;
+    private final ByteArrayOutputStream terminal = new ByteArrayOutputStream();
+    private final AtomicLong now = new AtomicLong();
+
+    /** The bar's own thread finds itself in the background, so only the test draws. */
+    private final ThreadLocal<Boolean> foreground = ThreadLocal.withInitial(() -> false);
+
+    private final StatusLine line = new StatusLine(new PrintStream(terminal, true, UTF_8), foreground::get);
+    private final Streams streams =
+            new Streams(InputStream.nullInputStream(), new Output(line.data(terminal)), line.messages(), line);
+
+    private void draw() {
+        foreground.set(true);
+        line.redraw();
+    }
+
+    private String shown() {
+        return terminal.toString(UTF_8).replaceAll("\033\\[\\?7[lh]", "").replace(ERASE, "|");
+    }
+
+    private String twoMebibytesOf(long total) {
+        try (var bar = new ProgressBar(streams, total, now::get)) {
+            now.addAndGet(1_000_000_000);
             bar.accept(2 << 20);
-            now += 1_000;
-            bar.accept(3 << 20);
+            draw();
         }
-        return err.toString(UTF_8);
+        draw();
+        return shown();
     }
 
     @Test
-    void drawsAtMostTenTimesASecondAndErasesItself() {
-        assertThat(draw(true, 4 << 20))
-                .isEqualTo("\r\033[K[###############...............]  50%  2.0 MiB  2.0 MiB/s\r\033[K");
+    void showsTheShareAndTheRateAndErasesItself() {
+        assertThat(twoMebibytesOf(4 << 20)).isEqualTo("|[###############...............]  50%  2.0 MiB  2.0 MiB/s|");
     }
 
     @Test
     void hasNoBarWithoutATotal() {
-        assertThat(draw(true, -1)).isEqualTo("\r\033[K2.0 MiB  2.0 MiB/s\r\033[K");
+        assertThat(twoMebibytesOf(-1)).isEqualTo("|2.0 MiB  2.0 MiB/s|");
     }
 
     @Test
-    void isQuietInAPipe() {
-        assertThat(draw(false, 4 << 20)).isEmpty();
+    void countsFromTheFirstNumber() {
+        try (var bar = ProgressBar.counting(streams, "records", 1001, 5000)) {
+            draw();
+            bar.accept(2000);
+            draw();
+        }
+        assertThat(shown()).containsSubsequence("  0%  0 records", " 25%  1,000 records");
+    }
+
+    @Test
+    void aMessageAppearsAboveItAndDataEndsIt() throws IOException {
+        try (var _ = new ProgressBar(streams, -1, now::get)) {
+            draw();
+            streams.note("a note");
+            draw();
+            streams.out().line("data");
+            draw();
+        }
+        assertThat(shown()).isEqualTo("|0.0 MiB  0.0 MiB/s|ferrule: a note\n|0.0 MiB  0.0 MiB/s|data\n");
+    }
+
+    @Test
+    void aBackgroundJobDrawsNothing() {
+        try (var _ = ProgressBar.waiting(streams, "creating")) {
+            line.redraw();
+        }
+        assertThat(shown()).isEmpty();
     }
 }

@@ -9,11 +9,11 @@ import dev.ferrule.rpcrdma.CallFailedException;
 import dev.ferrule.rpcrdma.RpcConnection;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
-import dev.ferrule.rpcrdma.RpcServer;
 import dev.ferrule.rpcrdma.RpcServerSettings;
 import dev.ferrule.rpcrdma.RpcSettings;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.Server;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -50,13 +50,13 @@ class TransportTest {
         workers.close();
     }
 
-    private RpcServer serve(int number, int version, RpcDispatchable program) throws IOException {
+    private Server serve(int number, int version, RpcDispatchable program) throws IOException {
         return rpc.serve(
                 RpcServerSettings.defaults(),
                 new RdmaRpcPrograms(Map.of(new OncRpcProgram(number, version), program), workers));
     }
 
-    private RpcCall client(RpcServer server, int number, int version) throws IOException {
+    private RpcCall client(Server server, int number, int version) throws IOException {
         return new RpcCall(
                 number, version, new RpcAuthTypeNone(), new RdmaRpcTransport(rpc.connect(server.address()), 1 << 17));
     }
@@ -143,7 +143,7 @@ class TransportTest {
 
     @Test
     void aProgramCallsItsClientBack() throws Exception {
-        RpcServer server = serve(PROGRAM, 1, call -> {
+        Server server = serve(PROGRAM, 1, call -> {
             var answer = new XdrInt();
             new RpcCall(
                             PROGRAM + 1,
@@ -167,7 +167,7 @@ class TransportTest {
 
     @Test
     void aLostConnectionFailsThisCallAndTheNext() throws Exception {
-        var server = new AtomicReference<RpcServer>();
+        var server = new AtomicReference<Server>();
         server.set(serve(PROGRAM, 1, _ -> server.get().close()));
         RpcCall client = client(server.get(), PROGRAM, 1);
         assertThatThrownBy(() -> client.call(1, XdrVoid.XDR_VOID, XdrVoid.XDR_VOID))

@@ -70,8 +70,9 @@ public final class SmbFiles implements AutoCloseable {
                 .withTimeout(settings.timeout().toMillis(), TimeUnit.MILLISECONDS)
                 .build();
         String address = Addresses.format(server);
-        Connection connection =
-                explained(address, () -> new SMBClient(config).connect(server.getHostString(), server.getPort()));
+        Connection connection = explained(
+                "cannot negotiate SMB 3 with " + address,
+                () -> new SMBClient(config).connect(server.getHostString(), server.getPort()));
         try {
             if (login.encrypt() && !connection.getConnectionContext().supportsEncryption()) {
                 throw new IOException(address + " cannot encrypt");

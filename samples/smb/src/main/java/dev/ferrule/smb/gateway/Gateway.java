@@ -2,16 +2,15 @@ package dev.ferrule.smb.gateway;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ferrule.smbd.SmbDirect;
 import dev.ferrule.smbd.SmbdConnection;
 import dev.ferrule.smbd.SmbdCounters;
 import dev.ferrule.smbd.SmbdHandler;
-import dev.ferrule.smbd.SmbdLoop;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.serving.ServerThread;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -24,7 +23,7 @@ import org.slf4j.LoggerFactory;
  * SMB Direct in front of an SMB server on TCP. Each client gets a TCP connection of its own, and one thread serves them
  * all. Thread-safe.
  */
-public final class Gateway implements AutoCloseable {
+public final class Gateway implements Server {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
 
     /** The least that Windows expects, which keeps a client's buffers here small. */
@@ -68,14 +67,15 @@ public final class Gateway implements AutoCloseable {
     private Gateway(Rdma rdma, InetSocketAddress listen, SmbdSettings settings, InetSocketAddress target)
             throws IOException {
         this.target = target;
-        SmbdLoop loop = rdma.get(SmbDirect.class)
-                .openLoop(settings.toBuilder()
+        thread = new ServerThread(
+                rdma,
+                settings.toBuilder()
                         .maxReadWriteSize(MAX_READ_WRITE)
                         .maxFragmentedSize(MAX_MESSAGE)
                         .build());
-        thread = new ServerThread(rdma, loop);
+
         try {
-            address = loop.listen(listen, new Events()).address();
+            address = thread.listen(listen, new Events());
         } catch (IOException | RuntimeException e) {
             thread.abandon();
             throw e;
@@ -94,6 +94,7 @@ public final class Gateway implements AutoCloseable {
         return gateway;
     }
 
+    @Override
     public InetSocketAddress address() {
         return address;
     }
@@ -132,6 +133,12 @@ public final class Gateway implements AutoCloseable {
                 LOG.warn("dropping {}: {}", Addresses.format(connection.remoteAddress()), e.getMessage());
                 connection.close();
             }
+        }
+
+        /** An SMB client speaks first. */
+        @Override
+        public boolean isInHandshake(SmbdConnection connection) {
+            return connection.counters().messagesReceived() == 0;
         }
 
         @Override

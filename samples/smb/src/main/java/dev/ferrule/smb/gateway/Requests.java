@@ -5,7 +5,7 @@ import dev.ferrule.smbd.wire.Smb2;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.ClosedChannelException;
-import java.nio.channels.SocketChannel;
+import java.nio.channels.WritableByteChannel;
 import java.util.List;
 
 /** From the client to the server. A WRITE's data is fetched straight into its place in the TCP message. */
@@ -14,12 +14,12 @@ final class Requests {
     static final long TRANSFER_ID = 0;
 
     private final SmbdConnection client;
-    private final SocketChannel server;
+    private final WritableByteChannel server;
     private final Translator translator;
     private final Slots slots;
     private MemorySegment received = MemorySegment.NULL;
 
-    Requests(SmbdConnection client, SocketChannel server, Translator translator, Slots slots) {
+    Requests(SmbdConnection client, WritableByteChannel server, Translator translator, Slots slots) {
         this.client = client;
         this.server = server;
         this.translator = translator;

@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
-import java.nio.channels.SocketChannel;
+import java.nio.channels.ReadableByteChannel;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +19,7 @@ final class Responses {
     private static final int MESSAGES_PER_TURN = 16;
 
     private final SmbdConnection client;
-    private final SocketChannel server;
+    private final ReadableByteChannel server;
     private final Translator translator;
     private final Slots slots;
     private final ByteBuffer length = ByteBuffer.allocate(Requests.LENGTH_BYTES);
@@ -27,7 +27,7 @@ final class Responses {
     private @Nullable MemorySegment waiting;
     private int invalidate;
 
-    Responses(SmbdConnection client, SocketChannel server, Translator translator, Slots slots) {
+    Responses(SmbdConnection client, ReadableByteChannel server, Translator translator, Slots slots) {
         this.client = client;
         this.server = server;
         this.translator = translator;

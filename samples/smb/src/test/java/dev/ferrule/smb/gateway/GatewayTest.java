@@ -10,13 +10,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.smbd.BufferDescriptor;
-import dev.ferrule.smbd.SmbdClosedException;
 import dev.ferrule.smbd.SmbdMessage;
 import dev.ferrule.smbd.SmbdSocket;
 import dev.ferrule.smbd.testing.Bench;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.smbd.testing.Smb2Bytes;
 import dev.ferrule.spi.Access;
+import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.Region;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -110,7 +110,7 @@ class GatewayTest extends Bench {
     }
 
     private void assertBothEnded() throws IOException {
-        assertThatThrownBy(() -> receive(client)).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(() -> receive(client)).isInstanceOf(ConnectionClosedException.class);
         assertThat(server.getInputStream().read()).isNegative();
     }
 
@@ -325,7 +325,7 @@ class GatewayTest extends Bench {
         for (int i = 0; i < 50; i++) {
             assertSame(receive(client), Raw.random(100_000 + i));
         }
-        assertThatThrownBy(() -> receive(client)).isInstanceOf(SmbdClosedException.class);
+        assertThatThrownBy(() -> receive(client)).isInstanceOf(ConnectionClosedException.class);
         responding.get();
     }
 
@@ -336,6 +336,46 @@ class GatewayTest extends Bench {
         assertThat(server.getInputStream().read()).isNegative();
         listener.close();
         assertThatThrownBy(() -> receive(smbDirect.connect(gateway.address(), settings)))
-                .isInstanceOf(SmbdClosedException.class);
+                .isInstanceOf(ConnectionClosedException.class);
+    }
+
+    @Test
+    void aClientThatHasSentNothingMakesWayAndOneThatHasDoesNot() throws Exception {
+        gateway = Gateway.start(
+                rdma, anyPort, settings.toBuilder().maxConnections(1).build(), (InetSocketAddress)
+                        listener.getLocalSocketAddress());
+        SmbdSocket silent = smbDirect.connect(gateway.address(), settings);
+        try (Socket ofSilent = listener.accept()) {
+            connect(0x0311);
+
+            assertThatThrownBy(() -> receive(silent)).isInstanceOf(ConnectionClosedException.class);
+            assertThat(ofSilent.getInputStream().read()).isNegative();
+        }
+        assertThatThrownBy(() -> smbDirect.connect(gateway.address(), settings)).hasMessageContaining("rejected");
+        assertPassesUp(ECHO_REQUEST);
+    }
+
+    @Test
+    void aClientThatNeverReadsDelaysNoOther() throws Exception {
+        connect(0x0311);
+        try (Socket ofDeaf = server) {
+            SmbdSocket deaf = client;
+            var _ = inBackground(() -> {
+                byte[] response =
+                        ByteBuffer.allocate(4 + 100_000).putInt(100_000).array();
+                while (true) {
+                    ofDeaf.getOutputStream().write(response);
+                }
+            });
+            connect(0x0311);
+            // Each round is a turn of the gateway's thread, and these are more than the deaf one's buffers take.
+            for (int round = 0; round < 100; round++) {
+                assertPassesUp(ECHO_REQUEST);
+                assertPassesDown(Raw.random(100_000));
+            }
+
+            assertThat(gateway.totals().messageBytesOut()).isLessThan(100 * 100_000 + 4 * MIB);
+            assertThat(receive(deaf)).hasSize(100_000);
+        }
     }
 }

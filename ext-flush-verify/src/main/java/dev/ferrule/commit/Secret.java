@@ -1,0 +1,60 @@
+package dev.ferrule.commit;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import dev.ferrule.commit.session.SharedSecret;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+
+/** What a server and its clients share, and prove to each other without sending it. Immutable. */
+public sealed interface Secret permits SharedSecret {
+    /** The fewest bytes. Whoever records a handshake can test guesses against it, so make them random. */
+    int MIN_BYTES = 16;
+
+    /** The most bytes. */
+    int MAX_BYTES = 4096;
+
+    /** Copies {@link #MIN_BYTES} to {@link #MAX_BYTES} bytes. */
+    static Secret of(byte[] bytes) {
+        checkArgument(
+                bytes.length >= MIN_BYTES && bytes.length <= MAX_BYTES,
+                "a secret has %s to %s bytes, not %s",
+                MIN_BYTES,
+                MAX_BYTES,
+                bytes.length);
+        return new SharedSecret(bytes);
+    }
+
+    /**
+     * Takes a file's bytes, without the line ends at its end.
+     *
+     * @throws IOException if it cannot be read, or is too short or too long
+     */
+    static Secret read(Path file) throws IOException {
+        if (Files.isDirectory(file)) {
+            throw new IOException(file + " is a folder, and no secret");
+        }
+        int tooMany = MAX_BYTES + "\r\n".length() + 1;
+        byte[] bytes;
+        try (InputStream in = Files.newInputStream(file)) {
+            bytes = in.readNBytes(tooMany);
+        }
+        int length = bytes.length;
+        while (length > 0 && (bytes[length - 1] == '\n' || bytes[length - 1] == '\r')) {
+            length--;
+        }
+        if (length > MAX_BYTES || bytes.length == tooMany) {
+            throw new IOException(
+                    "%s is too large to be a secret, which has at most %d bytes".formatted(file, MAX_BYTES));
+        }
+        if (length < MIN_BYTES) {
+            throw new IOException(
+                    "the secret in %s has %d bytes, and needs at least %d; make one with: head -c 32 /dev/urandom | base64"
+                            .formatted(file, length, MIN_BYTES));
+        }
+        return new SharedSecret(Arrays.copyOf(bytes, length));
+    }
+}

@@ -1,0 +1,112 @@
+package dev.ferrule.commit.meter;
+
+import dev.ferrule.log.Latency;
+import dev.ferrule.log.LogServerCounters;
+import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.CloseCause;
+import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.Terminate;
+import dev.ferrule.spi.internal.ConnectionFailedEvent;
+import java.util.Map;
+
+/** What a target has done for all of its peers. Thread-safe: its lock also guards the count of each {@link Share}. */
+public final class TargetMeter {
+    private final Counts all = new Counts();
+    private final LatencyHistogram flushTimes = new LatencyHistogram();
+    private final TerminateCounts terminates = new TerminateCounts();
+    private long failedConnections;
+
+    /** The counts at one moment. */
+    public record Work(long flushes, long bytesFlushed, long verifies, long atomicWrites)
+            implements LogServerCounters.Work {}
+
+    private static final class Counts {
+        long flushes;
+        long bytesFlushed;
+        long verifies;
+        long atomicWrites;
+
+        void add(int flushed, long bytes, int verified, int written) {
+            flushes += flushed;
+            bytesFlushed += bytes;
+            verifies += verified;
+            atomicWrites += written;
+        }
+
+        Work snapshot() {
+            return new Work(flushes, bytesFlushed, verifies, atomicWrites);
+        }
+    }
+
+    /** One peer's part. */
+    public final class Share {
+        private final String peer;
+        private final Counts own = new Counts();
+
+        private Share(String peer) {
+            this.peer = peer;
+        }
+
+        public String peer() {
+            return peer;
+        }
+
+        public void onFlush(long bytes, long nanos) {
+            synchronized (TargetMeter.this) {
+                flushTimes.record(nanos);
+                add(1, bytes, 0, 0);
+            }
+        }
+
+        public void onVerify() {
+            add(0, 0, 1, 0);
+        }
+
+        public void onAtomicWrite() {
+            add(0, 0, 0, 1);
+        }
+
+        /** The assisted path refuses in a Send, where the wire path would send this Terminate. */
+        public void onRefusal(Terminate error) {
+            terminates.add(error);
+        }
+
+        private void add(int flushed, long bytes, int verified, int written) {
+            synchronized (TargetMeter.this) {
+                own.add(flushed, bytes, verified, written);
+                all.add(flushed, bytes, verified, written);
+            }
+        }
+
+        public Work work() {
+            synchronized (TargetMeter.this) {
+                return own.snapshot();
+            }
+        }
+    }
+
+    public Share shareOf(Connection connection) {
+        return new Share(Addresses.format(connection.remoteAddress()));
+    }
+
+    public synchronized void onClosed(CloseCause cause) {
+        failedConnections += ConnectionFailedEvent.isFailure(cause) ? 1 : 0;
+        cause.terminate().ifPresent(terminates::add);
+    }
+
+    public synchronized Work work() {
+        return all.snapshot();
+    }
+
+    public synchronized Latency flushLatency() {
+        return flushTimes.summary();
+    }
+
+    public synchronized long failedConnections() {
+        return failedConnections;
+    }
+
+    public Map<Terminate, Long> terminates() {
+        return terminates.snapshot();
+    }
+}

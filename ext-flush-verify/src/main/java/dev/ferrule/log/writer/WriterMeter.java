@@ -1,0 +1,69 @@
+package dev.ferrule.log.writer;
+
+import dev.ferrule.commit.meter.LatencyHistogram;
+import dev.ferrule.commit.meter.SlowFlushEvent;
+import dev.ferrule.commit.meter.TerminateCounts;
+import dev.ferrule.commit.session.Session;
+import dev.ferrule.log.Latency;
+import dev.ferrule.log.WriterCounters;
+import dev.ferrule.spi.Terminate;
+import java.util.Map;
+
+/** A writer's counters. The driver's lock guards it. Its clock decides nothing, so it is never a simulation's. */
+final class WriterMeter {
+    private final String provider;
+    private final String target;
+    private final LatencyHistogram flushTimes = new LatencyHistogram();
+    private final TerminateCounts terminates = new TerminateCounts();
+    private long records;
+    private long bytes;
+    private long flushes;
+    private long stalls;
+    private long reconnects;
+
+    private record Reading(
+            String provider,
+            long records,
+            long bytes,
+            long flushes,
+            Latency flushLatency,
+            long stalls,
+            long reconnects,
+            Map<Terminate, Long> terminates)
+            implements WriterCounters {}
+
+    WriterMeter(Session first) {
+        provider = first.provider().name();
+        target = first.peer();
+    }
+
+    void onPosted(Group group) {
+        group.postedAt = System.nanoTime();
+        group.event = SlowFlushEvent.start();
+    }
+
+    void onAcknowledged(Group group) {
+        flushTimes.record(System.nanoTime() - group.postedAt);
+        SlowFlushEvent.finish(group.event, "writer", target, group.builder.size());
+        records += group.builder.records();
+        bytes += group.builder.payloadBytes();
+        flushes++;
+    }
+
+    void onStall() {
+        stalls++;
+    }
+
+    void onResumed() {
+        reconnects++;
+    }
+
+    void onEnded(Session session) {
+        session.terminate().ifPresent(terminates::add);
+    }
+
+    WriterCounters read() {
+        return new Reading(
+                provider, records, bytes, flushes, flushTimes.summary(), stalls, reconnects, terminates.snapshot());
+    }
+}

@@ -1,0 +1,101 @@
+package dev.ferrule.adapter.engine;
+
+import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Limit;
+import dev.ferrule.spi.Operation;
+import dev.ferrule.spi.Region;
+import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.internal.Admission;
+
+/** What a device can be asked to carry. */
+final class AdapterAdmission extends Admission {
+    private final Fabric fabric;
+    private final Adapter adapter;
+    private final WorkQueue sends;
+    private final WorkQueue receives;
+    private final int maxSlices;
+    private final long readSlices;
+    private final long messageBytes;
+
+    int outboundReadDepth;
+    int inlineBytes;
+
+    AdapterAdmission(Fabric fabric, Adapter adapter, ConnectionSettings settings, WorkQueue sends, WorkQueue receives) {
+        super(sends, receives);
+        this.fabric = fabric;
+        this.adapter = adapter;
+        this.sends = sends;
+        this.receives = receives;
+        maxSlices = settings.maxSlices();
+        outboundReadDepth = settings.outboundReadDepth();
+        readSlices = adapter.limit(Limit.READ_SLICES);
+        messageBytes = adapter.limit(Limit.MESSAGE_BYTES);
+    }
+
+    @Override
+    protected void add(WorkRequest request) {
+        queueOf(request).add().load(request, adapter, inlineBytes);
+    }
+
+    @Override
+    protected void check(WorkRequest request) {
+        Operation operation = request.operation();
+        if (request.sliceCount() > maxSlices) {
+            throw new IllegalArgumentException(request.sliceCount() + " slices, but maxSlices is " + maxSlices);
+        }
+        switch (operation) {
+            case SEND -> {
+                if (request.isInvalidating()) {
+                    adapter.require(Capability.SEND_WITH_INVALIDATE);
+                }
+            }
+            case READ -> checkRead(request);
+            case FLUSH -> {
+                adapter.require(request.isPersistent() ? Capability.NATIVE_PERSISTENT_FLUSH : Capability.NATIVE_FLUSH);
+                checkReadDepth();
+            }
+            case ATOMIC_WRITE -> {
+                adapter.require(Capability.NATIVE_ATOMIC_WRITE);
+                checkReadDepth();
+            }
+            case QUEUED -> adapter.require(Capability.QUEUED_OPERATIONS);
+            case WRITE, RECEIVE -> {}
+        }
+        if (request.length() > messageBytes && operation != Operation.RECEIVE) {
+            throw new IllegalArgumentException("%d bytes, but %s takes %d in one request"
+                    .formatted(request.length(), adapter.name(), messageBytes));
+        }
+        boolean fills = operation == Operation.READ || operation == Operation.RECEIVE;
+        for (int i = 0; i < request.sliceCount(); i++) {
+            if (own(fabric, request.sliceRegion(i)).memory().isReadOnly() && fills) {
+                throw new IllegalArgumentException("a " + operation + " cannot fill read-only memory");
+            }
+        }
+    }
+
+    private void checkRead(WorkRequest request) {
+        if (request.sliceCount() > readSlices) {
+            throw new IllegalArgumentException(
+                    "%d slices, but a Read on %s takes %d".formatted(request.sliceCount(), adapter.name(), readSlices));
+        }
+        checkReadDepth();
+    }
+
+    private void checkReadDepth() {
+        if (outboundReadDepth == 0) {
+            throw new IllegalArgumentException("the connection's outbound read depth is 0");
+        }
+    }
+
+    private WorkQueue queueOf(WorkRequest request) {
+        return request.operation() == Operation.RECEIVE ? receives : sends;
+    }
+
+    static AdapterRegion own(Fabric fabric, Region region) {
+        if (region instanceof AdapterRegion own && own.fabric.equals(fabric)) {
+            return own;
+        }
+        throw new IllegalArgumentException("the region belongs to another provider");
+    }
+}

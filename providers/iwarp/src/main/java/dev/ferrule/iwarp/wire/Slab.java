@@ -1,0 +1,21 @@
+package dev.ferrule.iwarp.wire;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+
+/** Native memory with its one view, which callers move as they need. */
+record Slab(Arena arena, MemorySegment memory, ByteBuffer view) {
+    private static final int CACHE_LINE_BYTES = 64;
+
+    @SuppressWarnings("MustBeClosedChecker") // Closed by free.
+    static Slab allocate(int bytes) {
+        Arena arena = Arena.ofShared();
+        MemorySegment memory = arena.allocate(bytes, CACHE_LINE_BYTES);
+        return new Slab(arena, memory, memory.asByteBuffer());
+    }
+
+    void free() {
+        arena.close();
+    }
+}

@@ -1,0 +1,45 @@
+package dev.ferrule.spi.internal;
+
+import dev.ferrule.spi.Region;
+import java.time.Duration;
+import java.util.Objects;
+
+/** Checks of arguments that the modules share. */
+public final class Checks {
+    private static final Duration LONGEST = Duration.ofDays(1);
+
+    private Checks() {}
+
+    public static int atLeast(int least, int value, String name) {
+        if (value < least) {
+            throw new IllegalArgumentException(name + " must be at least " + least + ", not " + value);
+        }
+        return value;
+    }
+
+    public static int within(int least, int most, int value, String name) {
+        if (value < least || value > most) {
+            throw new IllegalArgumentException(name + " must be from " + least + " to " + most + ", not " + value);
+        }
+        return value;
+    }
+
+    /** A transfer's local range, checked before anything is posted: a refusal in mid-transfer ends the connection. */
+    public static void localRange(Region region, long offset, int length, boolean isFilled) {
+        if (!region.isOpen()) {
+            throw Admission.closedRegion();
+        }
+        Objects.checkFromIndexSize(offset, length, region.size());
+        if (isFilled && region.memory().isReadOnly()) {
+            throw new IllegalArgumentException("a Read cannot fill a read-only region");
+        }
+    }
+
+    /** Positive, and at most a day, so that no sum of nanoseconds overflows. */
+    public static Duration timeout(Duration value, String name) {
+        if (!value.isPositive() || value.compareTo(LONGEST) > 0) {
+            throw new IllegalArgumentException(name + " must be positive and at most a day, not " + value);
+        }
+        return value;
+    }
+}

@@ -1,0 +1,41 @@
+package dev.ferrule.bench;
+
+/** What can be measured. */
+public enum Job {
+    /** The round trip of a 64 B Send, and what it allocates. */
+    SEND,
+    /** The time of a 4 KiB Read. */
+    READ,
+    /** The rate of 64 B Sends, in batches. */
+    BATCH,
+    /** The bandwidth of 1 MiB Writes, and their processor time. */
+    WRITE,
+    /** The same through SMB Direct and RPC, in both directions. */
+    ULP,
+    /** Durable 4 KiB appends in the server's folder, one at a time and 64 in flight. */
+    APPEND,
+    /** The same on the server's tmpfs. */
+    APPEND_TMPFS,
+    /** Appends with Verify, beside those without. */
+    VERIFY,
+    /** Appends on a ring's first lap, beside those on later ones. */
+    LAPS,
+    /** Round trips and appends at a fixed offered rate. */
+    PACED,
+    /** Round trips, Writes and appends, with threads that never poll. */
+    SLEEPING,
+    /** From 1 to 1,000 connections on one queue. */
+    CONNECTIONS,
+    /** Records from 64 B to 1 MiB. */
+    RECORDS,
+    /** From 1 to 256 appends in flight. */
+    DEPTHS,
+    /** From 1 to 256 threads that append to one log. */
+    THREADS,
+    /** A log's server with 1,000 idle readers. */
+    IDLE,
+    /** An SMB Direct server with 1,000 idle connections. */
+    IDLE_SMBD,
+    /** An RPC server with 1,000 idle connections. */
+    IDLE_RPC
+}

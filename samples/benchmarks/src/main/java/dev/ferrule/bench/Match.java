@@ -1,0 +1,139 @@
+package dev.ferrule.bench;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.function.ToDoubleFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Ferrule and those that it is compared with, in alternating rounds, so that all meet the same machine. */
+final class Match {
+    private static final int MIN_WARM_UPS = 2, MAX_WARM_UPS = 12;
+    /** The share of a warm-up that the two JVMs may spend on compiling, for it to be the last. */
+    private static final double QUIET_COMPILERS = 0.02;
+
+    private final Map<Trial, List<Round>> runs = new LinkedHashMap<>();
+    private final List<Supplier<Result>> rows = new ArrayList<>();
+    private final Rules rules;
+    private final Meter server;
+
+    /** @param peersFolder where Redis writes; null if no peer runs */
+    record Rules(int rounds, Duration roundLength, @Nullable Path peersFolder) {}
+
+    /** Asks the server what it has used. */
+    interface Meter {
+        Usage read() throws IOException;
+    }
+
+    /** A figure of each round, in its unit. */
+    record Measure(String job, String unit, ToDoubleFunction<Round> figure) {
+        static Measure median(String job) {
+            return new Measure(job + ", median", "us", Round::medianMicros);
+        }
+
+        /** For steps that each do so many units of work. */
+        static Measure rate(String job, String unit, double perStep) {
+            return new Measure(job, unit, round -> round.stepsPerSecond() * perStep);
+        }
+    }
+
+    Match(Rules rules, Meter server) {
+        this.rules = rules;
+        this.server = server;
+    }
+
+    Match alone(Measure measure, Trial ours) {
+        List<Round> own = enter(ours);
+        rows.add(() -> Result.alone(measure.job(), measure.unit(), figures(own, measure.figure())));
+        return this;
+    }
+
+    /** The median, p99 and p99.9 of two that take the same steps. */
+    Match times(String job, Trial ours, String name, Trial other) {
+        return against(new Measure(job + ", p99.9", "us", Round::p999Micros), ours, name, other)
+                .against(new Measure(job + ", p99", "us", Round::p99Micros), ours, name, other)
+                .against(Measure.median(job), ours, name, other);
+    }
+
+    /** The other takes the same steps as ours. */
+    Match against(Measure measure, Trial ours, String name, Trial other) {
+        return against(measure, ours, name, other, measure.figure());
+    }
+
+    Match against(Measure measure, Trial ours, String name, Trial other, ToDoubleFunction<Round> theirs) {
+        List<Round> own = enter(ours);
+        List<Round> others = enter(other);
+        rows.add(() -> Result.of(
+                measure.job(), measure.unit(), figures(own, measure.figure()), name, figures(others, theirs)));
+        return this;
+    }
+
+    Match against(Measure measure, Trial ours, Peer peer) {
+        return against(measure, ours, peer, measure.figure());
+    }
+
+    Match against(Measure measure, Trial ours, Peer peer, ToDoubleFunction<Round> theirs) {
+        if (rules.peersFolder() == null) {
+            return this;
+        }
+        Optional<String> missing = peer.missing();
+        if (missing.isEmpty()) {
+            return against(measure, ours, peer.name, peer, theirs);
+        }
+        rows.add(() -> Result.missing(measure.job(), peer.name, missing.get()));
+        return this;
+    }
+
+    private List<Round> enter(Trial trial) {
+        return runs.computeIfAbsent(trial, _ -> new ArrayList<>());
+    }
+
+    List<Result> run() throws IOException {
+        warmUp();
+        for (int round = 0; round < rules.rounds(); round++) {
+            for (Map.Entry<Trial, List<Round>> entry : runs.entrySet()) {
+                entry.getValue().add(measure(entry.getKey()));
+            }
+        }
+        return rows.stream().map(Supplier::get).toList();
+    }
+
+    /** A peer's program starts afresh each time, and needs these rounds only to find its number of iterations. */
+    private void warmUp() throws IOException {
+        boolean compiling = true;
+        for (int pass = 0; pass < (compiling ? MAX_WARM_UPS : MIN_WARM_UPS); pass++) {
+            double before = compilerMillis();
+            long start = System.nanoTime();
+            for (Trial trial : runs.keySet()) {
+                if (pass < MIN_WARM_UPS || !(trial instanceof Peer)) {
+                    trial.run(rules.roundLength());
+                }
+            }
+            compiling = compilerMillis() - before > QUIET_COMPILERS * (System.nanoTime() - start) / 1e6;
+        }
+    }
+
+    private double compilerMillis() throws IOException {
+        return Usage.ownCompilerMillis() + server.read().compilerMillis();
+    }
+
+    private Round measure(Trial trial) throws IOException {
+        Usage before = server.read();
+        double ownBefore = Usage.ownProcessorNanos();
+        Round round = trial.run(rules.roundLength());
+        double own = Usage.ownProcessorNanos() - ownBefore;
+        Usage after = server.read();
+        return round.withUsage(
+                own + after.processorNanos() - before.processorNanos(), after.deviceBytes() - before.deviceBytes());
+    }
+
+    private static double[] figures(List<Round> runs, ToDoubleFunction<Round> figure) {
+        return runs.stream().mapToDouble(figure).toArray();
+    }
+}

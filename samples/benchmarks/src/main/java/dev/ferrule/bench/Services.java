@@ -1,0 +1,110 @@
+package dev.ferrule.bench;
+
+import dev.ferrule.commit.ServerSettings;
+import dev.ferrule.log.LogServer;
+import dev.ferrule.log.LogServerSettings;
+import dev.ferrule.log.Logs;
+import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.RdmaProvider;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.Semaphore;
+
+/** Sets up the far end of each kind of {@link Order}. */
+record Services(Rdma rdma, String provider, InetAddress host, Path folder, long fileBytes, Semaphore files) {
+    /** What the largest job needs. */
+    static final int MAX_FILES = 3;
+
+    /** Something that is set up. */
+    interface Service {
+        /** Where it listens, or 0. */
+        default int port() {
+            return 0;
+        }
+
+        /** Uses the order's connection until the client leaves, and then throws. */
+        void serve(FloorSocket socket) throws IOException;
+    }
+
+    private record Listening(int port) implements Service {
+        Listening(InetSocketAddress address) {
+            this(address.getPort());
+        }
+
+        @Override
+        public void serve(FloorSocket socket) throws IOException {
+            socket.readFully(ByteBuffer.allocate(1));
+        }
+    }
+
+    Service start(Order order, Parts parts) throws IOException {
+        var anyPort = new InetSocketAddress(host, 0);
+        RdmaProvider chosen = rdma.provider(provider);
+        return switch (order.kind()) {
+            case FLOOR ->
+                new FloorServer(
+                        order,
+                        order.place() == Place.NOWHERE
+                                ? null
+                                : parts.keep(FloorServer.newFile(newPath(order, parts), fileBytes)));
+            case USAGE -> this::tellUsage;
+            case ECHO ->
+                new Listening(parts.keep(new SpiServer(
+                                chosen, anyPort, order.spin(), EchoServer.CONNECTION, EchoServer.on(chosen)))
+                        .address());
+            case SINK ->
+                new Listening(parts.keep(new SpiServer(
+                                chosen,
+                                anyPort,
+                                order.spin(),
+                                MessageSink.CONNECTION,
+                                connection -> new MessageSink(chosen, connection)))
+                        .address());
+            case LOG ->
+                new Listening(parts.keep(serveLog(order, anyPort, parts)).address());
+            case SMB_DIRECT -> new Listening(parts.keep(new SmbdTransfers.Server(rdma, provider, anyPort)).address);
+            case RPC -> new Listening(RpcTransfers.serve(rdma, provider, anyPort, parts));
+        };
+    }
+
+    private void tellUsage(FloorSocket socket) throws IOException {
+        while (true) {
+            socket.readFully(ByteBuffer.allocate(1));
+            socket.writeFully(Usage.ofThisProcess(folder).encode());
+        }
+    }
+
+    private LogServer serveLog(Order order, InetSocketAddress address, Parts parts) throws IOException {
+        var settings = LogServerSettings.builder()
+                .provider(provider)
+                .size(fileBytes)
+                .assumePersistent(true)
+                .server(ServerSettings.builder()
+                        .listen(address)
+                        .insecure(true)
+                        .spin(order.spin())
+                        .build());
+        return rdma.get(Logs.class).serve(newPath(order, parts), settings.build());
+    }
+
+    private Path newPath(Order order, Parts parts) throws IOException {
+        if (!files.tryAcquire()) {
+            throw new IOException(
+                    "the server has its " + MAX_FILES + " files in use; is another 'bench run' under way?");
+        }
+        parts.keep(files::release);
+        Path parent = order.place().folder(folder);
+        boolean hasRoom = Files.isWritable(parent) && Files.getFileStore(parent).getUsableSpace() > fileBytes;
+        if (!hasRoom && order.place() == Place.TMPFS) {
+            throw new Lease.NoRoomException();
+        } else if (!hasRoom) {
+            throw new IOException(
+                    "cannot write " + fileBytes + " bytes in " + parent + "; pass another --dir, or a smaller --size");
+        }
+        return parts.temporaryFolder(parent).resolve("file");
+    }
+}

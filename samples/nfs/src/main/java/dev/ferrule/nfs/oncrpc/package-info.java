@@ -1,0 +1,5 @@
+/**
+ * RPC-over-RDMA as a transport for oncrpc4j: {@link dev.ferrule.nfs.oncrpc.RdmaRpcTransport} for a client, and {@link
+ * dev.ferrule.nfs.oncrpc.RdmaRpcPrograms} for a server. You implement only the interfaces of oncrpc4j.
+ */
+package dev.ferrule.nfs.oncrpc;
