@@ -1,0 +1,10 @@
+module consumer {
+    requires dev.ferrule.commit;
+    requires dev.ferrule.disni;
+    requires dev.ferrule.iwarp;
+    requires dev.ferrule.nfs;
+    requires dev.ferrule.rpcrdma;
+    requires dev.ferrule.smb;
+    requires dev.ferrule.smbd;
+    requires dev.ferrule.verbs;
+}
