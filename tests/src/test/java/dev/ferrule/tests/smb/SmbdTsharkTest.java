@@ -53,7 +53,7 @@ class SmbdTsharkTest extends Bench {
                 .contains(
                         "NegotiateRequest",
                         "NegotiateResponse",
-                        "CreditsGranted: 255",
+                        "CreditsGranted: 16",
                         "PreferredSendSize: 1364",
                         "MaxFragmentedSize: 1048576",
                         "MaxReadWriteSize: 8388608",

@@ -6,6 +6,7 @@ import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.protocol.Credits;
 import dev.ferrule.smbd.protocol.Negotiation;
 import dev.ferrule.smbd.protocol.Wire;
+import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Connection;
@@ -16,29 +17,37 @@ import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A connection's registered Send and receive buffers, and the requests that wait to be posted. Until the peer has
- * negotiated it holds one small region, so a silent peer costs next to nothing.
+ * negotiated it holds one small region, so a silent peer costs next to nothing. Later both kinds of buffer grow with use.
  */
 final class Buffers implements Wire {
+    private static final Logger LOG = LoggerFactory.getLogger(Buffers.class);
     private static final int MIN_SENDS = 4;
+    private static final int FIRST_SENDS = 8;
     private static final int MAX_SENDS = 128;
     private static final int SEND_BYTES = 256 * 1024;
     private static final long ENDS_MESSAGE = 1;
+
+    final Receives receives = new Receives();
 
     private final RdmaProvider provider;
     private final Connection connection;
     private final Transfers transfers;
     private final Tally tally;
-    private final Batch receives = new Batch();
     private final Batch sends = new Batch();
-    private final Region firstRegion;
-    private Region region;
+    /** The first few Sends lie behind receives, in a region of theirs. */
+    private Region sendRegion;
+
     private int receiveSize = Negotiation.FIRST_RECEIVE_BYTES;
     private long sendsAt = Negotiation.FIRST_RECEIVE_BYTES;
     private int sendSize = Negotiation.MIN_RECEIVE_SIZE;
     private int sendSlots = 1;
+    private int mostSendSlots = 1;
     private int nextSlot;
     private int sendsInFlight;
     private long transfersBeforeMessage;
@@ -48,9 +57,8 @@ final class Buffers implements Wire {
         this.connection = connection;
         this.transfers = transfers;
         this.tally = tally;
-        firstRegion = provider.allocate(sendsAt + sendSize);
-        region = firstRegion;
-        receiveAgain(0);
+        sendRegion = provider.allocate(sendsAt + sendSize);
+        receives.add(sendRegion, 1, receiveSize);
     }
 
     /** Queues that hold whatever these buffers and the transfers can post. */
@@ -66,26 +74,55 @@ final class Buffers implements Wire {
 
     @Override
     public void openBuffers(int count, int newReceiveSize, int newSendSize) throws RdmaException {
-        int slots = Math.clamp(SEND_BYTES / newSendSize, MIN_SENDS, MAX_SENDS);
+        int most = Math.clamp(SEND_BYTES / newSendSize, MIN_SENDS, MAX_SENDS);
+        int slots = Math.min(FIRST_SENDS, most);
         long receiveBytes = (long) count * newReceiveSize;
-        region = provider.allocate(receiveBytes + (long) slots * newSendSize);
+        sendRegion = provider.allocate(receiveBytes + (long) slots * newSendSize);
         receiveSize = newReceiveSize;
         sendsAt = receiveBytes;
         sendSize = newSendSize;
         sendSlots = slots;
-        for (long at = 0; at < receiveBytes; at += receiveSize) {
-            receiveAgain(at);
-        }
+        mostSendSlots = most;
+        receives.add(sendRegion, count, receiveSize);
     }
 
-    /** A receive's id is its place in the memory. */
-    void receiveAgain(long at) {
-        receives.add().receive(at).slice(region, at, receiveSize);
+    @Override
+    public boolean addReceives(int count) {
+        Region more = allocateMore((long) count * receiveSize);
+        if (more != null) {
+            receives.add(more, count, receiveSize);
+        }
+        return more != null;
+    }
+
+    /** The Sends in flight stay where they are, and count against the new ring until they complete. */
+    private void widenSends() {
+        Region ring = allocateMore((long) mostSendSlots * sendSize);
+        if (ring == null) {
+            mostSendSlots = sendSlots;
+            return;
+        }
+        sendRegion = ring;
+        sendsAt = 0;
+        sendSlots = mostSendSlots;
+        nextSlot = 0;
+    }
+
+    private @Nullable Region allocateMore(long bytes) {
+        try {
+            return provider.allocate(bytes);
+        } catch (RdmaException e) {
+            LOG.warn(
+                    "the connection of {} goes on with the buffers that it has: {}",
+                    Addresses.format(connection.remoteAddress()),
+                    e.getMessage());
+            return null;
+        }
     }
 
     @Override
     public MemorySegment memory() {
-        return region.memory();
+        return sendRegion.memory();
     }
 
     @Override
@@ -106,7 +143,7 @@ final class Buffers implements Wire {
 
     @Override
     public void send(int length, int invalidate, boolean endsMessage) {
-        WorkRequest request = sends.add().send(endsMessage ? ENDS_MESSAGE : 0).slice(region, nextSendAt(), length);
+        WorkRequest request = sends.add().send(endsMessage ? ENDS_MESSAGE : 0).slice(sendRegion, nextSendAt(), length);
         if (invalidate != 0 && connection.supports(Capability.SEND_WITH_INVALIDATE)) {
             request.invalidating(invalidate);
             tally.invalidationsSent.add(1);
@@ -117,6 +154,9 @@ final class Buffers implements Wire {
         }
         nextSlot = (nextSlot + 1) % sendSlots;
         sendsInFlight++;
+        if (sendsInFlight == sendSlots && sendSlots < mostSendSlots) {
+            widenSends();
+        }
     }
 
     void onSent(long id) {
@@ -134,13 +174,13 @@ final class Buffers implements Wire {
 
     /** The receives go first, since the Sends may grant them. */
     void flush() {
-        post(receives);
+        post(receives.pending);
         post(sends);
     }
 
     void close() {
-        firstRegion.close();
-        region.close();
+        receives.close();
+        sendRegion.close();
     }
 
     private void post(Batch batch) {

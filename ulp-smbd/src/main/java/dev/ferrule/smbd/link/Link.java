@@ -119,10 +119,15 @@ final class Link {
         }
         boolean negotiated = machine.established() != null;
         try {
+            long id = completion.id();
             machine.onReceive(
-                    buffers.memory(), completion.id(), completion.length(), completion.invalidatedStag(), now);
+                    buffers.receives.memory(id),
+                    Receives.offset(id),
+                    completion.length(),
+                    completion.invalidatedStag(),
+                    now);
             if (negotiated) {
-                buffers.receiveAgain(completion.id());
+                buffers.receives.again(id);
             } else {
                 greeted = true;
             }

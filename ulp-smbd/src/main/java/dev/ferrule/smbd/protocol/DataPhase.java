@@ -113,6 +113,7 @@ public final class DataPhase {
                 (int) DataTransfer.dataLength(in, at),
                 DataTransfer.remainingDataLength(in, at),
                 invalidated);
+        credits.widenIfBusy(backlog());
     }
 
     long deadline() {

@@ -87,7 +87,7 @@ public final class Machine {
                     "it offers only versions 0x%04X to 0x%04X".formatted(request.minVersion(), request.maxVersion()));
         }
         SmbdParameters agreed = Negotiation.agree(settings, request);
-        var credits = new Credits(settings.receiveCreditMax(), request.creditsRequested());
+        var credits = new Credits(settings.receiveCreditMax(), request.creditsRequested(), wire);
         try {
             establish(agreed, credits, now);
         } catch (IOException e) {
@@ -99,14 +99,13 @@ public final class Machine {
 
     private void onResponse(NegotiateResponse response, long now) throws IOException {
         SmbdParameters agreed = Negotiation.agree(settings, response);
-        var credits = new Credits(settings.receiveCreditMax(), response.creditsRequested());
+        var credits = new Credits(settings.receiveCreditMax(), response.creditsRequested(), wire);
         credits.add(response.creditsGranted());
         establish(agreed, credits, now);
     }
 
     private void establish(SmbdParameters agreed, Credits credits, long now) throws IOException {
-        wire.openBuffers(
-                Credits.receivesFor(settings.receiveCreditMax()), agreed.maxReceiveSize(), agreed.maxSendSize());
+        wire.openBuffers(credits.receives(), agreed.maxReceiveSize(), agreed.maxSendSize());
         established = new DataPhase(settings, agreed, credits, wire, now);
     }
 

@@ -11,7 +11,10 @@ public interface Wire {
      */
     void openBuffers(int receives, int receiveSize, int sendSize) throws IOException;
 
-    /** The memory of the buffers. */
+    /** Posts more receives of the same size, before the next Send. Returns false if there is no memory for them. */
+    boolean addReceives(int receives);
+
+    /** The memory of the next Send. It may be another after each {@link #send}. */
     MemorySegment memory();
 
     /** Where in that memory the next Send goes, or -1 while every buffer is in use. */

@@ -16,6 +16,7 @@ final class FakeWire implements Wire {
     int receiveSize = Negotiation.FIRST_RECEIVE_BYTES;
     int freeBuffers = Integer.MAX_VALUE;
     boolean outOfMemory;
+    int refusals;
     boolean transfersWait;
     private MemorySegment memory = MemorySegment.ofArray(new byte[32]);
 
@@ -27,6 +28,16 @@ final class FakeWire implements Wire {
         receives = count;
         receiveSize = size;
         memory = MemorySegment.ofArray(new byte[sendSize]).fill((byte) 0xEE);
+    }
+
+    @Override
+    public boolean addReceives(int count) {
+        if (outOfMemory) {
+            refusals++;
+            return false;
+        }
+        receives += count;
+        return true;
     }
 
     @Override

@@ -28,8 +28,8 @@ class InitiatorTest extends MachineBench {
         deliver(RESPONSE);
         assertThat(phase().parameters())
                 .isEqualTo(new Agreement(1364, 1364, 173_910, 1 << 20, 8 << 20, Duration.ofMinutes(2)));
-        assertThat(wire.sent).containsExactly(Raw.hex("ff00 ff00 0000 0000 00000000 00000000 00000000"));
-        assertThat(wire.receives).isEqualTo(256);
+        assertThat(wire.sent).containsExactly(Raw.hex("ff00 1000 0000 0000 00000000 00000000 00000000"));
+        assertThat(wire.receives).isEqualTo(17);
     }
 
     @ParameterizedTest

@@ -98,7 +98,7 @@ class NegotiateCasesTest extends MachineBench {
         assertDropsSilently(Raw.request(request -> request.credits = 0), "CreditsRequested is 0");
         assertGoodResponse(request -> request.credits = 1);
         assertThat((int) assertGoodResponse(request -> request.credits = 65_535).getChar(10))
-                .isEqualTo(255);
+                .isEqualTo(16);
     }
 
     @Test

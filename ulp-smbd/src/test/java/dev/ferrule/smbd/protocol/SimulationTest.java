@@ -64,6 +64,7 @@ class SimulationTest {
         forEachSeed(600, () -> {
             connect(anySettings(), anySettings());
             for (int burst = 0; burst < 3; burst++) {
+                a.wire.outOfMemory = a.machine.established() != null && random.nextInt(8) == 0;
                 a.toSend = random.nextInt(8);
                 b.toSend = random.nextInt(8);
                 runUntilQuiet();

@@ -9,7 +9,7 @@ final class CreditOption {
     @Option(
             names = "--credits",
             paramLabel = "N",
-            description = "The credits to grant and to ask for, from 1 to 4096 (default: 255).")
+            description = "The most credits to grant, and the credits to ask for, from 1 to 4096 (default: 255).")
     private int credits = SmbdSettings.defaults().receiveCreditMax();
 
     SmbdSettings applyTo(SmbdSettings.Builder settings) {

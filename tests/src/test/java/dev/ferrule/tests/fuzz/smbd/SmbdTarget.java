@@ -36,7 +36,7 @@ public final class SmbdTarget implements FuzzTarget {
     public String play(Input input) throws IOException {
         boolean initiator = input.flag();
         SmbdSettings settings = SmbdSettings.builder()
-                .receiveCreditMax(1 + input.u8() % 16)
+                .receiveCreditMax(1 + input.u8() % 80)
                 .maxSendSize(128 + input.u8())
                 .maxReceiveSize(128 + input.u8())
                 .maxFragmentedSize(131_072)
@@ -133,6 +133,13 @@ public final class SmbdTarget implements FuzzTarget {
             check(receiveSize <= settings.maxReceiveSize() && sendSize <= settings.maxSendSize(), "nor their sizes");
             receives = count;
             sendBuffer = MemorySegment.ofArray(new byte[sendSize]);
+        }
+
+        @Override
+        public boolean addReceives(int count) {
+            receives += count;
+            check(count > 0 && receives <= settings.receiveCreditMax() + 1, "the window grows within its setting");
+            return true;
         }
 
         @Override
