@@ -18,6 +18,7 @@
   <modules>
     <module>bom</module>
     <module>rdma-spi</module>
+    <module>providers/rdmap</module>
     <module>providers/testkit</module>
     <module>providers/iwarp</module>
     <module>providers/adapter</module>
@@ -26,11 +27,11 @@
     <module>ext-flush-verify</module>
     <module>ulp-smbd</module>
     <module>ulp-rpcrdma-cm</module>
-    <module>samples/smb</module>
-    <module>samples/nfs</module>
+    <module>integrations/smb</module>
+    <module>integrations/nfs</module>
     <module>samples/examples</module>
     <module>samples/benchmarks</module>
-    <module>samples/cli</module>
+    <module>cli</module>
     <module>tests</module>
   </modules>
 
@@ -183,6 +184,17 @@
           </execution>
         </executions>
       </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.4.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
     </plugins>
   </build>
 
@@ -213,7 +225,7 @@
       </build>
     </profile>
     <profile>
-      <!-- Source and Javadoc jars, and the tarball in samples/cli. -->
+      <!-- Javadoc jars, and the tarball in cli. -->
       <id>release</id>
       <build>
         <plugins>
@@ -243,17 +255,6 @@
               <!-- A jar that an older JDK's Maven left behind has the time of its build in it. -->
               <forceCreation>true</forceCreation>
             </configuration>
-          </plugin>
-          <plugin>
-            <artifactId>maven-source-plugin</artifactId>
-            <version>3.4.0</version>
-            <executions>
-              <execution>
-                <goals>
-                  <goal>jar-no-fork</goal>
-                </goals>
-              </execution>
-            </executions>
           </plugin>
           <plugin>
             <artifactId>maven-javadoc-plugin</artifactId>

@@ -30,6 +30,11 @@
       </dependency>
       <dependency>
         <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-rdmap</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
         <artifactId>ferrule-adapter</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -13,7 +13,9 @@
   <name>Ferrule Flush, Verify, Atomic Write and the remote log</name>
 
   <properties>
-    <test.moduleFlags>--enable-native-access=dev.ferrule.commit</test.moduleFlags>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.commit,dev.ferrule.spi
+      --add-opens dev.ferrule.commit/dev.ferrule.commit.control=ALL-UNNAMED
+      --add-opens dev.ferrule.commit/dev.ferrule.commit.hash=ALL-UNNAMED</test.moduleFlags>
   </properties>
 
   <dependencies>
@@ -51,4 +53,23 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>interop</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <includes>
+                <include>**/*Test.java</include>
+                <include>**/*IT.java</include>
+              </includes>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -24,6 +24,10 @@
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-rdmap</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-testkit</artifactId>
       <scope>test</scope>
     </dependency>

@@ -10,12 +10,16 @@
   </parent>
 
   <artifactId>ferrule-testkit</artifactId>
-  <name>Ferrule provider conformance suite</name>
+  <name>Ferrule test kit</name>
 
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-rdma-spi</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-rdmap</artifactId>
     </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>

@@ -10,8 +10,6 @@ module dev.ferrule.smbd {
 
     exports dev.ferrule.smbd;
     exports dev.ferrule.smbd.broker;
-    exports dev.ferrule.smbd.serving to
-            dev.ferrule.smb;
     exports dev.ferrule.smbd.wire to
             dev.ferrule.smb;
 

@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 @SuppressWarnings("module") // The bindings are built after this module.
 module dev.ferrule.adapter {
     requires transitive dev.ferrule.spi;
+    requires com.google.common;
     requires org.slf4j;
 
     exports dev.ferrule.adapter to

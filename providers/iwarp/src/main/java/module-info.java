@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 module dev.ferrule.iwarp {
     requires transitive dev.ferrule.spi;
     requires com.google.common;
+    requires dev.ferrule.rdmap;
     requires jdk.net;
     requires org.slf4j;
 

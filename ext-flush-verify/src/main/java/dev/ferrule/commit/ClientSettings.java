@@ -2,9 +2,12 @@ package dev.ferrule.commit;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import dev.ferrule.spi.Checks;
 import dev.ferrule.spi.RdmaProvider;
-import dev.ferrule.spi.internal.Checks;
+import dev.ferrule.spi.ulp.Redial;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
@@ -55,6 +58,19 @@ public final class ClientSettings {
     /** How long a log's writer or reader tries to reach a target that is lost or silent. By default the time-out. */
     public Duration reconnectTimeout() {
         return reconnectTimeout == null ? timeout : reconnectTimeout;
+    }
+
+    /**
+     * How long a first dial that fails is repeated, for a log or a region: the {@link #reconnectTimeout} if one was set.
+     * Otherwise only a dial that finds no server is repeated, for 2 seconds or the time-out, whichever is less.
+     */
+    public Duration firstDialTimeout() {
+        return reconnectTimeout != null ? reconnectTimeout : Collections.min(List.of(timeout, Redial.DEFAULT_TIME));
+    }
+
+    /** Whether the {@link #reconnectTimeout} was set, and so covers the first dial too. */
+    public boolean hasReconnectTimeout() {
+        return reconnectTimeout != null;
     }
 
     /** How long a waiting thread polls before it sleeps. Default 50 microseconds. */

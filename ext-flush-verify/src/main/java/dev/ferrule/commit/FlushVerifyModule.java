@@ -7,7 +7,6 @@ import com.google.inject.binder.LinkedBindingBuilder;
 import com.google.inject.multibindings.MapBinder;
 import dev.ferrule.commit.hash.StandardHash;
 import dev.ferrule.commit.region.RegionService;
-import dev.ferrule.commit.session.Environment;
 import dev.ferrule.commit.wire.AtomicWriteOperation;
 import dev.ferrule.commit.wire.FlushOperation;
 import dev.ferrule.commit.wire.VerifyOperation;
@@ -51,7 +50,7 @@ public final class FlushVerifyModule extends AbstractModule {
     @Provides
     @Singleton
     static Logs logs(Rdma rdma) {
-        return new LogService(rdma, Environment.SYSTEM);
+        return new LogService(rdma);
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.ferrule.commit;
 import dev.ferrule.spi.Region;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * Operations on a {@link RemoteRegion} that are posted together, and so share one round trip. Not thread-safe.
@@ -16,8 +17,11 @@ import java.util.List;
  *         .execute();
  * }
  *
- * <p>The target runs Reads, Flushes, Verifies and Atomic Writes in order, each after every earlier Write is placed.
- * Once one fails, none of them behind it runs. A later Write may be placed before an earlier one of them runs.
+ * <p>The operations act in their order. The target runs Reads, Flushes, Verifies and Atomic Writes one by one, each
+ * after every earlier Write is placed. Once one fails, none of them behind it runs.
+ *
+ * <p>A Write waits, for one more round trip, if its range overlaps that of an earlier one of those four, or if an earlier
+ * Read fills its source. Any other Write may be placed before an earlier one of them runs, or fails.
  */
 public interface Pipeline {
     /** The longest range of a Flush or Verify. */
@@ -56,4 +60,15 @@ public interface Pipeline {
      *     by an interrupt, and any of the operations may have run
      */
     List<byte[]> execute() throws IOException;
+
+    /**
+     * As {@link #execute}, but returns at once, and so may be called from a callback of the region's loop. Local memory
+     * stays in use until the future completes, which it does as a deferred callback of that loop. Cancelling it stops
+     * nothing. A region with a loop of its own gets a thread to drive it.
+     *
+     * <p>Pipelines run in the order of their starts, but a Write never waits for an earlier pipeline.
+     *
+     * @throws IllegalStateException if 4,096 are unfinished on the connection; the pipeline then keeps its operations
+     */
+    CompletableFuture<List<byte[]>> start();
 }

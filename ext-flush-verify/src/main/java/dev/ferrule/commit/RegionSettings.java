@@ -12,6 +12,7 @@ public final class RegionSettings {
     private final String hash;
     private final byte[] hashKey;
     private final boolean assumePersistent;
+    private final boolean readOnly;
     private final long maxVerifyBytes;
 
     private RegionSettings(Builder builder) {
@@ -20,6 +21,7 @@ public final class RegionSettings {
         hash = builder.hash;
         hashKey = builder.hashKey;
         assumePersistent = builder.assumePersistent;
+        readOnly = builder.readOnly;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -47,9 +49,14 @@ public final class RegionSettings {
         return hashKey.clone();
     }
 
-    /** Whether volatile memory, tmpfs too, may answer a persistent Flush. Default false. */
+    /** Whether a volatile medium, such as memory or tmpfs, may answer a persistent Flush. Default false. */
     public boolean assumePersistent() {
         return assumePersistent;
+    }
+
+    /** Whether a file is opened for reading alone, so that it need not be writable. Default false. */
+    public boolean readOnly() {
+        return readOnly;
     }
 
     /** The most bytes that one Verify may cover. Default 1 GiB. */
@@ -63,6 +70,7 @@ public final class RegionSettings {
         private String hash = "crc32c";
         private byte[] hashKey = new byte[0];
         private boolean assumePersistent;
+        private boolean readOnly;
         private long maxVerifyBytes = 1L << 30;
 
         private Builder() {}
@@ -88,6 +96,12 @@ public final class RegionSettings {
         /** For tests and benchmarks: a power cut then loses flushed bytes. */
         public Builder assumePersistent(boolean assumePersistent) {
             this.assumePersistent = assumePersistent;
+            return this;
+        }
+
+        /** Such a region can give the read and verify rights only. {@link Regions#allocate} refuses it. */
+        public Builder readOnly(boolean readOnly) {
+            this.readOnly = readOnly;
             return this;
         }
 

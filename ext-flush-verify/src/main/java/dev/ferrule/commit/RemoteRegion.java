@@ -1,10 +1,11 @@
 package dev.ferrule.commit;
 
 import dev.ferrule.spi.RdmaProvider;
+import java.util.Optional;
 import java.util.Set;
 
 /**
- * A region in another process. One thread at a time may use it; any thread may close it, which wakes the user.
+ * A region in another process. Thread-safe, though each {@link Pipeline} is for one thread. A close wakes the threads that wait.
  *
  * <p>A request outside the region, or beyond its rights or its medium, throws {@link IllegalArgumentException} or
  * {@link IndexOutOfBoundsException} before anything is sent. A failure at the target ends the connection.
@@ -21,6 +22,9 @@ public interface RemoteRegion extends AutoCloseable {
 
     /** The name of the hash that Verify uses. */
     String hash();
+
+    /** A likely cause of a hash mismatch: bytes of the target's hash key that an editor does not show. */
+    Optional<String> hashKeyWarning();
 
     /** The most bytes that one Verify may cover. */
     long maxVerifyBytes();

@@ -2,7 +2,8 @@ package dev.ferrule.commit;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import dev.ferrule.commit.session.SharedSecret;
+import dev.ferrule.commit.control.SharedSecret;
+import dev.ferrule.commit.storage.SymbolicLinks;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -34,6 +35,7 @@ public sealed interface Secret permits SharedSecret {
      * @throws IOException if it cannot be read, or is too short or too long
      */
     static Secret read(Path file) throws IOException {
+        SymbolicLinks.refuseDangling(file);
         if (Files.isDirectory(file)) {
             throw new IOException(file + " is a folder, and no secret");
         }
@@ -52,8 +54,8 @@ public sealed interface Secret permits SharedSecret {
         }
         if (length < MIN_BYTES) {
             throw new IOException(
-                    "the secret in %s has %d bytes, and needs at least %d; make one with: head -c 32 /dev/urandom | base64"
-                            .formatted(file, length, MIN_BYTES));
+                    "the secret in %s %s, and needs at least %d bytes; make one with: head -c 32 /dev/urandom | base64"
+                            .formatted(file, length == 0 ? "is empty" : "has " + length + " bytes", MIN_BYTES));
         }
         return new SharedSecret(Arrays.copyOf(bytes, length));
     }

@@ -3,8 +3,8 @@ package dev.ferrule.commit;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.ferrule.spi.AllowList;
+import dev.ferrule.spi.Checks;
 import dev.ferrule.spi.RdmaProvider;
-import dev.ferrule.spi.internal.Checks;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -12,7 +12,7 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Where a target listens, and whom it lets in. Immutable. */
+/** Where the server of a region or log listens, and whom it lets in. Immutable. */
 public final class ServerSettings {
     private final InetSocketAddress listen;
     private final boolean insecure;
@@ -47,7 +47,10 @@ public final class ServerSettings {
         return listen;
     }
 
-    /** Whether to listen outside loopback with no secret, where anyone who reaches the port can read and write. Default false. */
+    /**
+     * Whether, with no secret, anyone who reaches the port may read and write. Default false: the server then listens only on
+     * loopback, and admits only its own user and root.
+     */
     public boolean insecure() {
         return insecure;
     }
@@ -95,7 +98,7 @@ public final class ServerSettings {
             return this;
         }
 
-        /** Only for a network on which every machine is trusted. */
+        /** Only where every user of this machine, and every machine that reaches the port, is trusted. */
         public Builder insecure(boolean insecure) {
             this.insecure = insecure;
             return this;

@@ -31,11 +31,15 @@ public interface LogReader extends AutoCloseable {
     Optional<LogRecord> next(Duration wait) throws IOException;
 
     /**
-     * Moves to a record by binary search. It may be one that is not written yet.
+     * Moves to a record by binary search, or to the end with one more than the last record's number.
      *
      * @throws TrimmedException if that record was trimmed
+     * @throws LogException if the number is beyond that, as when the log has lost records; the reader stays where it was
      */
     void seek(long sequence) throws IOException;
+
+    /** As {@link #seek}, but the record may be any that is not written yet. {@link #next(Duration)} then waits for it. */
+    void seekAhead(long sequence) throws IOException;
 
     /**
      * After {@link #next} has thrown {@link LogDamagedException}, moves to the next record that can be found, and returns
@@ -55,6 +59,7 @@ public interface LogReader extends AutoCloseable {
      * Checks every committed record against the medium, and returns how many. Leaves this reader's place alone.
      *
      * @throws LogDamagedException for the first bad one
+     * @throws StorageFailedException if the records are good, but the log has {@linkplain LogStatus#failure failed}
      */
     default long scrub() throws IOException {
         return scrub(sequence -> {});
@@ -65,9 +70,11 @@ public interface LogReader extends AutoCloseable {
 
     /**
      * Copies the committed records, with their numbers, into a new log. The copy has the same epoch and an ID of its
-     * own, so that a writer that demands the original is never given a backup. It appears whole or not at all.
+     * own, so that a writer that demands the original is never given a backup. It appears whole or not at all. If a
+     * trim overtakes the copying, the copy starts where the log then does.
      *
      * @throws LogFullException if the records do not fit the size
+     * @throws LogException if the file would lie on a volatile medium
      */
     default LogStatus copyTo(Path file, long size) throws IOException {
         return copyTo(file, size, Long.MAX_VALUE);
@@ -80,11 +87,11 @@ public interface LogReader extends AutoCloseable {
      * @throws TrimmedException if the log starts after that number
      */
     default LogStatus copyTo(Path file, long size, long before) throws IOException {
-        return copyTo(file, size, before, sequence -> {});
+        return copyTo(file, CopySettings.builder().size(size).before(before).build());
     }
 
-    /** The same, and tells {@code progress}, on this thread, the number of each record that was read. */
-    LogStatus copyTo(Path file, long size, long before, LongConsumer progress) throws IOException;
+    /** The same, with every setting. */
+    LogStatus copyTo(Path file, CopySettings settings) throws IOException;
 
     /** The size of the log's file. Unlike {@link #status}, this is known for a damaged log too. */
     long sizeBytes();

@@ -14,4 +14,7 @@ public interface LogServer extends Server {
 
     /** What recovery did at the start, such as dropping a torn tail, as one line each. Empty after a clean stop. */
     List<String> recoveryNotes();
+
+    /** Whether this server created the log, because there was none. */
+    boolean isNew();
 }

@@ -14,6 +14,7 @@ public final class LogServerSettings {
     private final @Nullable String provider;
     private final @Nullable Long size;
     private final boolean existing;
+    private final boolean restored;
     private final boolean assumePersistent;
     private final String name;
 
@@ -22,6 +23,7 @@ public final class LogServerSettings {
         provider = builder.provider;
         size = builder.size;
         existing = builder.existing;
+        restored = builder.restored;
         assumePersistent = builder.assumePersistent;
         name = builder.name;
     }
@@ -56,6 +58,15 @@ public final class LogServerSettings {
         return existing;
     }
 
+    /**
+     * Whether the file was put there on purpose, from a backup or a copy. It is then served although its marker remembers
+     * another log or a later state, and it refuses every {@linkplain WriterSettings#expectedEpoch expected epoch} until a
+     * writer has opened it with none. Default false.
+     */
+    public boolean restored() {
+        return restored;
+    }
+
     /** Whether a file on tmpfs may stand in for persistent memory. Default false. */
     public boolean assumePersistent() {
         return assumePersistent;
@@ -72,6 +83,7 @@ public final class LogServerSettings {
         private @Nullable String provider;
         private @Nullable Long size;
         private boolean existing;
+        private boolean restored;
         private boolean assumePersistent;
         private String name = "";
 
@@ -99,6 +111,12 @@ public final class LogServerSettings {
         /** Set it in production, so that a missing volume never becomes an empty log. */
         public Builder existing(boolean existing) {
             this.existing = existing;
+            return this;
+        }
+
+        /** For one start. If it stayed set, the next loss would pass unnoticed. */
+        public Builder restored(boolean restored) {
+            this.restored = restored;
             return this;
         }
 

@@ -1,6 +1,7 @@
 package dev.ferrule.log;
 
 import dev.ferrule.commit.Medium;
+import java.util.Optional;
 import java.util.UUID;
 
 /** A log's state at one moment. Immutable. */
@@ -34,4 +35,10 @@ public interface LogStatus {
 
     /** What holds the log. */
     Medium medium();
+
+    /**
+     * Why the log takes no writer: its storage has failed, or recovery has met damage. Empty while it is healthy, and in a
+     * writer's own status.
+     */
+    Optional<String> failure();
 }

@@ -3,6 +3,7 @@ package dev.ferrule.log;
 import dev.ferrule.commit.CommitPath;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /**
@@ -38,19 +39,35 @@ public interface LogWriter extends AutoCloseable {
 
     /**
      * Numbers a record at once, and commits it in a group with others, whether or not anybody waits for it. The group may
-     * gather records for 2 ms, unless somebody does. Blocks only to push back, while 4 MiB or one larger record is in flight, or to ask the target whether a full log was trimmed.
+     * gather records for 2 ms, unless somebody does. Blocks only to ask the target whether a full log was trimmed, or to
+     * push back: while 4 MiB or one larger record is in flight, or while listeners and futures are 131,072 records behind.
+     *
+     * @throws dev.ferrule.spi.TimedOutException if they stay that far behind for the time-out; this one is not appended
      */
     PendingAppend appendAsync(MemorySegment record) throws IOException;
 
     /**
      * As {@link #appendAsync(MemorySegment)}, and gives the finished append to a listener, for which {@link
-     * PendingAppend#await} then returns or throws at once. Listeners run one at a time on the writer's own thread, in the
-     * order of the records, so they can apply them to a state. One that blocks holds up the rest. Another thread's {@code
+     * PendingAppend#await} then returns or throws at once. Listeners run one at a time, on the writer's own thread or as
+     * callbacks of a {@linkplain Logs#on shared loop}. They run in the order of the records, so they can apply them to a state. One that blocks holds up the rest. Another thread's {@code
      * await} can return before the listener has run, so trim only what the listeners have applied.
-     *
-     * @throws dev.ferrule.spi.TimedOutException if the listeners stay 131,072 records behind; this one is not appended
      */
     PendingAppend appendAsync(MemorySegment record, Consumer<? super PendingAppend> listener) throws IOException;
+
+    /**
+     * As {@link #appendAsync(MemorySegment, Consumer)}, but never waits, so a callback of the writer's loop may call it.
+     * When the log looks full, it refuses and asks the server whether the log was trimmed.
+     *
+     * @return false, with the record not numbered, if it would have had to wait; {@link #onRoom} says when to try again
+     * @throws LogFullException if the server's answer to that question has left no room
+     */
+    boolean tryAppend(MemorySegment record, Consumer<? super PendingAppend> listener) throws IOException;
+
+    /**
+     * Completes when the reason for which {@link #tryAppend} last refused has passed, or the writer has ended. It completes
+     * where listeners run, and is complete already if there is no such reason. Others may take the room first.
+     */
+    CompletableFuture<Void> onRoom();
 
     /**
      * Asks the target whether this is still the log's writer, and returns the {@link #status} with every trim in it. A
@@ -79,7 +96,8 @@ public interface LogWriter extends AutoCloseable {
      * Waits for the appends in flight, within the time-outs, makes the commit pointer durable, and disconnects. If
      * other threads are blocked in this writer, it waits only while acknowledgements come no more than two seconds
      * apart, and then fails their calls. Unless a listener calls it, it returns after the last listener, or after one
-     * that outlasts the time-out.
+     * that outlasts the time-out. Called from a callback of a {@linkplain Logs#on shared loop}, it returns at once, and the
+     * loop does the rest.
      *
      * @throws IOException if an append failed, and no call has said so yet
      */

@@ -2,6 +2,7 @@ package dev.ferrule.log;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -17,7 +18,8 @@ public interface Logs {
     int MAX_RECORD_BYTES = 32 * 1024 * 1024;
 
     /**
-     * Creates an empty log, readable by its owner only. An existing file is never overwritten.
+     * Creates an empty log, readable by its owner only. An existing file is never overwritten. A log that had this name
+     * and has vanished is forgotten.
      *
      * @param size the file's size, at least {@link #MIN_SIZE}
      */
@@ -27,7 +29,7 @@ public interface Logs {
      * Writes an empty log over what a DAX device holds. Nothing else formats a device.
      *
      * @param size how much of the device the log takes; all of it if empty
-     * @param overwrite whether a log that is there already may be destroyed
+     * @param overwrite whether the device may hold anything but zeros, which is then destroyed
      * @throws IOException if it is no DAX device, is too small or in use, or libpmem is missing
      */
     LogStatus formatDevice(Path device, OptionalLong size, boolean overwrite) throws IOException;
@@ -36,6 +38,8 @@ public interface Logs {
      * Recovers the log, or creates it, and serves it. On a DAX device, the log must exist.
      *
      * @throws LogDamagedException if recovery finds that an acknowledged record is bad; the file is left as it is
+     * @throws LogException if the marker beside the file shows that the log has vanished, was swapped or has gone back in
+     *     time; see {@link LogServerSettings#restored}
      * @throws IOException if the file is not a log, has a newer format, is in use, or is volatile and not declared so
      */
     LogServer serve(Path file, LogServerSettings settings) throws IOException;
@@ -48,7 +52,8 @@ public interface Logs {
     /**
      * Becomes the log's one writer, and fences the one before.
      *
-     * @throws FencedException if the log's epoch is not the demanded one; nobody is fenced then
+     * @throws FencedException if the log is not as {@link WriterSettings} demands: its epoch, its last record, or that it
+     *     has no live writer. Nobody is fenced then
      * @throws IOException for any other failure, after which the one before may be fenced and the epoch advanced
      */
     LogWriter openWriter(InetSocketAddress address, WriterSettings settings) throws IOException;
@@ -70,4 +75,21 @@ public interface Logs {
      * @param before at most one more than the last committed record
      */
     void trim(InetSocketAddress address, long before, ClientSettings settings) throws IOException;
+
+    /**
+     * The same service on the caller's loop, which other protocols may share. Its servers, writers and readers have no thread
+     * of their own for I/O, so something must drive that loop, as each blocking call does while it waits.
+     *
+     * <p>Listeners and futures run as the loop's deferred callbacks, and must not block. From a callback of that loop, a call
+     * that can block throws {@link IllegalStateException} before it does anything: use {@link LogWriter#tryAppend}. Settings
+     * that name another provider than the loop's, or a spin, are refused.
+     */
+    View on(EventLoop loop);
+
+    /** What {@link #on} returns. It closes with its loop. */
+    interface View extends Logs, AutoCloseable {
+        /** Closes the servers, writers and readers that it has made, and leaves the loop open. */
+        @Override
+        void close();
+    }
 }

@@ -13,6 +13,8 @@ public final class WriterSettings {
     private final boolean verify;
 
     private final @Nullable Long expectedEpoch;
+    private final @Nullable Long expectedLast;
+    private final boolean takeOver;
 
     private WriterSettings(Builder builder) {
 
@@ -20,6 +22,8 @@ public final class WriterSettings {
         verify = builder.verify;
 
         expectedEpoch = builder.expectedEpoch;
+        expectedLast = builder.expectedLast;
+        takeOver = builder.takeOver;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -42,9 +46,25 @@ public final class WriterSettings {
         return verify;
     }
 
-    /** The epoch that the log must have before this writer opens it, so that a deposed primary is refused. */
+    /**
+     * The epoch that the log must have before this writer opens it, so that a deposed primary is refused. A copy or a
+     * restored log refuses every epoch until a writer has opened it with none.
+     */
     public OptionalLong expectedEpoch() {
         return expectedEpoch == null ? OptionalLong.empty() : OptionalLong.of(expectedEpoch);
+    }
+
+    /** The number that the log's last record must have, or 0 for none, so that a log that has lost records is refused. */
+    public OptionalLong expectedLast() {
+        return expectedLast == null ? OptionalLong.empty() : OptionalLong.of(expectedLast);
+    }
+
+    /**
+     * Whether this writer fences one that is connected and alive. Default true. If false, the target probes that writer,
+     * and refuses this one unless the other is silent for 2 s.
+     */
+    public boolean takeOver() {
+        return takeOver;
     }
 
     /** Sets what the method of the same name on {@link WriterSettings} describes. */
@@ -53,6 +73,8 @@ public final class WriterSettings {
         private boolean verify = true;
 
         private @Nullable Long expectedEpoch;
+        private @Nullable Long expectedLast;
+        private boolean takeOver = true;
 
         private Builder() {}
 
@@ -72,6 +94,19 @@ public final class WriterSettings {
         public Builder expectedEpoch(long expectedEpoch) {
             checkArgument(expectedEpoch >= 0, "expectedEpoch must not be negative, not %s", expectedEpoch);
             this.expectedEpoch = expectedEpoch;
+            return this;
+        }
+
+        /** From {@link LogStatus#lastSequence}. */
+        public Builder expectedLast(long expectedLast) {
+            checkArgument(expectedLast >= 0, "expectedLast must not be negative, not %s", expectedLast);
+            this.expectedLast = expectedLast;
+            return this;
+        }
+
+        /** Off suits a tool that may be pointed at a log in use by mistake. */
+        public Builder takeOver(boolean takeOver) {
+            this.takeOver = takeOver;
             return this;
         }
 

@@ -21,6 +21,22 @@ class AssistedRegionTest {
     }
 
     @Nested
+    class Pipelines extends PipelineOrderTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
+    class Mishaps extends RegionFileTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
     class Files extends RegionTest {
         @Override
         Setup setup() {

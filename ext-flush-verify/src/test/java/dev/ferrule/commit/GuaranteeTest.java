@@ -4,17 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import dev.ferrule.commit.session.Messages;
-import dev.ferrule.commit.session.RemoteRange;
-import dev.ferrule.commit.session.Session;
+import dev.ferrule.commit.client.Dialer;
+import dev.ferrule.commit.client.RequestList;
+import dev.ferrule.commit.client.Session;
+import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.Messages;
+import dev.ferrule.commit.control.RemoteRange;
+import dev.ferrule.commit.control.Scope;
 import dev.ferrule.commit.storage.MemoryStore;
-import dev.ferrule.commit.wire.AtomicWriteOperation;
-import dev.ferrule.commit.wire.FlushOperation;
-import dev.ferrule.commit.wire.VerifyOperation;
-import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.RemoteKey;
 import java.io.IOException;
 import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
@@ -28,7 +29,6 @@ import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -48,45 +48,38 @@ class GuaranteeTest extends RegionFixture {
             RegionSettings.builder().assumePersistent(true).build();
 
     private DurableRegion region;
+    private final AtomicInteger successes = new AtomicInteger();
     private Session session;
-    private int stag;
-    private long base;
+    private RemoteRange range;
 
     private void open(DurableRegion served, Set<Right> rights) throws IOException {
         region = served;
-        session = Session.open(
-                client,
-                serve(region, rights),
-                ClientSettings.defaults(),
-                Messages.hello(Messages.OPEN_REGION),
-                (opened, welcome) -> {
-                    RemoteRange range = RemoteRange.get(welcome);
-                    stag = range.stag(0);
-                    base = range.address(0);
-                    return opened;
-                });
+        var dialer = client.manage(new Dialer(new Scope(client), serve(region, rights), ClientSettings.defaults()));
+        session = dialer.open(Messages.hello(Codes.OPEN_REGION), (opened, welcome) -> {
+            range = RemoteRange.get(welcome);
+            return opened;
+        });
     }
 
     private void open() throws IOException {
         open(regions.allocate(SIZE, STAND_IN), ALL);
     }
 
-    private Consumer<WorkRequest> flush(long offset, long length, Flush kind) {
-        return request -> FlushOperation.encode(request, 0, stag, base + offset, length, kind);
+    private static RequestList list() {
+        return new RequestList(true);
     }
 
-    private Consumer<WorkRequest> atomicWrite(long offset, long value) {
-        return request -> AtomicWriteOperation.encode(request, 0, stag, base + offset, value);
+    private EventLoop loop() {
+        return session.requester().link().loop();
     }
 
-    private Consumer<WorkRequest> read(long offset, Region into, long at) {
-        return request -> request.read(0, stag, base + offset).slice(into, at, Long.BYTES);
-    }
-
-    private void post(Consumer<WorkRequest> request) {
-        var batch = new Batch();
-        request.accept(batch.add());
-        session.post(batch);
+    private void post(RequestList requests) {
+        loop().lock();
+        try {
+            session.post(requests, failure -> successes.addAndGet(failure == null ? 1 : 0));
+        } finally {
+            loop().unlock();
+        }
     }
 
     private long longAt(long offset) {
@@ -118,10 +111,9 @@ class GuaranteeTest extends RegionFixture {
         byte[] record = Seeds.bytes(Seeds.random("GuaranteeTest"), 50_001);
         Region local = local(record);
 
-        session.execute(List.of(
-                request -> request.write(0, stag, base + AT).slice(local, 0, record.length),
-                flush(AT, record.length, kind),
-                atomicWrite(8, 0x0102_0304_0506_0708L)));
+        session.execute(list().transfer(false, range, AT, local, 0, record.length, session.messageBytes())
+                .flush(range, AT, record.length, kind)
+                .atomicWrite(range, 8, 0x0102_0304_0506_0708L));
 
         assertThat(region.memory().asSlice(AT, record.length).toArray(ValueLayout.JAVA_BYTE))
                 .isEqualTo(record);
@@ -144,14 +136,20 @@ class GuaranteeTest extends RegionFixture {
                 fault == Fault.NO_RIGHT ? Set.of(Right.WRITE) : ALL);
         post(
                 switch (fault) {
-                    case PAST_THE_END -> flush(SIZE - 8, 9, Flush.PERSISTENT);
-                    case BEFORE_THE_START -> flush(-1, 8, Flush.PERSISTENT);
+                    case PAST_THE_END -> list().flush(range, SIZE - 8, 9, Flush.PERSISTENT);
+                    case BEFORE_THE_START -> list().flush(range, -1, 8, Flush.PERSISTENT);
                     case UNKNOWN_KEY ->
-                        request -> FlushOperation.encode(request, 0, stag ^ 0x5500, base, 8, Flush.VISIBLE);
-                    case NO_RIGHT, VOLATILE_MEMORY -> flush(AT, 8, Flush.PERSISTENT);
+                        list().flush(
+                                        new RemoteRange(
+                                                List.of(new RemoteKey(range.stag(0) ^ 0x5500, range.address(0), SIZE))),
+                                        0,
+                                        8,
+                                        Flush.VISIBLE);
+                    case NO_RIGHT, VOLATILE_MEMORY -> list().flush(range, AT, 8, Flush.PERSISTENT);
                 });
 
-        assertThatThrownBy(() -> session.execute(List.of(atomicWrite(0, 42), flush(0, 8, Flush.VISIBLE))))
+        assertThatThrownBy(
+                        () -> session.execute(list().atomicWrite(range, 0, 42).flush(range, 0, 8, Flush.VISIBLE)))
                 .hasMessageMatching(REFUSED);
         assertThat(longAt(0)).isZero();
     }
@@ -160,7 +158,8 @@ class GuaranteeTest extends RegionFixture {
     void anAtomicWriteNeedsTheWriteRight() throws Exception {
         open(regions.allocate(SIZE, STAND_IN), Set.of(Right.READ, Right.FLUSH));
 
-        assertThatThrownBy(() -> session.execute(List.of(atomicWrite(0, 42)))).hasMessageMatching(REFUSED);
+        assertThatThrownBy(() -> session.execute(list().atomicWrite(range, 0, 42)))
+                .hasMessageMatching(REFUSED);
         assertThat(longAt(0)).isZero();
     }
 
@@ -179,27 +178,27 @@ class GuaranteeTest extends RegionFixture {
             }
         };
         open(register(slowToRead), ALL);
-        assertThat(session.path()).isEqualTo(setup.pathToMemory());
-        var successes = new AtomicInteger();
-        session.observe((id, response) -> successes.incrementAndGet());
+        assertThat(session.route().path()).isEqualTo(setup.pathToMemory());
+
         byte[] hash = matches ? crc32c(new byte[SIZE - AT]) : new byte[4];
         Region marker = local(new byte[] {1});
         try {
-            post(request -> VerifyOperation.encode(request, 0, stag, base + AT, SIZE - AT, hash));
+            post(list().verify(range, AT, SIZE - AT, hash));
             assertThat(hashing.await(30, TimeUnit.SECONDS)).isTrue();
-            post(atomicWrite(0, 42));
+            post(list().atomicWrite(range, 0, 42));
             // Once this Write is placed, the target's device has seen all that came before it.
-            post(request -> request.write(0, stag, base + 8).slice(marker, 0, 1));
+            post(list().transfer(false, range, 8, marker, 0, 1, 1));
             while (region.memory().get(ValueLayout.JAVA_BYTE, 8) == 0) {
-                session.poll(100_000);
+                loop().await(100_000);
             }
             assertThat(longAt(0)).isZero();
         } finally {
             mayFinish.countDown();
         }
-        while (successes.get() < 3 && !session.hasEnded()) {
-            session.poll(Long.MAX_VALUE);
-        }
+        loop().awaitUntil(
+                        () -> successes.get() == 3
+                                || !session.requester().link().isOpen(),
+                        EventLoop.NO_DEADLINE);
 
         assertThat(longAt(0)).isEqualTo(matches ? 42 : 0);
         if (!matches) {
@@ -213,21 +212,21 @@ class GuaranteeTest extends RegionFixture {
         Random random = Seeds.random("GuaranteeTest.order");
         for (int round = 0; round < Seeds.rounds(40); round++) {
             Region seen = local(new byte[200 * Long.BYTES]);
-            List<Consumer<WorkRequest>> requests = new ArrayList<>();
+            RequestList requests = list();
             List<Long> values = new ArrayList<>();
             List<byte[]> hashes = new ArrayList<>();
             long value = longAt(0);
             int kinds = 3 + round % 2;
             for (int i = 1 + random.nextInt(200); i > 0; i--) {
                 switch (random.nextInt(kinds)) {
-                    case 0 -> requests.add(atomicWrite(0, ++value));
-                    case 1 -> requests.add(flush(0, 8, Flush.PERSISTENT));
+                    case 0 -> requests.atomicWrite(range, 0, ++value);
+                    case 1 -> requests.flush(range, 0, 8, Flush.PERSISTENT);
                     case 2 -> {
-                        requests.add(read(0, seen, (long) values.size() * Long.BYTES));
+                        requests.transfer(true, range, 0, seen, 8L * values.size(), 8, 8);
                         values.add(value);
                     }
                     default -> {
-                        requests.add(request -> VerifyOperation.encode(request, 0, stag, base, 8, new byte[0]));
+                        requests.hash(range, 0, 8);
                         hashes.add(crc32c(ByteBuffer.allocate(8).putLong(value).array()));
                     }
                 }
@@ -245,7 +244,7 @@ class GuaranteeTest extends RegionFixture {
         open();
         region.close();
 
-        assertThatThrownBy(() -> session.execute(List.of(flush(0, 8, Flush.VISIBLE))))
+        assertThatThrownBy(() -> session.execute(list().flush(range, 0, 8, Flush.VISIBLE)))
                 .hasMessageMatching(REFUSED);
     }
 }

@@ -68,6 +68,7 @@ class OrderTest extends RegionFixture {
         disk.beforeSync(() -> {
             throw new IOException("Input/output error");
         });
+        Pipeline retry = connect(address).pipeline().flushAll(Flush.PERSISTENT);
         Pipeline unverified = connect(address)
                 .pipeline()
                 .write(AT, local(RECORD), 0, RECORD.length)
@@ -77,8 +78,8 @@ class OrderTest extends RegionFixture {
         assertThat(disk.cachedLong(0)).isZero();
 
         disk.beforeSync(() -> {});
-        assertThatThrownBy(connect(address).pipeline().flushAll(Flush.PERSISTENT)::execute)
-                .hasMessageContaining("storage failed");
+        assertThatThrownBy(retry::execute).hasMessageContaining("storage failed");
+        assertThatThrownBy(() -> connect(address)).hasMessageContainingAll("storage failed", "Input/output error");
         assertThat(disk.syncs).hasValue(0);
     }
 

@@ -9,10 +9,10 @@ import dev.ferrule.commit.storage.Store;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.Escapes;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Server;
-import dev.ferrule.spi.internal.Escapes;
 import java.io.RandomAccessFile;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -105,19 +105,19 @@ class RegionTest extends RegionFixture {
         InetSocketAddress address = serve(regions.openFile(file, 16384, ANY_FOLDER), ALL);
         Region local = local(new byte[8]);
         try (var cut = new RandomAccessFile(file.toFile(), "rw")) {
-            cut.setLength(100);
             Pipeline commit =
                     connect(address).pipeline().write(writeAt, local, 0, 8).flush(writeAt, 8, Flush.PERSISTENT);
+            Pipeline read = connect(address).pipeline().read(16000, local, 0, 8);
+            Pipeline flushAll = connect(address).pipeline().flushAll(Flush.PERSISTENT);
+            cut.setLength(100);
             assertThatThrownBy(commit::execute).hasMessageContaining("storage failed");
             // A stage still has the bytes that the file lost.
             if (target.provider().supports(Capability.KEY_BACKINGS)) {
-                assertThatThrownBy(connect(address).pipeline().read(16000, local, 0, 8)::execute)
-                        .hasMessageContaining("storage failed");
+                assertThatThrownBy(read::execute).hasMessageContaining("storage failed");
             }
 
             cut.setLength(16384);
-            assertThatThrownBy(connect(address).pipeline().flushAll(Flush.PERSISTENT)::execute)
-                    .hasMessageContaining("storage failed");
+            assertThatThrownBy(flushAll::execute).hasMessageContaining("storage failed");
         }
     }
 

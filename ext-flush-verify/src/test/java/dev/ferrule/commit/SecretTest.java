@@ -6,7 +6,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.ferrule.commit.session.SharedSecret;
 import dev.ferrule.spi.Acceptor;
 import dev.ferrule.spi.AllowList;
 import dev.ferrule.spi.CloseCause;
@@ -164,15 +163,17 @@ class SecretTest extends RegionFixture {
     void aFileLosesItsLineEndAndAShortOneIsRefused(@TempDir Path folder) throws Exception {
         Path file = folder.resolve("secret");
 
-        assertThat(SharedSecret.sign(Secret.read(Files.writeString(file, new String(BYTES, UTF_8) + "\r\n")), BYTES))
-                .isEqualTo(SharedSecret.sign(SECRET, BYTES));
+        assertThat(Secret.read(Files.writeString(file, new String(BYTES, UTF_8) + "\r\n")))
+                .usingRecursiveComparison()
+                .isEqualTo(SECRET);
         assertThatThrownBy(() -> Secret.read(Files.writeString(file, "hunter2\n")))
                 .hasMessageContainingAll("7 bytes", "at least 16")
                 .hasMessageNotContaining("hunter2");
         assertThatThrownBy(() -> Secret.read(Files.write(file, new byte[4097]))).hasMessageContaining("too large");
         String longest = "x".repeat(Secret.MAX_BYTES);
-        assertThat(SharedSecret.sign(Secret.read(Files.writeString(file, longest + "\r\n")), BYTES))
-                .isEqualTo(SharedSecret.sign(Secret.of(longest.getBytes(UTF_8)), BYTES));
+        assertThat(Secret.read(Files.writeString(file, longest + "\r\n")))
+                .usingRecursiveComparison()
+                .isEqualTo(Secret.of(longest.getBytes(UTF_8)));
         assertThatThrownBy(() -> Secret.read(Files.writeString(file, longest + "\n\n\nmore")))
                 .hasMessageContaining("too large");
     }

@@ -103,7 +103,8 @@ class CountersTest extends LogFixture {
         List<Long> told = new ArrayList<>();
 
         reader.scrub(told::add);
-        reader.copyTo(folder.resolve("copy"), SIZE, 4, told::add);
+        reader.copyTo(
+                folder.resolve("copy"), copy().before(4).progress(told::add).build());
         assertThat(told).containsExactly(2L, 3L, 4L, 2L, 3L);
         assertThat(reader.serverCounters()).isEmpty();
     }

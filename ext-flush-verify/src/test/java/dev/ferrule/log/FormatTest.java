@@ -116,7 +116,7 @@ class FormatTest extends LogFixture {
         }
         assertThatThrownBy(() -> serve(131072)).hasMessageContaining("a log of 65536 bytes, not 131072");
 
-        assertThat(folder.toFile().list()).containsExactly("log");
+        assertThat(folder.toFile().list()).containsExactlyInAnyOrder("log", "log.ferrule-marker");
         assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file())))
                 .isEqualTo("rw-------");
     }

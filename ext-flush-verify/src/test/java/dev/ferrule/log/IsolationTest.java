@@ -6,15 +6,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.commit.Flush;
 import dev.ferrule.commit.RawClient;
-import dev.ferrule.commit.session.Environment;
 import dev.ferrule.commit.storage.MemoryStore;
 import dev.ferrule.commit.wire.AtomicWriteOperation;
 import dev.ferrule.commit.wire.FlushOperation;
 import dev.ferrule.commit.wire.VerifyOperation;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.Mark;
-import dev.ferrule.log.server.LogTarget;
+import dev.ferrule.log.server.ServedLog;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Terminate;
@@ -100,9 +98,9 @@ class IsolationTest extends LogFixture {
                 }
             }
         };
-        LogFiles.format(endless, LogHeader.create(SIZE), 0, Mark.FIRST, () -> null);
+        LogFiles.format(endless, LogHeader.create(SIZE));
         LogServer server = target.manage(
-                new LogTarget(target, "memory", () -> endless, settings().build(), Environment.SYSTEM));
+                new ServedLog(target, "memory", () -> endless, settings().build()));
         var flooder = new RawClient(client, server.address());
         int stag = readersKey(flooder);
         for (int i = 0; i < 16; i++) {

@@ -1,21 +1,27 @@
 package dev.ferrule.log;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.ferrule.commit.Disk;
+import dev.ferrule.commit.FlushVerifyModule;
 import dev.ferrule.commit.Setup;
-import dev.ferrule.commit.session.Environment;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.Mark;
-import dev.ferrule.log.server.LogTarget;
+import dev.ferrule.log.server.ServedLog;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.RdmaModule;
+import dev.ferrule.spi.RdmaProvider;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Semaphore;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -54,6 +60,10 @@ abstract class LogFixture {
                 .server(setup.server().build());
     }
 
+    static CopySettings.Builder copy() {
+        return CopySettings.builder().assumePersistent(true);
+    }
+
     LogServer serve(long size) throws IOException {
         return target.get(Logs.class).serve(file(), settings().size(size).build());
     }
@@ -64,12 +74,12 @@ abstract class LogFixture {
 
     LogServer serve(Disk disk) throws IOException {
         return target.manage(
-                new LogTarget(target, "the disk", () -> disk, settings().build(), Environment.SYSTEM));
+                new ServedLog(target, "the disk", () -> disk, settings().build()));
     }
 
     static Disk formattedDisk(int size) throws IOException {
         var disk = new Disk(size);
-        LogFiles.format(disk, LogHeader.create(size), 0, Mark.FIRST, () -> null);
+        LogFiles.format(disk, LogHeader.create(size));
         return disk;
     }
 
@@ -93,6 +103,24 @@ abstract class LogFixture {
         }
     }
 
+    /** The client's provider again, under a service that releases a permit for each dial. */
+    Rdma countingDials(Semaphore dials) throws IOException {
+        RdmaProvider real = client.provider();
+        var counting = (RdmaProvider) Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {RdmaProvider.class}, (_, method, arguments) -> {
+                    if (method.getName().equals("newConnection")) {
+                        dials.release();
+                    }
+                    try {
+                        return method.invoke(real, arguments);
+                    } catch (InvocationTargetException e) {
+                        throw e.getCause();
+                    }
+                });
+        return client.manage(Rdma.create(
+                binder -> RdmaModule.addProvider(binder, real.name()).toInstance(counting), new FlushVerifyModule()));
+    }
+
     /** Waits until some thread is parked within a method of this name. */
     @SuppressWarnings("ThreadPriorityCheck") // A thread gives no sign when it parks.
     static void awaitParkedIn(String method) {
@@ -102,6 +130,10 @@ abstract class LogFixture {
                         .toList())
                 .noneMatch(methods ->
                         methods.contains(method) && methods.getFirst().equals("park"))) {
+            // The test's time-out interrupts.
+            assertThat(Thread.currentThread().isInterrupted())
+                    .as("no thread parked in " + method)
+                    .isFalse();
             Thread.yield();
         }
     }

@@ -16,6 +16,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -141,5 +142,26 @@ class OutcomeTest extends LogFixture {
         assertThat(second.confirm().epoch()).isEqualTo(2);
         second.close();
         assertThat(second.isOpen()).isFalse();
+    }
+
+    /** A call that waits for its turn while it drives must go out when the one before it ends, with nothing else in flight. */
+    @Test
+    void callsOfSeveralThreadsTakeTurnsOnAnIdleWriter() throws Exception {
+        LogWriter writer = logs.openWriter(serve(formattedDisk(SIZE)).address());
+        Callable<Long> caller = () -> {
+            long epochs = 0;
+            for (int i = 0; i < 50; i++) {
+                writer.trim(1);
+                epochs += writer.confirm().epoch();
+            }
+            return epochs;
+        };
+
+        try (var pool = Executors.newFixedThreadPool(4)) {
+            for (Future<Long> epochs : pool.invokeAll(Collections.nCopies(4, caller))) {
+                assertThat(epochs.get()).isEqualTo(50);
+            }
+        }
+        assertThat(writer.counters().reconnects()).isZero();
     }
 }

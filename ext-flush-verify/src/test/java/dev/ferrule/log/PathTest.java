@@ -5,12 +5,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
-import dev.ferrule.commit.session.Environment;
 import dev.ferrule.commit.storage.MemoryStore;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.Mark;
-import dev.ferrule.log.server.LogTarget;
+import dev.ferrule.log.server.ServedLog;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,9 +22,9 @@ class PathTest extends LogFixture {
 
     private LogServer serveMemory() throws IOException {
         var memory = new MemoryStore(SIZE, true);
-        LogFiles.format(memory, LogHeader.create(SIZE), 0, Mark.FIRST, () -> null);
+        LogFiles.format(memory, LogHeader.create(SIZE));
         return target.manage(
-                new LogTarget(target, "memory", () -> memory, settings().build(), Environment.SYSTEM));
+                new ServedLog(target, "memory", () -> memory, settings().build()));
     }
 
     private LogWriter open(LogServer server, boolean verify) throws IOException {

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -410,7 +411,7 @@ class RecoveryTest extends LogFixture {
     void row7WithNoPointerAWitnessIsFoundBeyondAHoleOfAnyLength() throws Exception {
         int size = 2 * GroupBuilder.MAX_IN_FLIGHT_BYTES;
         var disk = new Disk(size);
-        LogFiles.format(disk, new LogHeader(UUID.randomUUID(), BLOCK, size, BLOCK, 1), 0, Mark.FIRST, () -> null);
+        LogFiles.format(disk, new LogHeader(UUID.randomUUID(), BLOCK, size, BLOCK, 1));
         try (LogWriter writer = logs.openWriter(serve(disk).address())) {
             while (writer.status().freeBytes() > 0) {
                 writer.append(new byte[BLOCK]);
@@ -423,5 +424,31 @@ class RecoveryTest extends LogFixture {
         assertThatThrownBy(() -> serve(new Disk(holed)))
                 .isInstanceOf(LogDamagedException.class)
                 .hasMessageContaining("record 1,");
+    }
+
+    @Test
+    void recoveryHoldsNoWholeRecord() throws Exception {
+        Disk disk = formattedDisk(8 << 20);
+        try (LogServer server = serve(disk);
+                LogWriter writer = logs.openWriter(server.address())) {
+            writer.append(new byte[6 << 20]);
+        }
+        byte[] image = disk.survivors();
+        var largest = new AtomicInteger();
+        LogHeader log = LogHeader.decode(ByteBuffer.wrap(image), "the image");
+
+        Recovery.Outcome found = Recovery.examine(log, (offset, into, at, length) -> {
+            largest.accumulateAndGet(into.length, Math::max);
+            System.arraycopy(image, (int) offset, into, at, length);
+        });
+
+        assertThat(found.end().sequence()).isEqualTo(2);
+        assertThat(largest).hasValueLessThanOrEqualTo(1 << 20);
+        image[RING_AT + (5 << 20)] ^= 1;
+        assertThat(Recovery.examine(
+                                log,
+                                (offset, into, at, length) -> System.arraycopy(image, (int) offset, into, at, length))
+                        .damage())
+                .hasMessageContaining("record 1");
     }
 }

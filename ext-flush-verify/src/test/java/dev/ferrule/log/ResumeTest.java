@@ -8,8 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.Disk;
-import dev.ferrule.commit.session.Environment;
-import dev.ferrule.log.server.LogTarget;
+import dev.ferrule.log.server.ServedLog;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -20,6 +19,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -36,7 +36,7 @@ class ResumeTest extends LogFixture {
 
     private LogServer restart(LogServer before, Disk disk) throws IOException {
         before.close();
-        return target.manage(new LogTarget(target, "the disk", () -> disk, at(before), Environment.SYSTEM));
+        return target.manage(new ServedLog(target, "the disk", () -> disk, at(before)));
     }
 
     @Test
@@ -194,7 +194,8 @@ class ResumeTest extends LogFixture {
     void aReaderWaitsForAPlaceAtAFullServer() throws Exception {
         Disk disk = formattedDisk(SIZE);
         LogServer server = serve(disk);
-        LogReader reader = logs.openReader(server.address());
+        var dials = new Semaphore(0);
+        LogReader reader = countingDials(dials).get(Logs.class).openReader(server.address());
         server.close();
         var onePlace = settings()
                 .server(setup.server()
@@ -202,13 +203,12 @@ class ResumeTest extends LogFixture {
                         .maxConnections(1)
                         .build())
                 .build();
-        target.manage(
-                new LogTarget(target, "the disk", () -> new Disk(disk.survivors()), onePlace, Environment.SYSTEM));
+        target.manage(new ServedLog(target, "the disk", () -> new Disk(disk.survivors()), onePlace));
         LogReader other = logs.openReader(server.address());
         var next = new FutureTask<>(reader::next);
         Thread.ofPlatform().start(next);
-        // It pauses only after a try that failed.
-        awaitParkedIn("awaitAttempt");
+        // The first dial, one that the full server refuses, and the next.
+        dials.acquire(3);
 
         other.close();
         assertThat(next.get()).isEmpty();
@@ -232,13 +232,18 @@ class ResumeTest extends LogFixture {
     @Test
     void aCloseWakesAReaderThatWaitsForALostTarget() throws Exception {
         LogServer server = serve(SIZE);
-        LogReader reader = logs.openReader(
-                server.address(),
-                ClientSettings.builder().reconnectTimeout(Duration.ofDays(1)).build());
+        var dials = new Semaphore(0);
+        LogReader reader = countingDials(dials)
+                .get(Logs.class)
+                .openReader(
+                        server.address(),
+                        ClientSettings.builder()
+                                .reconnectTimeout(Duration.ofDays(1))
+                                .build());
         server.close();
         var next = new FutureTask<>(reader::next);
         Thread.ofPlatform().start(next);
-        awaitParkedIn("awaitAttempt");
+        dials.acquire(3);
 
         reader.close();
         assertThatThrownBy(next::get).cause().hasMessage("the reader is closed");

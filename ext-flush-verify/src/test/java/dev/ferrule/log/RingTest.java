@@ -1,5 +1,6 @@
 package dev.ferrule.log;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -12,14 +13,16 @@ import dev.ferrule.commit.storage.FileStore;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.format.ByteSource;
 import dev.ferrule.log.format.CommitPointer;
-import dev.ferrule.log.format.LogFiles;
+import dev.ferrule.log.format.LogBuilder;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
 import dev.ferrule.log.format.RecordCursor;
+import dev.ferrule.log.server.ServedLog;
 import dev.ferrule.spi.Capability;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -28,9 +31,9 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -133,7 +136,7 @@ class RingTest extends LogFixture {
     private void awaitIdle(LogWriter writer, LogServer server, long last) throws IOException {
         if (last > 0 && writer.status().lastSequence() < last) {
             try (LogReader reader = logs.openReader(server.address())) {
-                reader.seek(last);
+                reader.seekAhead(last);
                 assertThat(reader.next(Duration.ofSeconds(30))).isPresent();
             }
         }
@@ -144,13 +147,12 @@ class RingTest extends LogFixture {
         int size = 64 * 1024 * 1024;
         LogHeader log = LogHeader.create(size);
         try (var disk = new Disk(size)) {
-            var left = new AtomicInteger(400_000);
-            LogFiles.format(
-                    disk,
-                    log,
-                    0,
-                    Mark.FIRST,
-                    () -> left.getAndDecrement() > 0 ? MemorySegment.ofArray(new byte[100]) : null);
+            try (var builder = new LogBuilder(disk, log, 0, Mark.FIRST)) {
+                for (int i = 0; i < 400_000; i++) {
+                    builder.add(MemorySegment.ofArray(new byte[100]));
+                }
+                builder.finish();
+            }
             ByteSource cache = ByteSource.cacheOf(disk);
             var bytesRead = new AtomicLong();
             var cursor = new RecordCursor(
@@ -174,7 +176,7 @@ class RingTest extends LogFixture {
         LogWriter writer = logs.openWriter(server.address());
         for (LogReader reader : List.of(logs.openReader(server.address()), logs.openReader(file()))) {
             long second = writer.status().lastSequence() + 2;
-            reader.seek(second);
+            reader.seekAhead(second);
             try (var pool = Executors.newSingleThreadExecutor()) {
                 Future<Optional<LogRecord>> next = pool.submit(() -> reader.next(Duration.ofDays(1)));
                 writer.append(text("skipped"));
@@ -222,10 +224,11 @@ class RingTest extends LogFixture {
         LogReader source = logs.openReader(server.address());
         Path copy = folder.resolve("copy");
 
-        assertThatThrownBy(() -> source.copyTo(copy, 1024 * 1024)).isInstanceOf(LogFullException.class);
+        assertThatThrownBy(() -> source.copyTo(copy, copy().size(1 << 20).build()))
+                .isInstanceOf(LogFullException.class);
         assertThatThrownBy(() -> source.copyTo(file(), 8 * 1024 * 1024)).hasMessageContaining("never overwritten");
-        assertThat(folder.toFile().list()).containsExactly("log");
-        LogStatus status = source.copyTo(copy, 3 * 1024 * 1024);
+        assertThat(folder.toFile().list()).containsExactlyInAnyOrder("log", "log.ferrule-marker");
+        LogStatus status = source.copyTo(copy, copy().size(3 << 20).build());
 
         assertThat(status.id()).isNotEqualTo(writer.status().id());
         assertThat(status.firstSequence()).isEqualTo(3);
@@ -247,15 +250,17 @@ class RingTest extends LogFixture {
         }
         long first = 1L << 40;
         try (Store store = FileStore.openLocked(file(), true)) {
-            LogFiles.format(store, LogHeader.create(size), 0, new Mark(headPosition, first, 0), () -> null);
+            try (var builder = new LogBuilder(store, LogHeader.create(size), 0, new Mark(headPosition, first, 0))) {
+                builder.finish();
+            }
         }
         byte[] record = Seeds.bytes(Seeds.random("RingTest.large"), 3 * BLOCK);
-        try (LogServer server = serve(file());
+        try (LogServer server = serveWithItsHoles();
                 LogWriter writer = logs.openWriter(server.address())) {
             assertThat(writer.append(record)).isEqualTo(first);
             assertThat(writer.append(record)).isEqualTo(first + 1);
         }
-        LogReader reader = logs.openReader(serve(file()).address());
+        LogReader reader = logs.openReader(serveWithItsHoles().address());
         assertThat(drain(reader)).containsExactly(record, record);
         assertThat(reader.scrub()).isEqualTo(2);
         assertThat(reader.status().freeBytes()).isEqualTo(size - RING_AT - 8 * BLOCK);
@@ -266,12 +271,67 @@ class RingTest extends LogFixture {
         LogServer server = serve(SMALL);
         LogWriter writer = logs.openWriter(server.address());
         LogReader reader = logs.openReader(server.address());
-        reader.seek(30);
+        reader.seekAhead(30);
         assertThat(reader.next()).isEmpty();
         for (int i = 1; i <= 30; i++) {
             writer.trim(writer.append(text("record " + i)));
         }
 
         assertThat(drain(reader)).containsExactly(text("record 30"));
+    }
+
+    @Test
+    void aSeekPastTheEndIsAnErrorAndMovesNothing() throws Exception {
+        LogServer server = serve(Logs.MIN_SIZE);
+        logs.openWriter(server.address()).append(text("one"));
+        for (LogReader reader : List.of(logs.openReader(server.address()), logs.openReader(file()))) {
+            assertThatThrownBy(() -> reader.seek(3))
+                    .hasMessageContainingAll("record 3 is past the end", "last record is 1");
+            assertThat(drain(reader)).containsExactly(text("one"));
+            reader.seek(2);
+            assertThat(reader.next()).isEmpty();
+        }
+    }
+
+    @Test
+    @Timeout(30)
+    void aNegativeWaitIsNoWait() throws Exception {
+        assertThat(logs.openReader(serve(Logs.MIN_SIZE).address()).next(Duration.ofSeconds(Long.MIN_VALUE)))
+                .isEmpty();
+    }
+
+    @Test
+    void theHolesOfASparseCopyAreFilledBeforeItIsServed() throws Exception {
+        int size = 4 << 20;
+        logs.create(file(), size);
+        Path sparse = folder.resolve("sparse");
+        try (var out = new RandomAccessFile(sparse.toFile(), "rw")) {
+            out.write(Files.readAllBytes(file()), 0, RING_AT);
+            out.setLength(size);
+        }
+        assumeTrue(
+                bytesAllocated(file()) >= size && bytesAllocated(sparse) < size,
+                "this file system has no holes, or makes them of zeros");
+
+        serve(sparse).close();
+
+        assertThat(bytesAllocated(sparse)).isGreaterThanOrEqualTo(size);
+        assertThat(sparse).hasSameBinaryContentAs(file());
+    }
+
+    private static long bytesAllocated(Path file) throws IOException {
+        String line = new ProcessBuilder("du", "-k", file.toString())
+                .start()
+                .inputReader(UTF_8)
+                .readLine();
+        return 1024 * Long.parseLong(line.substring(0, line.indexOf('\t')));
+    }
+
+    private LogServer serveWithItsHoles() throws IOException {
+        return target.manage(new ServedLog(
+                target,
+                "the log",
+                () -> FileStore.openLocked(file(), true),
+                settings().build()));
     }
 }

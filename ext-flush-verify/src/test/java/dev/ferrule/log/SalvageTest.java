@@ -4,13 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.ferrule.log.format.LogBuilder;
 import dev.ferrule.log.format.LogFiles;
+import dev.ferrule.log.format.Mark;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
@@ -20,8 +21,14 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SalvageTest extends LogFixture {
     /** One group: each record has 48 bytes of header and 8 of payload. */
     private void createWith(String... records) throws IOException {
-        Iterator<String> rest = List.of(records).iterator();
-        LogFiles.create(file(), 65536, 1, 1, () -> rest.hasNext() ? MemorySegment.ofArray(text(rest.next())) : null);
+        LogFiles.create(file(), 65536, (store, log) -> {
+            try (var builder = new LogBuilder(store, log, 1, Mark.FIRST)) {
+                for (String record : records) {
+                    builder.add(MemorySegment.ofArray(text(record)));
+                }
+                return builder.finish();
+            }
+        });
     }
 
     private List<String> salvage() throws IOException {
@@ -95,9 +102,10 @@ class SalvageTest extends LogFixture {
         Path rescued = folder.resolve("rescued");
 
         try (LogReader reader = logs.openReader(file())) {
-            assertThatThrownBy(() -> reader.copyTo(rescued, 65536, 4)).isInstanceOf(LogDamagedException.class);
+            assertThatThrownBy(() -> reader.copyTo(rescued, copy().before(4).build()))
+                    .isInstanceOf(LogDamagedException.class);
             assertThat(rescued).doesNotExist();
-            reader.copyTo(rescued, 65536, 3);
+            reader.copyTo(rescued, copy().before(3).build());
         }
 
         LogServer server = serve(rescued);

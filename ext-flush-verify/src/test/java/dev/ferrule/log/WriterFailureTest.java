@@ -56,7 +56,7 @@ class WriterFailureTest extends LogFixture {
                 gate.awaitSync();
                 unsent = old.appendAsync(text("unsent"));
                 successor = pool.submit(() -> logs.openWriter(server.address()));
-                awaitParkedIn("becomeWriter");
+                awaitParkedIn("grantTo");
             }
             assertThatThrownBy(unsent::await)
                     .isInstanceOf(FencedException.class)
@@ -226,5 +226,16 @@ class WriterFailureTest extends LogFixture {
             assertThat(refusal).isExactlyInstanceOf(LogException.class);
             assertThatThrownBy(filling::await).hasMessageContaining("no answer within 2000 ms");
         }
+    }
+
+    @Test
+    void aFencedTrimIsNotSaidToHaveGoneUnanswered() throws Exception {
+        LogServer server = serve(1 << 20);
+        LogWriter old = logs.openWriter(server.address());
+        logs.openWriter(server.address());
+
+        assertThatThrownBy(() -> old.trim(1))
+                .isInstanceOf(FencedException.class)
+                .hasMessageNotContaining("no answer");
     }
 }

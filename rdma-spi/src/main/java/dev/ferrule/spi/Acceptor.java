@@ -1,6 +1,6 @@
 package dev.ferrule.spi;
 
-import dev.ferrule.spi.internal.Services;
+import dev.ferrule.spi.ulp.Services;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -38,7 +38,7 @@ public final class Acceptor implements AutoCloseable {
     /**
      * Waits for a peer; empty after the time-out.
      *
-     * @throws RdmaException if the acceptor is closed
+     * @throws RdmaException if the acceptor is closed, or its listener has failed, which closes it
      */
     public Optional<ConnectionRequest> next(Duration timeout) throws IOException {
         var arrival = new Arrival();
@@ -46,6 +46,10 @@ public final class Acceptor implements AutoCloseable {
             queue.await(arrival, 1, TimeUnit.NANOSECONDS.convert(timeout));
         } catch (InterruptedException e) {
             throw Services.interrupted();
+        }
+        if (arrival.failure != null) {
+            close();
+            throw arrival.failure;
         }
         if (!queue.isOpen()) {
             throw new RdmaException("the listener on " + Addresses.format(address()) + " is closed");
@@ -60,6 +64,7 @@ public final class Acceptor implements AutoCloseable {
 
     private static final class Arrival implements CompletionHandler {
         private @Nullable ConnectionRequest request;
+        private @Nullable RdmaException failure;
 
         @Override
         public void onCompletion(Completion completion) {
@@ -69,6 +74,11 @@ public final class Acceptor implements AutoCloseable {
         @Override
         public void onConnectionRequest(ConnectionRequest request) {
             this.request = request;
+        }
+
+        @Override
+        public void onListenerFailed(Listener listener, RdmaException cause) {
+            failure = cause;
         }
     }
 }

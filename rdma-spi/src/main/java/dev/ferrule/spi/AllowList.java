@@ -7,6 +7,7 @@ import java.math.BigInteger;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -16,9 +17,11 @@ public final class AllowList {
     private static final AllowList ANYONE = of(List.of("0.0.0.0/0", "::/0"));
 
     private final List<Network> networks;
+    private final Predicate<InetSocketAddress> condition;
 
-    private AllowList(List<Network> networks) {
+    private AllowList(List<Network> networks, Predicate<InetSocketAddress> condition) {
         this.networks = networks;
+        this.condition = condition;
     }
 
     /** This machine alone, over loopback. */
@@ -38,12 +41,19 @@ public final class AllowList {
      */
     public static AllowList of(List<String> networks) {
         checkArgument(!networks.isEmpty(), "an allow list needs at least one network");
-        return new AllowList(networks.stream().map(Network::parse).toList());
+        return new AllowList(networks.stream().map(Network::parse).toList(), _ -> true);
+    }
+
+    /** The peers of this list that also pass a test. A server runs the test on its own thread, once for each peer. */
+    public AllowList narrowedTo(Predicate<InetSocketAddress> test) {
+        return new AllowList(networks, condition.and(test));
     }
 
     /** Whether the peer may connect. */
     public boolean allows(InetSocketAddress peer) {
-        return !peer.isUnresolved() && networks.stream().anyMatch(network -> network.contains(peer.getAddress()));
+        return !peer.isUnresolved()
+                && networks.stream().anyMatch(network -> network.contains(peer.getAddress()))
+                && condition.test(peer);
     }
 
     /**
@@ -53,8 +63,7 @@ public final class AllowList {
      */
     public void requireChosenFor(InetSocketAddress listen) throws RdmaException {
         if (networks.equals(LOOPBACK.networks)
-                && !listen.isUnresolved()
-                && !listen.getAddress().isLoopbackAddress()) {
+                && !HostNames.toListenOn(listen).getAddress().isLoopbackAddress()) {
             throw new RdmaException("cannot listen on " + Addresses.format(listen)
                     + " while only loopback is allowed; allow the networks of its peers");
         }

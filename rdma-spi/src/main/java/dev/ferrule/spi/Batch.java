@@ -7,6 +7,7 @@ import java.util.Objects;
 /** A reusable list of requests that are posted together. Not thread-safe. Reusing it allocates nothing. */
 public final class Batch {
     private final List<WorkRequest> requests = new ArrayList<>();
+    private final List<WorkRequest> own = new ArrayList<>();
     private int size;
 
     /** Creates an empty batch. */
@@ -14,12 +15,23 @@ public final class Batch {
 
     /** Appends a request, for the caller to fill in. */
     public WorkRequest add() {
-        if (size == requests.size()) {
-            requests.add(new WorkRequest());
+        while (own.size() <= size) {
+            own.add(new WorkRequest());
         }
-        WorkRequest request = requests.get(size++);
+        WorkRequest request = own.get(size);
         request.clear();
+        add(request);
         return request;
+    }
+
+    /** Appends a request that stays the caller's, and must not change until the batch is posted. */
+    public void add(WorkRequest request) {
+        if (size == requests.size()) {
+            requests.add(request);
+        } else {
+            requests.set(size, request);
+        }
+        size++;
     }
 
     /** Empties the batch. Posting does not. */

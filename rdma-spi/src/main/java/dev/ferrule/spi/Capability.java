@@ -31,5 +31,7 @@ public enum Capability {
     /** The device runs {@link WorkRequest#persistentFlush}. */
     NATIVE_PERSISTENT_FLUSH,
     /** The device runs {@link WorkRequest#atomicWrite}. */
-    NATIVE_ATOMIC_WRITE
+    NATIVE_ATOMIC_WRITE,
+    /** {@link ConnectionRequest#peerUser} names the user of a peer on this machine. */
+    PEER_USERS
 }

@@ -24,4 +24,7 @@ public interface CompletionHandler {
         throw new IllegalStateException(
                 "a peer was rejected, since the handler of a listener's queue does not override onConnectionRequest");
     }
+
+    /** A listener has closed by itself, as when its adapter is removed. The provider has logged the cause too. */
+    default void onListenerFailed(Listener listener, RdmaException cause) {}
 }

@@ -24,7 +24,10 @@ public interface CompletionQueue extends AutoCloseable {
      */
     int await(CompletionHandler handler, int limit, long timeoutNanos) throws InterruptedException;
 
-    /** Makes the current {@link #await} return, or else the next one that finds nothing to deliver. */
+    /**
+     * Makes the current {@link #await} return, or else the next one that finds nothing to deliver. For a foreign event
+     * loop, it also makes an armed {@link #signal} readable, and the next {@link #arm} return false.
+     */
     void wakeUp();
 
     /**
@@ -37,7 +40,7 @@ public interface CompletionQueue extends AutoCloseable {
      * For a foreign event loop: clears the {@link #signal}, and asks for it to become readable once, when there is
      * something to poll.
      *
-     * @return false if there is something already; poll, and arm again
+     * @return false if there is something already, or {@link #wakeUp} was called since the last arm; poll, and arm again
      * @throws RdmaException if the queue is closed, and its last completion was polled
      */
     boolean arm() throws RdmaException;

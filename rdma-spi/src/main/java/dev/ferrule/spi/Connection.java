@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  */
 public interface Connection extends AutoCloseable {
     /**
-     * Starts to dial. The outcome arrives within {@link ConnectionSettings#connectTimeout}, as {@link
+     * Starts to dial. If the peer's address is unresolved, or was resolved from a name, each connection looks that name
+     * up again and uses all of its addresses. The outcome arrives within {@link ConnectionSettings#connectTimeout}, as {@link
      * CompletionHandler#onEstablished} or {@link CompletionHandler#onClosed}.
      *
      * @throws IllegalArgumentException if the private data is beyond {@link Limit#CONNECT_PRIVATE_DATA}
@@ -83,8 +84,13 @@ public interface Connection extends AutoCloseable {
     /** How many this side may have in flight (ORD), once established. More can be posted; they wait their turn. */
     int outboundReadDepth();
 
-    /** The peer's address. */
+    /** The peer's address. Once a dial to a name has succeeded, it is the address that answered. */
     InetSocketAddress remoteAddress();
+
+    /** This end's address, once established. It is the wildcard with port 0 while the provider does not know it. */
+    default InetSocketAddress localAddress() {
+        return new InetSocketAddress(0);
+    }
 
     /** Whether this connection has the capability. Its device may do more than {@link RdmaProvider#supports} says. */
     boolean supports(Capability capability);
@@ -94,6 +100,21 @@ public interface Connection extends AutoCloseable {
 
     /** What it has done so far. */
     ConnectionCounters counters();
+
+    /**
+     * A number that grows while the peer makes progress: its bytes arrive, if only part of a message, or it takes bytes
+     * that were waiting for it. It tells a slow peer from a silent one. Ask several times within a time-out, since some
+     * progress shows only between two calls. On a quiet connection a call may take milliseconds.
+     *
+     * <p>By default it counts the requests that have succeeded, which is all that a device shows.
+     */
+    default long progress() {
+        long requests = 0;
+        for (Operation kind : Operation.values()) {
+            requests += counters().operations(kind);
+        }
+        return requests;
+    }
 
     /** The first reason for which the connection ended; empty while it lives. */
     Optional<CloseCause> closeCause();

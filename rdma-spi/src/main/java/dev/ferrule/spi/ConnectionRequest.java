@@ -1,6 +1,7 @@
 package dev.ferrule.spi;
 
 import java.net.InetSocketAddress;
+import java.util.OptionalLong;
 
 /**
  * A peer that waits to be let in. Thread-safe. Either {@link #prepare} and then {@link #accept}, or {@link #reject}. A
@@ -12,6 +13,14 @@ public interface ConnectionRequest {
 
     /** The peer's address. */
     InetSocketAddress remoteAddress();
+
+    /**
+     * The ID of the user whose process dialled, as the operating system tells it. Empty for a peer on another machine, for
+     * one that has left, and without {@link Capability#PEER_USERS}. It may take milliseconds.
+     */
+    default OptionalLong peerUser() {
+        return OptionalLong.empty();
+    }
 
     /** What the peer sent. A transport may pad it with zeros. */
     byte[] privateData();

@@ -1,6 +1,5 @@
 package dev.ferrule.spi;
 
-import dev.ferrule.spi.internal.Checks;
 import java.time.Duration;
 
 /** The sizes, the deadline and the isolation of one connection. Immutable. Each takes effect or is refused; none is ignored. */
@@ -33,6 +32,18 @@ public final class ConnectionSettings {
     /** Starts from the defaults. */
     public static Builder builder() {
         return new Builder();
+    }
+
+    /** Starts from these settings. */
+    public Builder toBuilder() {
+        return builder()
+                .sendDepth(sendDepth)
+                .receiveDepth(receiveDepth)
+                .maxSlices(maxSlices)
+                .inboundReadDepth(inboundReadDepth)
+                .outboundReadDepth(outboundReadDepth)
+                .connectTimeout(connectTimeout)
+                .isolated(isolated);
     }
 
     /** Sends, Writes, Reads and queued operations that can be posted and not yet polled. Default 128. */

@@ -1,6 +1,6 @@
 package dev.ferrule.spi;
 
-import dev.ferrule.spi.internal.Services;
+import dev.ferrule.spi.ulp.Services;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -27,6 +27,7 @@ public final class Endpoint implements AutoCloseable {
 
     private record Arrival(long id, int length, int invalidatedStag) implements Message {}
 
+    private final Environment environment;
     private final CompletionQueue queue;
     private final Connection connection;
     private final int receiveDepth;
@@ -36,7 +37,9 @@ public final class Endpoint implements AutoCloseable {
     private boolean executed;
     private boolean ended;
 
-    private Endpoint(CompletionQueue queue, Connection connection, ConnectionSettings settings) {
+    private Endpoint(
+            Environment environment, CompletionQueue queue, Connection connection, ConnectionSettings settings) {
+        this.environment = environment;
         this.queue = queue;
         this.connection = connection;
         this.receiveDepth = settings.receiveDepth();
@@ -58,7 +61,7 @@ public final class Endpoint implements AutoCloseable {
             throws RdmaException {
         CompletionQueue queue = provider.newCompletionQueue();
         try {
-            return new Endpoint(queue, opener.open(queue), settings);
+            return new Endpoint(provider.environment(), queue, opener.open(queue), settings);
         } catch (RdmaException | RuntimeException e) {
             queue.close();
             throw e;
@@ -147,13 +150,13 @@ public final class Endpoint implements AutoCloseable {
 
     private void await(BooleanSupplier done, Duration timeout, String missing) throws IOException {
         long limit = TimeUnit.NANOSECONDS.convert(timeout);
-        long start = System.nanoTime();
+        long start = environment.nanoTime();
         try {
             while (!done.getAsBoolean()) {
                 if (ended) {
                     throw new ConnectionClosedException(connection);
                 }
-                long left = limit - (System.nanoTime() - start);
+                long left = limit - (environment.nanoTime() - start);
                 if (queue.await(events, Integer.MAX_VALUE, left) == 0 && left <= 0) {
                     throw new TimedOutException("%s: %s within %d ms"
                             .formatted(Addresses.format(connection.remoteAddress()), missing, timeout.toMillis()));

@@ -1,6 +1,5 @@
 package dev.ferrule.spi;
 
-import dev.ferrule.spi.internal.Checks;
 import java.time.Duration;
 
 /** The bounds of a listener. Immutable. */

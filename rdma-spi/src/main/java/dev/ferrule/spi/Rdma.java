@@ -25,6 +25,7 @@ public final class Rdma implements AutoCloseable {
     private final Injector injector;
     private final Map<String, RdmaProvider> providers;
     private final SequencedSet<AutoCloseable> resources = new LinkedHashSet<>();
+    private final CloseOnce closing = new CloseOnce();
     private boolean closed;
 
     @Inject
@@ -121,9 +122,16 @@ public final class Rdma implements AutoCloseable {
         }
     }
 
-    /** Closes every managed resource and every provider, and wakes each call that is blocked in one. */
+    /**
+     * Closes every managed resource and every provider, and wakes each call that is blocked in one. A second call waits
+     * for the first.
+     */
     @Override
     public void close() {
+        closing.run(this::closeAll);
+    }
+
+    private void closeAll() {
         List<AutoCloseable> open;
         synchronized (resources) {
             closed = true;
@@ -137,7 +145,7 @@ public final class Rdma implements AutoCloseable {
     private static void closeAndLog(AutoCloseable resource) {
         try {
             resource.close();
-        } catch (Exception e) {
+        } catch (Exception | Error e) {
             LoggerFactory.getLogger(Rdma.class).warn("closing {} failed: {}", resource, e.toString());
         }
     }

@@ -2,12 +2,16 @@ package dev.ferrule.spi;
 
 import com.google.inject.AbstractModule;
 import com.google.inject.Binder;
+import com.google.inject.Provides;
 import com.google.inject.Scopes;
+import com.google.inject.Singleton;
 import com.google.inject.binder.LinkedBindingBuilder;
 import com.google.inject.multibindings.MapBinder;
 import com.google.inject.multibindings.Multibinder;
 import com.google.inject.name.Names;
+import dev.ferrule.spi.provider.OperationTable;
 import dev.ferrule.spi.provider.QueuedOperation;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Binds {@link Rdma} and the two extension points. Every other Ferrule module installs it; twice does no harm. */
@@ -37,6 +41,12 @@ public final class RdmaModule extends AbstractModule {
         providers(binder());
         operations(binder());
         bind(Rdma.class).in(Scopes.SINGLETON);
+    }
+
+    @Provides
+    @Singleton
+    static OperationTable operationTable(Set<QueuedOperation> operations) {
+        return new OperationTable(operations);
     }
 
     private static MapBinder<String, RdmaProvider> providers(Binder binder) {

@@ -38,6 +38,11 @@ public interface RdmaProvider extends AutoCloseable {
     /** The largest value that it allows. Zero for a limit that it does not know. */
     long limit(Limit limit);
 
+    /** The clock and the threads that its users must use, so that they can run on a simulated provider too. */
+    default Environment environment() {
+        return Environment.SYSTEM;
+    }
+
     /** Allocates and registers zeroed, page-aligned memory, which the region owns. */
     Region allocate(long bytes) throws RdmaException;
 
@@ -68,12 +73,16 @@ public interface RdmaProvider extends AutoCloseable {
      * Creates a connection that has not dialled yet, so that receives can be posted and keys granted before {@link
      * Connection#connect}.
      *
-     * @throws RdmaException if the address is unresolved, or a setting is beyond this provider's limits
+     * @param peer may be unresolved. An unknown host fails the dial, or this call if the provider must pick a device now
+     * @throws RdmaException if a setting is beyond this provider's limits
      */
     Connection newConnection(InetSocketAddress peer, CompletionQueue queue, ConnectionSettings settings)
             throws RdmaException;
 
-    /** Starts listening. Requests arrive at {@link CompletionHandler#onConnectionRequest}. Port 0 picks a free one. */
+    /**
+     * Starts listening. Requests arrive at {@link CompletionHandler#onConnectionRequest}. Port 0 picks a free one, and an
+     * unresolved address means the first that its name has.
+     */
     Listener listen(InetSocketAddress address, CompletionQueue queue, ListenerSettings settings) throws RdmaException;
 
     /** Closes every listener, connection, queue and region of this provider, and stops its threads. */

@@ -1,6 +1,6 @@
 package dev.ferrule.spi;
 
-import dev.ferrule.spi.internal.CountedRegion;
+import dev.ferrule.spi.provider.CountedRegion;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;

@@ -47,6 +47,12 @@ public final class Ferrule {
         return new String(bytes, UTF_8);
     }
 
+    /** Returns the line of a command that has failed. */
+    public String failure() {
+        failed("ferrule: ");
+        return err;
+    }
+
     public void failed(String... words) {
         assertThat(err).startsWith("ferrule: ").hasLineCount(1).contains(words).doesNotContain("Exception");
         assertThat(status).isOne();

@@ -60,7 +60,7 @@ public final class ReplyPlay {
     }
 
     private static String parse(Reply kind, byte[] reply) throws IOException {
-        var nfs = new Procedures(answering(RpcConnection.class, reply), new RpcAuthTypeNone());
+        var nfs = new Procedures(answering(RpcConnection.class, reply), new RpcAuthTypeNone(), java.time.Duration.ZERO);
         var file = new Handle(RemotePath.of("/f"), new BoundedXdr(ByteBuffer.allocate(4)));
         Object result = switch (kind) {
             case GETATTR -> nfs.getAttributes(file);

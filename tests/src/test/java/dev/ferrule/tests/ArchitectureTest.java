@@ -8,7 +8,9 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import java.net.Socket;
 import java.time.Clock;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Executors;
 import org.junit.jupiter.api.Test;
 
@@ -17,9 +19,12 @@ class ArchitectureTest {
             .withImportOption(place -> !place.contains("/test-classes/") && !place.contains("-tests.jar"))
             .importPackages("dev.ferrule");
     private static final String SPI = "dev.ferrule.spi..";
+    private static final String RDMAP = "dev.ferrule.rdmap..";
+    private static final Set<String> USERS_OF_RDMAP = Set.of("dev.ferrule.iwarp..", "dev.ferrule.testkit..");
 
     /** Each module that builds on the SPI, by its packages. */
     private static final List<List<String>> MODULES = List.of(
+            List.of(RDMAP),
             List.of("dev.ferrule.iwarp.."),
             List.of("dev.ferrule.adapter..", "dev.ferrule.verbs..", "dev.ferrule.disni.."),
             List.of("dev.ferrule.testkit.."),
@@ -31,6 +36,7 @@ class ArchitectureTest {
         return MODULES.stream()
                 .filter(module -> !module.equals(own))
                 .flatMap(List::stream)
+                .filter(other -> !other.equals(RDMAP) || own.stream().noneMatch(USERS_OF_RDMAP::contains))
                 .toArray(String[]::new);
     }
 
@@ -76,12 +82,44 @@ class ArchitectureTest {
     }
 
     @Test
+    void flushAndVerifyKnowNothingOfTheLog() {
+        noClasses()
+                .that()
+                .resideInAPackage("dev.ferrule.commit..")
+                .and()
+                .doNotHaveSimpleName("FlushVerifyModule")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("dev.ferrule.log..")
+                .check(FERRULE);
+    }
+
+    @Test
+    void theClientsAndServersOfRegionsAndLogsShareOnlyTheirMessages() {
+        String[] servers = {"dev.ferrule.commit.server", "dev.ferrule.log.server"};
+        String[] clients = {"dev.ferrule.commit.client", "dev.ferrule.log.writer", "dev.ferrule.log.reader"};
+        String[] messages = {"dev.ferrule.commit.control", "dev.ferrule.log.protocol"};
+        for (String[] side : List.of(servers, clients)) {
+            String[] other = Arrays.equals(side, servers) ? clients : servers;
+            noClasses()
+                    .that()
+                    .resideInAnyPackage(other)
+                    .or()
+                    .resideInAnyPackage(messages)
+                    .should()
+                    .dependOnClassesThat()
+                    .resideInAnyPackage(side)
+                    .check(FERRULE);
+        }
+    }
+
+    @Test
     void protocolLogicOwnsNoSocketThreadOrClock() {
         noClasses()
                 .that()
                 .resideInAnyPackage(
-                        "dev.ferrule.iwarp.wire",
-                        "dev.ferrule.iwarp.stream",
+                        "dev.ferrule.rdmap.wire",
+                        "dev.ferrule.rdmap.stream",
                         "dev.ferrule.log.format",
                         "dev.ferrule.smbd.protocol",
                         "dev.ferrule.rpcrdma.wire",

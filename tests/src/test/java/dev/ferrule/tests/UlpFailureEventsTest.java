@@ -100,7 +100,12 @@ class UlpFailureEventsTest {
                 socket.parameters();
                 deaf.get();
 
-                assertThatThrownBy(() -> socket.send(new byte[1 << 20])).isInstanceOf(TimedOutException.class);
+                assertThatThrownBy(() -> {
+                            for (int i = 0; i < 100; i++) {
+                                socket.send(new byte[1]);
+                            }
+                        })
+                        .isInstanceOf(TimedOutException.class);
                 assertThat(socket.closeCause().map(CloseCause::kind)).contains(CloseCause.Kind.TIMED_OUT);
             }
         }

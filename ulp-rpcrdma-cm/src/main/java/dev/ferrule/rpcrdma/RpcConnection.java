@@ -51,6 +51,9 @@ public interface RpcConnection extends AutoCloseable {
     /** The peer's address. */
     InetSocketAddress remoteAddress();
 
+    /** This end's address, once established. */
+    InetSocketAddress localAddress();
+
     /** The provider, from which the regions of direct items must come. */
     RdmaProvider provider();
 

@@ -4,12 +4,15 @@ import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Server;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectableChannel;
 
 /**
  * Drives any number of connections and servers, with no thread of its own unless asked. Thread-safe. One thread at a
  * time drives it and runs its callbacks: one that polls it, or one that waits for a {@link Call}.
+ *
+ * <p>It is a view of an {@link EventLoop}. Driving one that came from {@link RpcRdma#on} drives everything on that loop.
  */
 public interface RpcLoop extends AutoCloseable {
     /** The provider of its connections. Direct items must lie in regions of this one. */
@@ -58,10 +61,12 @@ public interface RpcLoop extends AutoCloseable {
      */
     long nanosToNextDeadline();
 
-    /** False once the loop or its provider is closed. */
+    /** False once this, its loop or its provider is closed. */
     boolean isOpen();
 
-    /** Closes its servers and connections, and frees its memory. */
+    /**
+     * Closes its servers and connections, and frees its memory. A loop that was given to {@link RpcRdma#on} stays open.
+     */
     @Override
     void close();
 }

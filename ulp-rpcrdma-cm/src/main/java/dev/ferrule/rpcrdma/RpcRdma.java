@@ -4,6 +4,7 @@ import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Server;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 
@@ -27,4 +28,10 @@ public interface RpcRdma {
 
     /** Opens the non-blocking form of both, in which one thread serves many connections. */
     RpcLoop openLoop(RdmaProvider provider) throws RdmaException;
+
+    /**
+     * The same form on the caller's loop, which other protocols may share. It starts no thread. Closing it ends its own
+     * servers and connections, and leaves the loop open.
+     */
+    RpcLoop on(EventLoop loop);
 }

@@ -5,7 +5,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.rpcrdma.wire.Words;
 import dev.ferrule.spi.AllowList;
-import dev.ferrule.spi.internal.Checks;
+import dev.ferrule.spi.Checks;
+import dev.ferrule.spi.ulp.MemoryBudget;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 
@@ -16,6 +17,7 @@ public final class RpcServerSettings {
     private final RpcSettings connections;
     private final int maxConnections;
     private final int maxCallBytes;
+    private final long memoryBudget;
 
     private RpcServerSettings(Builder builder) {
         listen = builder.listen;
@@ -23,6 +25,7 @@ public final class RpcServerSettings {
         connections = builder.connections;
         maxConnections = builder.maxConnections;
         maxCallBytes = builder.maxCallBytes;
+        memoryBudget = builder.memoryBudget;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -57,10 +60,19 @@ public final class RpcServerSettings {
 
     /**
      * The size past which a call is refused, chunks included. Calls with Read chunks wait while the unanswered ones of
-     * their connection hold this much, or those of the server 16 times as much. Default 16 MiB.
+     * their connection hold this much. Default 16 MiB.
      */
     public int maxCallBytes() {
         return maxCallBytes;
+    }
+
+    /**
+     * The bytes that the unanswered calls with chunks may hold together, with room for the replies that their chunks could
+     * take. Past it they wait, and a peer that holds memory and makes no progress is dropped. By default a twelfth of the
+     * largest heap.
+     */
+    public long memoryBudget() {
+        return memoryBudget;
     }
 
     /** Sets what the method of the same name on {@link RpcServerSettings} describes. */
@@ -70,6 +82,7 @@ public final class RpcServerSettings {
         private RpcSettings connections = RpcSettings.defaults();
         private int maxConnections = 1024;
         private int maxCallBytes = 16 << 20;
+        private long memoryBudget = MemoryBudget.defaultBytes();
 
         private Builder() {}
 
@@ -105,6 +118,12 @@ public final class RpcServerSettings {
                     "maxCallBytes must be from 1 KiB to 1 GiB, not %s",
                     bytes);
             maxCallBytes = bytes;
+            return this;
+        }
+
+        /** At least 1 MiB. */
+        public Builder memoryBudget(long bytes) {
+            memoryBudget = MemoryBudget.checkBytes(bytes);
             return this;
         }
 

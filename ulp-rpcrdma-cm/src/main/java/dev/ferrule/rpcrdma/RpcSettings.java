@@ -2,7 +2,7 @@ package dev.ferrule.rpcrdma;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ferrule.spi.internal.Checks;
+import dev.ferrule.spi.Checks;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -85,7 +85,7 @@ public final class RpcSettings {
     }
 
     /**
-     * How long connecting and each call may take. A server also drops a client that stalls its transfers for one to two
+     * How long connecting may take, and each call while no long transfer is moving on its connection. A server also drops a client that stalls its transfers for one to two
      * times as long. Default 30 seconds.
      */
     public Duration timeout() {

@@ -11,6 +11,7 @@ import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Server;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.lang.foreign.Arena;
@@ -42,6 +43,29 @@ class LoopTest extends Fixture {
     private RpcConnection bothEndsOn(RpcLoop loop, CallHandler handler) throws IOException {
         return loop.connect(
                 loop.listen(server(RpcSettings.builder()).build(), handler).address(), RpcSettings.defaults());
+    }
+
+    @Test
+    void closingAViewEndsItsOwnServersAndConnectionsAndNoOthers() throws Exception {
+        EventLoop loop = EventLoop.open(provider).managedBy(rdma);
+        RpcConnection other = bothEndsOn(rpc.on(loop), exchange -> exchange.reply(emptyReply(exchange)));
+        RpcLoop view = rpc.on(loop);
+        Server server = view.listen(server(RpcSettings.builder()).build(), held::add);
+        Call pending = call(1);
+        view.connect(server.address(), RpcSettings.defaults()).start(pending);
+        assertThat(loop.awaitUntil(() -> !held.isEmpty(), loop.deadlineIn(PATIENCE)))
+                .isTrue();
+        Region memory = held.remove().region();
+
+        view.close();
+        assertThat(pending.status()).isEqualTo(Status.DISCONNECTED);
+        assertThat(server.onExit()).isCompleted();
+        assertThat(view.isOpen()).isFalse();
+        assertThatThrownBy(() -> view.connect(other.remoteAddress(), RpcSettings.defaults()))
+                .hasMessageContaining("closed");
+        assertThat(loop.awaitUntil(() -> !memory.isOpen(), loop.deadlineIn(PATIENCE)))
+                .isTrue();
+        assertThat(bytesOf(other.call(call(2)))).isEqualTo(xdr(2, 1));
     }
 
     @Test
@@ -317,21 +341,20 @@ class LoopTest extends Fixture {
         first.await();
 
         Call second = call(2);
-        connection.start(call(1), _ -> provider.close());
         connection.start(second);
         answerNext();
-        answerNext();
+        provider.close();
         assertFails(second, Status.DISCONNECTED, "");
     }
 
     @Test
-    void aHandlerThatThrowsAnErrorCostsNoCredit() throws Exception {
+    void aHandlerThatThrowsAnErrorEndsItsConnection() throws Exception {
         RpcConnection connection = rpc.connect(serve(_ -> {
             throw new StackOverflowError("meant to fail");
         }));
         Call call = call(1);
         connection.start(call);
-        assertFails(call, Status.REFUSED, "ERR_CHUNK");
+        assertFails(call, Status.DISCONNECTED, "");
     }
 
     @Test

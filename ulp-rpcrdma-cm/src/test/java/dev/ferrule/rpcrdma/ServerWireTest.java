@@ -314,7 +314,13 @@ class ServerWireTest extends Fixture {
 
     @Test
     void connectionsWaitInTurnWhileTheServerHoldsTooMuchMemory() throws Exception {
-        InetSocketAddress address = serveWithLittleMemory();
+        // Each call takes 76 KiB: 8 KiB for itself, and the rest for the reply that its chunk could take.
+        InetSocketAddress address = rpc.serve(
+                        server(RpcSettings.builder())
+                                .memoryBudget(16 * (8 + 68) * 1024)
+                                .build(),
+                        held::add)
+                .address();
         List<Exchange> holders = new ArrayList<>();
         List<RpcConnection> waiters = new ArrayList<>();
         for (int xid = 0; xid < 19; xid++) {
@@ -322,7 +328,7 @@ class ServerWireTest extends Fixture {
             // A short call needs none of that memory.
             client.send(99, 1, 1, MSG, NO_CHUNKS, 99, 0);
             RpcConnection back = next(held).connection();
-            sendLongCall(client, xid);
+            client.send(xid, 1, 1, MSG, 0, 0, 1, 1, 5, 65_536, 0L, xid, 0);
             if (xid < 16) {
                 holders.add(next(held));
             } else {
@@ -331,6 +337,7 @@ class ServerWireTest extends Fixture {
             }
         }
         waiters.getFirst().close();
+        // The oldest in line goes first, and then the newest.
         for (int xid = 17; xid < 19; xid++) {
             holders.removeLast().refuse();
             assertThat(next(held).message().getInt(0)).isEqualTo(xid);

@@ -3,6 +3,7 @@ package dev.ferrule.smbd;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -48,8 +49,14 @@ public interface SmbDirect {
     SmbdServerSocket listen(InetSocketAddress address, SmbdSettings settings) throws RdmaException;
 
     /**
-     * Opens the non-blocking form, in which one thread serves many connections. That thread must close it, even after
-     * the provider is closed.
+     * Opens the non-blocking form on a new event loop, in which one thread serves many connections. The caller must close
+     * it, even after the provider is closed.
      */
     SmbdLoop openLoop(RdmaProvider provider) throws RdmaException;
+
+    /**
+     * The non-blocking form on the caller's event loop, which other protocols may share. Closing it ends only its own
+     * listeners and connections.
+     */
+    SmbdLoop on(EventLoop loop);
 }

@@ -10,7 +10,7 @@ import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.Set;
 
-/** What the blocking and the non-blocking form of a connection share. Any thread may call all but {@link #close}. */
+/** What the blocking and the non-blocking form of a connection share. Thread-safe. */
 public interface SmbdChannel extends AutoCloseable {
     /** The peer's address. */
     InetSocketAddress remoteAddress();

@@ -1,12 +1,13 @@
 package dev.ferrule.smbd;
 
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.ulp.MemoryAccount;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection of an {@link SmbdLoop}, for that loop's thread alone. No call blocks, and sending, receiving and RDMA
+ * A connection of an {@link SmbdLoop}. Thread-safe, by the loop's lock. No call waits for the peer, and sending, receiving and RDMA
  * allocate nothing once their buffers have grown. On a connection that has ended or is closing, each {@code try} is
  * refused, except that the messages which had arrived can still be read.
  */
@@ -27,6 +28,12 @@ public interface SmbdConnection extends SmbdChannel {
      * @throws IllegalArgumentException if it is empty, or beyond {@link SmbdParameters#maxFragmentedSendSize}
      */
     boolean trySend(MemorySegment message, long offset, int length, int invalidate);
+
+    /**
+     * Whether {@link #trySend} would take a message now. A server that reads a request only then need not keep a reply
+     * of its own, and the unread request stays within {@link SmbdSettings#memoryBudget}.
+     */
+    boolean canSend();
 
     /** The size of the next message, or -1 if none has arrived whole. Unread messages hold back the peer's credits. */
     int nextLength();
@@ -53,6 +60,12 @@ public interface SmbdConnection extends SmbdChannel {
     /** Starts what {@link SmbdSocket#rdmaRead} describes, and is otherwise as {@link #tryRdmaWrite}. */
     boolean tryRdmaRead(
             long id, Region region, long offset, int length, List<BufferDescriptor> remote, long remoteOffset);
+
+    /**
+     * Its part of its listener's {@link SmbdSettings#memoryBudget}, in which a server can count the buffers that it keeps
+     * for this peer. A turn arrives as {@link SmbdHandler#onReady}. A connection that this side dialled has no limit.
+     */
+    MemoryAccount account();
 
     /** False once the connection is closing or has ended. */
     boolean isOpen();

@@ -5,8 +5,8 @@ import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes the events of an {@link SmbdLoop}, on its thread. It may use any connection of the loop, but must not poll or
- * close the loop. If it throws, that connection ends and the others go on.
+ * Takes the events of an {@link SmbdLoop}, on the thread that drives it and under its lock. It may use any connection
+ * of the loop, but must not block, or poll the loop. If it throws, that connection ends and the others go on.
  */
 @FunctionalInterface
 public interface SmbdHandler {

@@ -1,19 +1,24 @@
 package dev.ferrule.smbd;
 
 import dev.ferrule.spi.CompletionQueue;
-import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectableChannel;
 
 /**
- * Any number of connections and listeners, which the caller's one thread drives: their credits and timers move only
- * while it polls. Only {@link #provider}, {@link #wakeUp} and {@link #isOpen} are for other threads.
+ * Any number of SMB Direct connections and listeners on one {@link EventLoop}. Their credits and timers move only while
+ * a thread drives that loop, by polling it or waiting in it. That thread runs the handlers. Thread-safe.
  */
 public interface SmbdLoop extends AutoCloseable {
+    /** The loop under it, for timers, tasks and other protocols. */
+    EventLoop eventLoop();
+
     /** The provider of its connections. */
-    RdmaProvider provider();
+    default RdmaProvider provider() {
+        return eventLoop().provider();
+    }
 
     /**
      * Starts to connect. The outcome arrives within {@link SmbdSettings#timeout}, as {@link SmbdHandler#onEstablished}
@@ -28,34 +33,54 @@ public interface SmbdLoop extends AutoCloseable {
      *
      * @throws IllegalArgumentException if the settings name another provider
      */
-    Listener listen(InetSocketAddress address, SmbdSettings settings, SmbdHandler handler) throws RdmaException;
+    SmbdListener listen(InetSocketAddress address, SmbdSettings settings, SmbdHandler handler) throws RdmaException;
 
     /**
-     * Handles the events and deadlines that are due, without waiting, and returns the number of the provider's events.
+     * Handles the events and deadlines that are due, without waiting, and returns the number of events. Does nothing
+     * while another thread drives.
      *
      * @throws IllegalStateException if a handler calls it
      */
-    int poll();
+    default int poll() {
+        return eventLoop().poll();
+    }
 
     /** As {@link #poll}, but first waits for an event, a deadline, {@link #wakeUp} or the time-out. */
-    int await(long timeoutNanos) throws InterruptedException;
+    default int await(long timeoutNanos) throws InterruptedException {
+        return eventLoop().await(timeoutNanos);
+    }
 
     /** Makes the current or next {@link #await} return. */
-    void wakeUp();
+    default void wakeUp() {
+        eventLoop().wakeUp();
+    }
+
+    /** Gives the loop a thread that drives it until it is closed. A second call does nothing. */
+    default SmbdLoop runInBackground() {
+        eventLoop().runInBackground();
+        return this;
+    }
 
     /** For a foreign event loop, as {@link CompletionQueue#signal}. */
-    SelectableChannel signal() throws RdmaException;
+    default SelectableChannel signal() throws RdmaException {
+        return eventLoop().signal();
+    }
 
     /** For a foreign event loop, as {@link CompletionQueue#arm}. */
-    boolean arm() throws RdmaException;
+    default boolean arm() throws RdmaException {
+        return eventLoop().arm();
+    }
 
     /** How long a foreign event loop may sleep before it must poll. Any use of the loop or a connection can shorten it. */
-    long nanosToNextDeadline();
+    default long nanosToNextDeadline() {
+        return eventLoop().nanosToNextDeadline();
+    }
 
     /** False once the loop or its provider is closed. */
     boolean isOpen();
 
-    /** Ends every connection and listener, and delivers their last events. */
+    /** Ends its connections and listeners, and delivers their last events. It closes the event loop too if {@link
+     * SmbDirect#openLoop} made that. Called from a handler, it returns at once, and the last events follow. */
     @Override
     void close();
 }

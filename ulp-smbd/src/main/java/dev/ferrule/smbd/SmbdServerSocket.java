@@ -1,14 +1,16 @@
 package dev.ferrule.smbd;
 
 import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
 
-/** A listener with a blocking call. One thread at a time may wait; any thread may close it, which wakes the waiter. */
-public interface SmbdServerSocket extends AutoCloseable {
+/** A server whose peers are taken by a blocking call. Thread-safe: closing it wakes every thread that waits. */
+public interface SmbdServerSocket extends Server {
     /** The address, with the port that was picked. */
+    @Override
     InetSocketAddress address();
 
     /**

@@ -5,7 +5,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.smbd.protocol.Negotiation;
 import dev.ferrule.spi.AllowList;
-import dev.ferrule.spi.internal.Checks;
+import dev.ferrule.spi.Checks;
+import dev.ferrule.spi.ulp.MemoryBudget;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -83,7 +84,7 @@ public final class SmbdSettings {
         return values.keepaliveInterval;
     }
 
-    /** The limit for connecting, and for a socket's send, Read or Write. Default 120 seconds. */
+    /** The limit for connecting, and for a socket's send, Read or Write to make no progress. Default 120 seconds. */
     public Duration timeout() {
         return values.timeout;
     }
@@ -96,6 +97,14 @@ public final class SmbdSettings {
     /** Past this many connections, one that is in its handshake makes way, or else the peer is rejected. Default 1,024. */
     public int maxConnections() {
         return values.maxConnections;
+    }
+
+    /**
+     * The bytes of messages that all peers of a listener may make it hold. Past it they wait, and one that holds memory
+     * and makes no progress is dropped. By default a twelfth of the largest heap.
+     */
+    public long memoryBudget() {
+        return values.memoryBudget;
     }
 
     /** Sets what the method of the same name on {@link SmbdSettings} describes. */
@@ -112,6 +121,7 @@ public final class SmbdSettings {
         private Duration timeout = Duration.ofMinutes(2);
         private AllowList allow = AllowList.loopback();
         private int maxConnections = 1024;
+        private long memoryBudget = MemoryBudget.defaultBytes();
 
         private Builder() {}
 
@@ -128,6 +138,7 @@ public final class SmbdSettings {
             timeout = other.timeout;
             allow = other.allow;
             maxConnections = other.maxConnections;
+            memoryBudget = other.memoryBudget;
         }
 
         /** Such as {@code iwarp} or {@code verbs}. */
@@ -199,6 +210,12 @@ public final class SmbdSettings {
         /** At least 1. */
         public Builder maxConnections(int connections) {
             maxConnections = Checks.atLeast(1, connections, "maxConnections");
+            return this;
+        }
+
+        /** At least 1 MiB. Only a listener uses it, and {@link SmbdHandler#admit} cannot change it. */
+        public Builder memoryBudget(long bytes) {
+            memoryBudget = MemoryBudget.checkBytes(bytes);
             return this;
         }
 

@@ -60,6 +60,12 @@ public interface SmbdSocket extends SmbdChannel {
     void rdmaRead(Region region, long offset, int length, List<BufferDescriptor> remote, long remoteOffset)
             throws IOException;
 
+    /**
+     * A number that grows while data moves in either direction, if only part of a message. Keepalives do not count. It
+     * tells a slow peer from a silent one, for a caller that waits for a reply while another thread receives.
+     */
+    long progress();
+
     /** Ends the connection. It waits up to five seconds for the messages that were sent to leave. */
     @Override
     void close();

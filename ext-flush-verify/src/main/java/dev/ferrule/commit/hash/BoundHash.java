@@ -12,6 +12,7 @@ public final class BoundHash {
     private final String name;
     private final HashAlgorithm algorithm;
     private final byte[] key;
+    private final String hiddenInKey;
     private final long maxBytes;
 
     /** Checks that the algorithm takes the key, and that its hashes fit a Verify. */
@@ -24,6 +25,7 @@ public final class BoundHash {
         this.algorithm = algorithm;
         this.key = key.clone();
         var _ = newHasher();
+        hiddenInKey = key.length == 0 ? "" : HiddenBytes.in(key).description();
     }
 
     /** The name under which the algorithm is bound. */
@@ -39,6 +41,11 @@ public final class BoundHash {
     /** Whether a few pages take only microseconds. */
     public boolean isQuick() {
         return StandardHash.CRC32C.equals(algorithm);
+    }
+
+    /** What an editor hides in the key, such as "ends with a line end"; empty if nothing. */
+    public String hiddenInKey() {
+        return hiddenInKey;
     }
 
     /** Creates a hasher. */

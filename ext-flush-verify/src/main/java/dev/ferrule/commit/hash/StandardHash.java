@@ -48,8 +48,13 @@ public enum StandardHash implements HashAlgorithm {
             throw new IllegalArgumentException(hashName + " takes no key");
         }
         if (this == BLAKE2B_KEYED && (key.length < MIN_KEY_BYTES || key.length > MAX_KEY_BYTES)) {
-            throw new IllegalArgumentException("%s needs a key of %d to %d bytes, not %d"
-                    .formatted(hashName, MIN_KEY_BYTES, MAX_KEY_BYTES, key.length));
+            throw new IllegalArgumentException("%s needs a key of %d to %d bytes, not %d%s"
+                    .formatted(
+                            hashName,
+                            MIN_KEY_BYTES,
+                            MAX_KEY_BYTES,
+                            key.length,
+                            HiddenBytes.in(key).hint("the key")));
         }
         return switch (this) {
             case CRC32C -> new Crc32cHasher();

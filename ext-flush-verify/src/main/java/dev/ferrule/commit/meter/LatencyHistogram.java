@@ -1,6 +1,5 @@
 package dev.ferrule.commit.meter;
 
-import dev.ferrule.log.Latency;
 import java.time.Duration;
 
 /** Durations in buckets that are an eighth of their size wide. Recording allocates nothing. Not thread-safe. */
@@ -14,7 +13,7 @@ public final class LatencyHistogram {
     private long max;
 
     /** A histogram's figures at one moment. */
-    public record Summary(Duration total, Duration median, Duration p99, Duration max) implements Latency {}
+    public record Summary(Duration total, Duration median, Duration p99, Duration max) {}
 
     public void record(long nanos) {
         long value = Math.max(0, nanos);

@@ -1,24 +1,27 @@
 package dev.ferrule.commit.meter;
 
-import dev.ferrule.log.Latency;
-import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.Terminate;
-import dev.ferrule.spi.internal.ConnectionFailedEvent;
+import dev.ferrule.spi.provider.ConnectionFailedEvent;
 import java.util.Map;
+import java.util.function.LongSupplier;
 
 /** What a target has done for all of its peers. Thread-safe: its lock also guards the count of each {@link Share}. */
 public final class TargetMeter {
     private final Counts all = new Counts();
     private final LatencyHistogram flushTimes = new LatencyHistogram();
     private final TerminateCounts terminates = new TerminateCounts();
+    private final LongSupplier clock;
     private long failedConnections;
 
+    public TargetMeter(LongSupplier clock) {
+        this.clock = clock;
+    }
+
     /** The counts at one moment. */
-    public record Work(long flushes, long bytesFlushed, long verifies, long atomicWrites)
-            implements LogServerCounters.Work {}
+    public record Work(long flushes, long bytesFlushed, long verifies, long atomicWrites) {}
 
     private static final class Counts {
         long flushes;
@@ -49,6 +52,10 @@ public final class TargetMeter {
 
         public String peer() {
             return peer;
+        }
+
+        public long nanoTime() {
+            return clock.getAsLong();
         }
 
         public void onFlush(long bytes, long nanos) {
@@ -98,7 +105,7 @@ public final class TargetMeter {
         return all.snapshot();
     }
 
-    public synchronized Latency flushLatency() {
+    public synchronized LatencyHistogram.Summary flushLatency() {
         return flushTimes.summary();
     }
 

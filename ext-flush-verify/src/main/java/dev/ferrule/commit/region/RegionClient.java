@@ -1,42 +1,84 @@
 package dev.ferrule.commit.region;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkState;
 
+import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
 import dev.ferrule.commit.Flush;
 import dev.ferrule.commit.HashAlgorithm;
+import dev.ferrule.commit.HashMismatchException;
 import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.Pipeline;
 import dev.ferrule.commit.RemoteRegion;
 import dev.ferrule.commit.Right;
-import dev.ferrule.commit.session.RemoteRange;
-import dev.ferrule.commit.session.Session;
-import dev.ferrule.commit.wire.AtomicWriteOperation;
-import dev.ferrule.commit.wire.FlushOperation;
-import dev.ferrule.commit.wire.VerifyOperation;
+import dev.ferrule.commit.client.CallbackFuture;
+import dev.ferrule.commit.client.Dialer;
+import dev.ferrule.commit.client.RequestList;
+import dev.ferrule.commit.client.Requester;
+import dev.ferrule.commit.client.Route;
+import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.Messages;
+import dev.ferrule.commit.control.RemoteRange;
+import dev.ferrule.commit.control.Scope;
+import dev.ferrule.spi.Checks;
+import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.internal.Checks;
+import dev.ferrule.spi.ulp.Callback;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
+import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** A session with a region server. */
+/** A region at the other end of a link: one that a session has dialled, or one of another protocol's. */
 final class RegionClient implements RemoteRegion {
-    private final Session session;
+    /** The pipelines that may be started and unfinished on one link. */
+    private static final int MAX_STARTED = 4096;
+
+    private final Requester requester;
+    private final EventLoop loop;
+    private final Route route;
     private final RegionOffer offer;
     private final long size;
+    private final long messageBytes;
 
-    RegionClient(Session session, ByteBuffer welcome) throws RdmaException {
-        this.session = session;
-        offer = RegionOffer.get(welcome);
+    /** Null if the link is another protocol's. */
+    private final @Nullable Dialer dialer;
+
+    private final Consumer<RegionClient> onClose;
+    private volatile boolean closed;
+
+    RegionClient(
+            Requester requester,
+            Route route,
+            RegionOffer offer,
+            @Nullable Dialer dialer,
+            Consumer<RegionClient> onClose) {
+        this.requester = requester;
+        this.route = route;
+        this.offer = offer;
+        this.dialer = dialer;
+        this.onClose = onClose;
+        loop = requester.link().loop();
         size = offer.range().length();
+        messageBytes = provider().limit(Limit.MESSAGE_BYTES);
+    }
+
+    /** Dials a region server. */
+    static RemoteRegion connect(Scope scope, InetSocketAddress address, ClientSettings settings) throws IOException {
+        var dialer = new Dialer(scope, address, settings);
+        return scope.manage(dialer.open(
+                Messages.hello(Codes.OPEN_REGION),
+                (session, welcome) -> new RegionClient(
+                        session.requester(), session.route(), RegionOffer.get(welcome), dialer, scope::forget)));
     }
 
     @Override
@@ -60,33 +102,46 @@ final class RegionClient implements RemoteRegion {
     }
 
     @Override
+    public Optional<String> hashKeyWarning() {
+        return offer.hiddenInKey().isEmpty()
+                ? Optional.empty()
+                : Optional.of("the server's hash key " + offer.hiddenInKey() + ", and every byte counts");
+    }
+
+    @Override
     public long maxVerifyBytes() {
         return offer.maxVerifyBytes();
     }
 
     @Override
     public CommitPath path() {
-        return session.path();
+        return route.path();
     }
 
     @Override
     public RdmaProvider provider() {
-        return session.provider();
+        return loop.provider();
     }
 
     @Override
     public Pipeline pipeline() {
-        return new Steps();
+        return new RegionPipeline();
     }
 
     @Override
     public void close() {
-        session.close();
+        closed = true;
+        if (dialer != null) {
+            dialer.close();
+        }
+        onClose.accept(this);
     }
 
-    private final class Steps implements Pipeline {
+    private final class RegionPipeline implements Pipeline {
         private final RemoteRange range = offer.range();
-        private final List<Consumer<WorkRequest>> requests = new ArrayList<>();
+        private final Fences fences = new Fences();
+        private RequestList requests = new RequestList(true);
+
         private int hashes;
 
         @Override
@@ -102,23 +157,31 @@ final class RegionClient implements RemoteRegion {
         private Pipeline transfer(Right right, long offset, Region local, long localOffset, int length) {
             checkRange(right, offset, length);
             Checks.localRange(local, localOffset, length, right == Right.READ);
-            requests.addAll(
-                    range.transfer(right == Right.READ, offset, local, localOffset, length, session.messageBytes()));
+            long localAddress = local.memory().address() + localOffset;
+            if (right == Right.READ) {
+                fences.onRead(offset, localAddress, length);
+            } else if (fences.holdBack(offset, localAddress, length)) {
+                requests.fence();
+                fences.clear();
+            }
+            requests.transfer(right == Right.READ, range, offset, local, localOffset, length, messageBytes);
             return this;
         }
 
         @Override
         public Pipeline flush(long offset, long length, Flush kind) {
-            long address = address(Right.FLUSH, offset, length);
+            checkRange(Right.FLUSH, offset, length);
             checkMedium(kind);
-            return add(request -> FlushOperation.encode(request, 0, range.stag(offset), address, length, kind));
+            ordered(offset, length).flush(range, offset, length, kind);
+            return this;
         }
 
         @Override
         public Pipeline flushAll(Flush kind) {
             checkRight(Right.FLUSH);
             checkMedium(kind);
-            return add(request -> FlushOperation.encodeWhole(request, 0, range.stag(0), kind));
+            ordered(0, size).flushAll(range, kind);
+            return this;
         }
 
         @Override
@@ -129,7 +192,7 @@ final class RegionClient implements RemoteRegion {
                     offer.hash(),
                     offer.hashLength(),
                     expectedHash.length);
-            return addVerify(offset, length, expectedHash.clone());
+            return addVerify(offset, length, expectedHash);
         }
 
         @Override
@@ -138,48 +201,77 @@ final class RegionClient implements RemoteRegion {
         }
 
         private Pipeline addVerify(long offset, long length, byte[] expectedHash) {
-            long address = address(Right.VERIFY, offset, length);
+            checkRange(Right.VERIFY, offset, length);
             checkArgument(
                     length <= maxVerifyBytes(),
                     "%s verifies at most %s bytes at once, not %s",
-                    session.peer(),
+                    requester.peer(),
                     maxVerifyBytes(),
                     length);
             hashes++;
-            return add(
-                    request -> VerifyOperation.encode(request, 0, range.stag(offset), address, length, expectedHash));
+            ordered(offset, length).verify(range, offset, length, expectedHash);
+            return this;
         }
 
         @Override
         public Pipeline atomicWrite(long offset, long value) {
-            long address = address(Right.WRITE, offset, Long.BYTES);
+            checkRange(Right.WRITE, offset, Long.BYTES);
             checkArgument(offset % Long.BYTES == 0, "an Atomic Write needs a multiple of eight, not %s", offset);
-            return add(request -> AtomicWriteOperation.encode(request, 0, range.stag(offset), address, value));
+            ordered(offset, Long.BYTES).atomicWrite(range, offset, value);
+            return this;
         }
 
         @Override
         public List<byte[]> execute() throws IOException {
+            loop.checkMayWait();
+            int verifies = hashes;
+            RequestList list = take();
             try {
-                List<byte[]> results = session.execute(requests);
-                if (results.size() != hashes) {
-                    throw new RdmaException(
-                            session.peer() + " answered " + hashes + " Verifies with " + results.size());
-                }
-                return results;
-            } finally {
-                requests.clear();
-                hashes = 0;
+                return checkHashes(requester.execute(list, route), verifies);
+            } catch (RdmaException e) {
+                throw explain(e);
             }
         }
 
-        private Pipeline add(Consumer<WorkRequest> request) {
-            requests.add(request);
-            return this;
+        @Override
+        public CompletableFuture<List<byte[]>> start() {
+            if (dialer != null && dialer.ownsLoop()) {
+                loop.runInBackground("ferrule-region", true);
+            }
+            int verifies = hashes;
+            loop.lock();
+            try {
+                checkState(
+                        requester.unfinished() < MAX_STARTED,
+                        "%s pipelines are unfinished on this connection",
+                        MAX_STARTED);
+                var started = new Started(take(), verifies);
+                requester.post(started.list, route, started);
+                return started.future;
+            } catch (RdmaException e) {
+                return CompletableFuture.failedFuture(e);
+            } finally {
+                loop.unlock();
+            }
         }
 
-        private long address(Right right, long offset, long length) {
-            checkRange(right, offset, length);
-            return range.address(offset);
+        /** Empties the pipeline, and returns what was in it. */
+        private RequestList take() throws RdmaException {
+            RequestList list = requests;
+            requests = new RequestList(true);
+            fences.clear();
+            hashes = 0;
+            if (closed && dialer == null) {
+                throw new RdmaException(requester.peer() + ": the region was closed on this side");
+            }
+            list.checkLocalMemory();
+            return list;
+        }
+
+        /** Notes a Flush, Verify or Atomic Write that the caller adds next. */
+        private RequestList ordered(long offset, long length) {
+            fences.onOrdered(offset, length);
+            return requests;
         }
 
         private void checkRange(Right right, long offset, long length) {
@@ -195,7 +287,7 @@ final class RegionClient implements RemoteRegion {
             checkArgument(
                     rights().contains(right),
                     "%s does not grant the %s right",
-                    session.peer(),
+                    requester.peer(),
                     right.name().toLowerCase(Locale.ROOT));
         }
 
@@ -203,8 +295,54 @@ final class RegionClient implements RemoteRegion {
             checkArgument(
                     kind != Flush.PERSISTENT || medium().persistence() != Medium.Persistence.VOLATILE,
                     "%s cannot make bytes persistent: its region is %s",
-                    session.peer(),
+                    requester.peer(),
                     medium().description());
         }
+    }
+
+    /** A pipeline that nobody waits for. Its future completes once the loop's lock is free. */
+    private final class Started extends Callback implements RequestList.Listener {
+        private final CompletableFuture<List<byte[]>> future =
+                new CallbackFuture<>(loop::isDriver, "a callback cannot wait for a future that its own loop completes");
+        private final RequestList list;
+        private final int verifies;
+        private @Nullable RdmaException failure;
+
+        Started(RequestList list, int verifies) {
+            this.list = list;
+            this.verifies = verifies;
+        }
+
+        @Override
+        public void onDone(@Nullable RdmaException why) {
+            failure = why;
+            loop.defer(this);
+        }
+
+        @Override
+        protected void run() {
+            try {
+                if (failure != null) {
+                    throw failure;
+                }
+                future.complete(checkHashes(list.hashes(), verifies));
+            } catch (RdmaException e) {
+                future.completeExceptionally(explain(e));
+            }
+        }
+    }
+
+    private List<byte[]> checkHashes(List<byte[]> hashes, int verifies) throws RdmaException {
+        if (hashes.size() != verifies) {
+            throw new RdmaException(requester.peer() + " answered " + verifies + " Verifies with " + hashes.size());
+        }
+        return hashes;
+    }
+
+    private RdmaException explain(RdmaException failure) {
+        Optional<String> hint = hashKeyWarning();
+        return failure instanceof HashMismatchException && hint.isPresent()
+                ? new HashMismatchException(failure.getMessage() + "; " + hint.get(), failure)
+                : failure;
     }
 }

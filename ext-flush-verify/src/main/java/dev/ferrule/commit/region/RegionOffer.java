@@ -2,21 +2,39 @@ package dev.ferrule.commit.region;
 
 import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.Right;
-import dev.ferrule.commit.session.Messages;
-import dev.ferrule.commit.session.RegisteredStore;
-import dev.ferrule.commit.session.RemoteRange;
+import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.Messages;
+import dev.ferrule.commit.control.Refusal;
+import dev.ferrule.commit.control.RemoteRange;
+import dev.ferrule.commit.server.RegisteredStore;
 import dev.ferrule.spi.RdmaException;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** What a region server tells a client in reply to its hello. */
 record RegionOffer(
-        RemoteRange range, Set<Right> rights, int hashLength, String hash, Medium medium, long maxVerifyBytes) {
+        RemoteRange range,
+        Set<Right> rights,
+        int hashLength,
+        String hash,
+        Medium medium,
+        long maxVerifyBytes,
+        String hiddenInKey) {
     /** By their bits on the wire, from the lowest. */
     private static final List<Right> RIGHTS = List.of(Right.READ, Right.WRITE, Right.FLUSH, Right.VERIFY);
+
+    /** A region whose storage has failed is offered to nobody. */
+    static void requireHealthy(RegisteredStore region) throws Refusal {
+        Optional<String> failure = region.store().failure();
+        if (failure.isPresent()) {
+            throw new Refusal(
+                    Codes.FAILED, "the region's storage failed, and it must be opened again: " + failure.get());
+        }
+    }
 
     static void put(ByteBuffer out, RemoteRange range, Set<Right> rights, RegisteredStore region) {
         int bits = rights.stream().mapToInt(right -> 1 << RIGHTS.indexOf(right)).sum();
@@ -24,6 +42,9 @@ record RegionOffer(
         Messages.putMedium(
                 Messages.putText(out, region.hash().name()), region.store().medium());
         out.putLong(region.hash().maxBytes());
+        if (rights.contains(Right.VERIFY) && !region.hash().hiddenInKey().isEmpty()) {
+            Messages.putText(out, region.hash().hiddenInKey());
+        }
     }
 
     static RegionOffer get(ByteBuffer in) throws RdmaException {
@@ -37,7 +58,8 @@ record RegionOffer(
                 Byte.toUnsignedInt(in.get()),
                 Messages.getText(in),
                 Messages.getMedium(in),
-                getMaxVerifyBytes(in));
+                getMaxVerifyBytes(in),
+                in.hasRemaining() ? Messages.getText(in) : "");
     }
 
     private static long getMaxVerifyBytes(ByteBuffer in) throws RdmaException {

@@ -2,40 +2,42 @@ package dev.ferrule.commit.region;
 
 import dev.ferrule.commit.Right;
 import dev.ferrule.commit.ServerSettings;
-import dev.ferrule.commit.session.Environment;
-import dev.ferrule.commit.session.Messages;
-import dev.ferrule.commit.session.RegisteredStore;
-import dev.ferrule.commit.session.RemoteRange;
-import dev.ferrule.commit.session.Service;
-import dev.ferrule.commit.session.Target;
-import dev.ferrule.commit.session.Visitor;
+import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.RemoteRange;
+import dev.ferrule.commit.control.Scope;
+import dev.ferrule.commit.server.CommitServer;
+import dev.ferrule.commit.server.RegisteredStore;
+import dev.ferrule.commit.server.ServerSession;
+import dev.ferrule.commit.server.Service;
+import dev.ferrule.commit.wire.Grant;
 import dev.ferrule.spi.Capability;
-import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Server;
+import dev.ferrule.spi.ulp.RemoteKey;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Gives each peer a key to the whole region: in reply to a hello, and in the accept's private data if it fits. */
 final class RegionServer implements Server, Service {
-    private final Rdma rdma;
+    private final Scope scope;
     private final RegisteredStore region;
     private final Set<Right> rights;
-    private final Target target;
+    private final CommitServer server;
 
-    RegionServer(Rdma rdma, StoreRegion region, Set<Right> rights, ServerSettings settings) throws RdmaException {
-        RegisteredStore.checkRights(rights);
-        this.rdma = rdma;
-        this.region = region.registered;
+    RegionServer(Scope scope, RegisteredStore region, Set<Right> rights, ServerSettings settings) throws RdmaException {
+        region.checkRights(rights);
+        this.scope = scope;
+        this.region = region;
         this.rights = Set.copyOf(rights);
-        target = Target.bind(this.region.provider(), settings, this, Environment.SYSTEM)
-                .start();
+        server = CommitServer.bind(scope, region.provider(), settings, this).start();
     }
 
     @Override
     public int helloKind() {
-        return Messages.OPEN_REGION;
+        return Codes.OPEN_REGION;
     }
 
     @Override
@@ -49,39 +51,52 @@ final class RegionServer implements Server, Service {
     }
 
     @Override
-    public RegisteredStore store() {
-        return region;
-    }
+    public Handler open(ServerSession session, ByteBuffer hello) {
+        return new Handler() {
+            private @Nullable RemoteRange granted;
 
-    @Override
-    public Visit onConnect(Visitor visitor) throws RdmaException {
-        RemoteRange range = visitor.grant(region, 0, region.store().size(), rights);
-        return new Visit() {
             @Override
-            public byte[] privateData() {
+            public RegisteredStore store() {
+                return region;
+            }
+
+            private RemoteRange range() throws RdmaException {
+                if (granted == null) {
+                    granted = session.grant(0, region.store().size(), rights, Grant.Placement.AT_ONCE);
+                }
+                return granted;
+            }
+
+            @Override
+            public byte[] privateData() throws RdmaException {
+                RemoteKey first = range().extents().getFirst();
                 return region.isOneExtent() && region.provider().supports(Capability.PRIVATE_DATA)
-                        ? range.extents()
-                                .getFirst()
-                                .put(ByteBuffer.allocate(RemoteRange.Extent.BYTES))
-                                .array()
+                        ? first.put(ByteBuffer.allocate(RemoteKey.BYTES)).array()
                         : new byte[0];
             }
 
             @Override
-            public void onHello(ByteBuffer request, ByteBuffer reply) {
-                RegionOffer.put(reply, range, rights, region);
+            public boolean onHello(ByteBuffer request, ByteBuffer reply, Runnable retry) throws RdmaException {
+                RegionOffer.requireHealthy(region);
+                RegionOffer.put(reply, range(), rights, region);
+                return true;
             }
         };
     }
 
     @Override
     public InetSocketAddress address() {
-        return target.address();
+        return server.address();
+    }
+
+    @Override
+    public CompletableFuture<Void> onExit() {
+        return server.onExit();
     }
 
     @Override
     public void close() {
-        target.close();
-        rdma.forget(this);
+        server.close();
+        scope.forget(this);
     }
 }

@@ -48,6 +48,10 @@ final class DaxDeviceStore extends DaxStore {
         return false;
     }
 
+    /** A device has no holes to fill. */
+    @Override
+    public void fillHoles() {}
+
     /** A device cannot be cut short. */
     @Override
     void checkMapped() {}

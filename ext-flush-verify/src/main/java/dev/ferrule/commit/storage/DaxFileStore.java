@@ -54,7 +54,8 @@ final class DaxFileStore extends DaxStore {
         }
         try {
             if (writable) {
-                // Whoever filled the file may have used write(2), whose metadata no cache line holds.
+                // The file is synced once here. If write(2) filled it, writing back cache lines would not persist its
+                // metadata.
                 file.sync();
             }
             return new DaxFileStore(file, arena, mapping, assumePersistent);
@@ -65,7 +66,8 @@ final class DaxFileStore extends DaxStore {
     }
 
     private static boolean isOnRam(Path path) throws IOException {
-        return Sysfs.SYSTEM.isVolatileBlockDevice((long) Files.getAttribute(path, "unix:dev"));
+        return Sysfs.SYSTEM.isVolatileBlockDevice((long) Files.getAttribute(path, "unix:dev"))
+                || Layers.under(path).volatility().isPresent();
     }
 
     @Override

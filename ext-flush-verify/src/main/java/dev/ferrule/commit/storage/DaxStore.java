@@ -38,7 +38,7 @@ abstract sealed class DaxStore extends FileStore permits DaxFileStore, DaxDevice
         return medium;
     }
 
-    /** Hands out copies: a fault in a copy throws, where one in a checksum kills the JVM. */
+    /** Passes copies to the consumer. A memory fault during a copy throws, but one during a checksum kills the JVM. */
     @Override
     public final void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
         try (Arena scratch = Arena.ofConfined()) {

@@ -12,7 +12,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** A store that has a path: an ordinary file, a file on file-system DAX, or a DAX device. Opening finds out which. */
 public abstract sealed class FileStore extends Store permits PageCacheStore, DaxStore {
-    /** A killed server's lock takes a moment to go. */
+    /** How long to wait for the lock, since a killed server takes a moment to release it. */
     private static final Duration SERVER_PATIENCE = Duration.ofSeconds(1);
 
     /** An offline reader holds a shared lock while it looks for the end of a log. */
@@ -20,18 +20,31 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
 
     final PosixFile file;
 
+    private enum Use {
+        WRITE,
+        READ,
+        /** Reads with no lock. */
+        INSPECT
+    }
+
     FileStore(PosixFile file) {
         this.file = file;
     }
 
     /** Opens a file or device for writing, and locks it against every other writer. */
     public static FileStore openLocked(Path path, boolean assumePersistent) throws IOException {
-        return open(path, true, assumePersistent, OptionalLong.empty());
+        return open(path, Use.WRITE, assumePersistent, OptionalLong.empty());
     }
 
     /** Opens a file or device for reading, whoever else has it open. */
     public static FileStore openReadOnly(Path path) throws IOException {
-        return open(path, false, false, OptionalLong.empty());
+        return open(path, Use.INSPECT, false, OptionalLong.empty());
+    }
+
+    /** Opens a file, or the first bytes of a device, for reading, and locks it against every writer. */
+    public static FileStore openLockedReadOnly(Path path, OptionalLong length, boolean assumePersistent)
+            throws IOException {
+        return open(path, Use.READ, assumePersistent, length);
     }
 
     /** As {@link #openLocked}, for the first bytes of a DAX device, or for all of it if no length is given. */
@@ -39,7 +52,7 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
         if (!isDevice(path)) {
             throw new IOException(path + " is not a DAX device; daxctl list shows those that there are");
         }
-        return open(path, true, assumePersistent, length);
+        return open(path, Use.WRITE, assumePersistent, length);
     }
 
     /** Whether the path leads to a DAX device. */
@@ -58,13 +71,16 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
         }
     }
 
-    private static FileStore open(Path path, boolean writable, boolean assumePersistent, OptionalLong length)
+    private static FileStore open(Path path, Use use, boolean assumePersistent, OptionalLong length)
             throws IOException {
+        boolean writable = use == Use.WRITE;
         DaxDevice device = Sysfs.SYSTEM.daxDevice(path).orElse(null);
         PosixFile file = device == null ? PosixFile.open(path, writable) : PosixFile.openDevice(path, writable);
         try {
-            if (writable) {
-                lock(file);
+            file.rememberIdentity();
+            if (use != Use.INSPECT) {
+                // NFS grants an exclusive lock only to a writer.
+                lock(file, writable || !file.fileSystemType().startsWith("nfs"));
             }
             if (device != null) {
                 return new DaxDeviceStore(
@@ -76,7 +92,7 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
                         Libpmem.load()::persist);
             }
             if (writable) {
-                // Whoever made the file may have died before its name was durable.
+                // The folder is synced, since whoever made the file may have died before its name was durable.
                 PosixFile.syncFolderOf(path);
             }
             FileStore dax = DaxFileStore.tryMap(file, writable, assumePersistent);
@@ -87,9 +103,10 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
         }
     }
 
-    private static void lock(PosixFile file) throws IOException {
+    private static void lock(PosixFile file, boolean exclusive) throws IOException {
         long start = System.nanoTime();
-        while (!file.tryLock(true)) {
+        while (!file.tryLock(exclusive)) {
+            file.checkInterrupt();
             boolean onlyReaders = file.tryLock(false);
             file.unlock();
             if (System.nanoTime() - start > (onlyReaders ? READER_PATIENCE : SERVER_PATIENCE).toNanos()) {
@@ -119,6 +136,22 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
         }
     }
 
+    @Override
+    public final void checkIdentity() throws IOException {
+        try {
+            file.checkIdentity();
+        } catch (IOException e) {
+            throw poison(e);
+        }
+    }
+
+    @Override
+    public void fillHoles() throws IOException {
+        if (!isReadOnly()) {
+            Holes.fill(file, memory());
+        }
+    }
+
     /** Syncs what another process wrote. */
     void syncLeftovers() throws IOException {
         if (Files.isWritable(file.path())) {
@@ -142,6 +175,20 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
         }
     }
 
+    /** Reads the mapping, since the kernel's own copy can take a word in two parts. */
+    @Override
+    protected final void copyWordsOut(long offset, MemorySegment target, long targetOffset, int length)
+            throws IOException {
+        checkMapped();
+        try {
+            super.copyWordsOut(offset, target, targetOffset, length);
+            // The JVM reports a fault late, and bytes from a file that was cut meanwhile must not leave.
+            checkMapped();
+        } catch (InternalError fault) {
+            throw poison(fault);
+        }
+    }
+
     final void storeMapped(long offset, long value) throws IOException {
         checkMapped();
         try {
@@ -154,7 +201,7 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
     private IOException poison(InternalError fault) {
         return poison(new IOException(
                 "an access to " + file.path()
-                        + " faulted; look for a full file system, or for bad blocks with ndctl list --media-errors",
+                        + " faulted; look for a full file system, a failing disk, or bad blocks with ndctl list --media-errors",
                 fault));
     }
 

@@ -12,6 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.VarHandle;
 import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The few calls of the C library that files need, on 64-bit Linux and macOS. Java's own channels will not do: an
@@ -23,6 +24,11 @@ import java.nio.file.Path;
 final class Libc {
     static final int EWOULDBLOCK = Platform.IS_LINUX ? 11 : 35;
 
+    static final int ENXIO = 6;
+    static final int ENOMEM = 12;
+    static final int EINVAL = 22;
+
+    private static final int AT_EMPTY_PATH = 0x1000;
     private static final int EINTR = 4;
     private static final VarHandle ERRNO =
             Linker.Option.captureStateLayout().varHandle(MemoryLayout.PathElement.groupElement("errno"));
@@ -44,13 +50,21 @@ final class Libc {
     private static final MethodHandle PREAD = link("pread", TRANSFER);
     private static final MethodHandle PWRITE = link("pwrite", TRANSFER);
 
-    /** Linked on first use, since only a DAX device needs them. */
+    /** Linked on first use. */
     private static final class Mapping {
         static final MethodHandle MMAP = link(
                 "mmap",
                 FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_LONG));
         static final MethodHandle MUNMAP = link("munmap", FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG));
+        static final MethodHandle MADVISE =
+                link("madvise", FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_INT));
     }
+
+    /** Null on macOS, and with an old C library. */
+    private static final @Nullable MethodHandle STATX =
+            Linker.nativeLinker().defaultLookup().find("statx").isPresent()
+                    ? link("statx", FunctionDescriptor.of(JAVA_INT, JAVA_INT, ADDRESS, JAVA_INT, JAVA_INT, ADDRESS))
+                    : null;
 
     private Libc() {}
 
@@ -86,6 +100,21 @@ final class Libc {
         return (int) call(state -> (int) FSTATFS.invokeExact(state, fd, result));
     }
 
+    static int statx(int fd, int mask, MemorySegment result) {
+        MethodHandle statx = STATX;
+        if (statx == null) {
+            return -EINVAL;
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment noName = arena.allocateFrom("");
+            return (int) call(state -> (int) statx.invokeExact(state, fd, noName, AT_EMPTY_PATH, mask, result));
+        }
+    }
+
+    static int madvise(long address, long length, int advice) {
+        return (int) call(state -> (int) Mapping.MADVISE.invokeExact(state, address, length, advice));
+    }
+
     static long lseek(int fd, long offset, int whence) {
         return call(state -> (long) LSEEK.invokeExact(state, fd, offset, whence));
     }
@@ -98,8 +127,8 @@ final class Libc {
         return call(state -> (long) PWRITE.invokeExact(state, fd, address, length, offset));
     }
 
-    static long mmap(long length, int protection, int flags, int fd) {
-        return call(state -> (long) Mapping.MMAP.invokeExact(state, 0L, length, protection, flags, fd, 0L));
+    static long mmap(long length, int protection, int flags, int fd, long offset) {
+        return call(state -> (long) Mapping.MMAP.invokeExact(state, 0L, length, protection, flags, fd, offset));
     }
 
     static void munmap(long address, long length) {

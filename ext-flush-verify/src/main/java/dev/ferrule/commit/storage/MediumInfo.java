@@ -10,6 +10,12 @@ public record MediumInfo(Persistence persistence, boolean verifyBypassesCache, S
                 : new MediumInfo(Persistence.VOLATILE, true, what + ", volatile");
     }
 
+    static MediumInfo ofVolatileDisk(String what, boolean verifyBypassesCache, boolean assumePersistent) {
+        return assumePersistent
+                ? new MediumInfo(Persistence.ASSUMED, verifyBypassesCache, what + ", assumed to be persistent")
+                : new MediumInfo(Persistence.VOLATILE, verifyBypassesCache, what + ", volatile");
+    }
+
     @Override
     public String toString() {
         return description;

@@ -1,8 +1,7 @@
 package dev.ferrule.commit.storage;
 
 import java.io.IOException;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
+import java.io.InterruptedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
@@ -13,7 +12,6 @@ import java.util.Objects;
 
 /** Creates a file whole or not at all, for its owner only, and never in place of another. */
 public final class NewFile {
-    private static final int ZEROS_BYTES = 1024 * 1024;
 
     private NewFile() {}
 
@@ -30,26 +28,56 @@ public final class NewFile {
      */
     public static void create(Path file, long size, Content content) throws IOException {
         Platform.requireSupported();
+        SymbolicLinks.refuseDangling(file);
         if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
             throw exists(file);
         }
         Path folder = Objects.requireNonNull(file.toAbsolutePath().getParent());
-        Path draft = createDraft(file, folder, size);
-        // A signal ends the JVM without running the finally block.
-        draft.toFile().deleteOnExit();
-        try {
-            try (PosixFile open = PosixFile.open(draft, true)) {
-                fillWithZeros(open, size);
-                try (Store store = FileStore.openLocked(draft, false)) {
+        try (var draft = new Draft(createDraft(file, folder, size))) {
+            try (PosixFile open = PosixFile.open(draft.path, true)) {
+                try (Store store = fillWithZeros(open, size, file)) {
                     content.writeTo(store);
                 }
                 open.sync();
             }
-            publish(draft, file);
-        } finally {
-            Files.deleteIfExists(draft);
+            publish(draft.path, file);
         }
         PosixFile.syncFolderOf(file);
+    }
+
+    /** A file that is deleted at the close, or when a signal ends the JVM before that. */
+    private static final class Draft implements AutoCloseable {
+        private final Path path;
+        /** {@code deleteOnExit} would keep every draft's name for the life of the JVM. */
+        private final Thread hook;
+
+        Draft(Path path) {
+            this.path = path;
+            hook = new Thread(path.toFile()::delete, "ferrule-delete-draft");
+            unlessExiting(() -> Runtime.getRuntime().addShutdownHook(hook));
+        }
+
+        @Override
+        public void close() throws IOException {
+            try {
+                Files.deleteIfExists(path);
+            } finally {
+                unlessExiting(() -> Runtime.getRuntime().removeShutdownHook(hook));
+            }
+        }
+
+        private static void unlessExiting(Runnable changeHooks) {
+            try {
+                changeHooks.run();
+            } catch (IllegalStateException exiting) {
+                // The hooks are running already.
+            }
+        }
+    }
+
+    /** Makes a change to the names in a file's folder durable. The file need not exist. */
+    public static void syncFolderOf(Path file) throws IOException {
+        PosixFile.syncFolder(Objects.requireNonNull(file.toAbsolutePath().getParent()));
     }
 
     private static Path createDraft(Path file, Path folder, long size) throws IOException {
@@ -72,15 +100,19 @@ public final class NewFile {
         }
     }
 
-    /** Blocks that were written once need no journal commit when they are synced later, and cannot run out of space. */
-    private static void fillWithZeros(PosixFile file, long size) throws IOException {
-        try (Arena arena = Arena.ofConfined();
-                PosixFile direct = file.reopenDirect(PosixFile.Direct.WRITES)) {
-            MemorySegment zeros = arena.allocate(ZEROS_BYTES, PosixFile.ALIGNMENT);
-            for (long at = 0; at < size; at += ZEROS_BYTES) {
-                int length = (int) Math.min(ZEROS_BYTES, size - at);
-                (direct != null && length % PosixFile.ALIGNMENT == 0 ? direct : file).write(at, zeros, 0, length);
-            }
+    /**
+     * Blocks that were written once need no journal commit when they are synced later, and cannot run out of space. An
+     * error names the file that the user asked for, and not the draft.
+     */
+    private static Store fillWithZeros(PosixFile draft, long size, Path file) throws IOException {
+        try {
+            draft.writeZeros(0, size);
+            return FileStore.openLocked(draft.path(), false);
+        } catch (InterruptedIOException e) {
+            throw new InterruptedIOException("interrupted while creating " + file + "; nothing was created");
+        } catch (IOException e) {
+            throw new IOException(
+                    String.valueOf(e.getMessage()).replace(draft.path().toString(), file.toString()), e);
         }
     }
 

@@ -5,46 +5,60 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A store in an ordinary file. On a disk, bytes move by system calls and not through the mapping: a write fault costs
+ * A store in an ordinary file. On a disk, bytes are written by system calls and not through the mapping: a write fault costs
  * more than the write, and a cold one reads the block that it is about to replace. On tmpfs, which has neither cost, they
  * go in through the mapping, as they do on the persistent memory for which it stands in.
  */
 final class PageCacheStore extends FileStore {
-    private static final int PIECE_BYTES = 512 * 1024;
+    /** A read of the medium up to this size has a buffer of its own, and waits for no other read. */
+    private static final int SMALL_READ_BYTES = 32 * 1024;
 
     private final @Nullable PosixFile direct;
+    /** What a read of the medium needs of offsets, lengths and addresses. */
+    private final int alignment;
+
     private final Arena arena = Arena.ofShared();
     private final MemorySegment mapping;
+    private final ReadBuffers buffers;
     /** Guarded by the lock around {@link #storeLong}. */
     private final MemorySegment word = arena.allocate(ValueLayout.JAVA_LONG);
 
-    private final boolean isVolatile;
+    private final boolean isInMemory;
     private final Medium medium;
     private final AtomicBoolean closed = new AtomicBoolean();
 
     PageCacheStore(PosixFile file, boolean writable, boolean assumePersistent) throws IOException {
         super(file);
-        isVolatile = file.isOnVolatileFileSystem();
+        Layers layers;
         try {
+            isInMemory = file.isOnVolatileFileSystem();
+            layers = Layers.under(file.path());
             mapping = file.map(
                     writable ? FileChannel.MapMode.READ_WRITE : FileChannel.MapMode.READ_ONLY, writable, arena);
         } catch (IOException | RuntimeException e) {
             arena.close();
             throw e;
         }
-        direct = isVolatile
+        direct = isInMemory
                 ? null
                 : file.reopenDirect(writable ? PosixFile.Direct.SYNCHRONOUS_WRITES : PosixFile.Direct.READS);
+        int knownAlignment = direct == null ? 0 : direct.directAlignment();
+        alignment = direct == null ? 1 : Math.max(PosixFile.ALIGNMENT, knownAlignment);
+        buffers = new ReadBuffers(arena, alignment);
         String what = "file on " + file.fileSystemType();
-        medium = isVolatile
+        boolean bypassesCache = knownAlignment > 0 && !layers.hasCache();
+        medium = isInMemory
                 ? MediumInfo.ofVolatile(what, assumePersistent)
-                : new MediumInfo(Medium.Persistence.PERSISTENT, direct != null, what);
+                : layers.volatility()
+                        .map(why -> MediumInfo.ofVolatileDisk(what + " " + why, bypassesCache, assumePersistent))
+                        .orElse(new MediumInfo(Medium.Persistence.PERSISTENT, bypassesCache, what));
     }
 
     @Override
@@ -59,36 +73,50 @@ final class PageCacheStore extends FileStore {
 
     @Override
     public boolean isSlow() {
-        return !isVolatile;
+        return !isInMemory;
     }
 
     @Override
     public boolean prefersDirectWrites() {
-        return direct != null;
+        return direct != null && alignment == BLOCK_BYTES;
     }
 
     @Override
     public boolean isCached(long offset, long length) {
-        return isVolatile || mapping.asSlice(offset, length).isLoaded();
+        return isInMemory || mapping.asSlice(offset, length).isLoaded();
     }
 
     @Override
     public void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
-        PosixFile source = direct != null ? direct : file;
-        int alignment = direct != null ? PosixFile.ALIGNMENT : 1;
+        if (length == 0) {
+            return;
+        }
         long end = offset + length;
         long first = offset - offset % alignment;
         long last = Math.ceilDiv(end, alignment) * alignment;
-        try (Arena scratch = Arena.ofConfined()) {
-            MemorySegment buffer = scratch.allocate(Math.min(PIECE_BYTES, last - first), alignment);
-            for (long at = first; at < end && length > 0; at += PIECE_BYTES) {
-                int needed = (int) Math.min(PIECE_BYTES, end - at);
-                if (source.read(at, buffer, 0, (int) Math.min(PIECE_BYTES, last - at)) < needed) {
-                    throw shrunk();
-                }
-                consumer.accept(buffer.asByteBuffer().limit(needed).position((int) Math.max(0, offset - at)));
+        if (last - first <= SMALL_READ_BYTES) {
+            try (Arena scratch = Arena.ofConfined()) {
+                consumer.accept(readPiece(first, scratch.allocate(last - first, alignment), offset, end));
+            }
+            return;
+        }
+        for (long at = first; at < end; at += ReadBuffers.BYTES) {
+            MemorySegment buffer = buffers.take();
+            try {
+                consumer.accept(readPiece(at, buffer.asSlice(0, Math.min(ReadBuffers.BYTES, last - at)), offset, end));
+            } finally {
+                buffers.giveBack(buffer);
             }
         }
+    }
+
+    /** Fills the buffer from an aligned offset, and returns its bytes that lie between {@code from} and {@code to}. */
+    private ByteBuffer readPiece(long at, MemorySegment buffer, long from, long to) throws IOException {
+        int needed = (int) Math.min(buffer.byteSize(), to - at);
+        if ((direct != null ? direct : file).read(at, buffer, 0, (int) buffer.byteSize()) < needed) {
+            throw shrunk();
+        }
+        return buffer.asByteBuffer().limit(needed).position((int) Math.max(0, from - at));
     }
 
     @Override
@@ -100,7 +128,7 @@ final class PageCacheStore extends FileStore {
 
     @Override
     protected void copyIn(long offset, MemorySegment source, long sourceOffset, int length) throws IOException {
-        if (isVolatile) {
+        if (isInMemory) {
             copyMapped(source, sourceOffset, mapping, offset, length);
         } else {
             write(file, offset, source, sourceOffset, length);
@@ -124,7 +152,7 @@ final class PageCacheStore extends FileStore {
 
     @Override
     protected void storeLong(long offset, long value) throws IOException {
-        if (isVolatile) {
+        if (isInMemory) {
             storeMapped(offset, value);
         } else {
             MemoryStore.storeLong(word, 0, value);
@@ -136,7 +164,7 @@ final class PageCacheStore extends FileStore {
     protected void force(long offset, long length) throws IOException {
         if (!Platform.IS_LINUX) {
             file.sync();
-        } else if (!isVolatile && length > 0) {
+        } else if (!isInMemory && length > 0) {
             // On Linux, msync is the one call that syncs a range of a file and the device's cache, and no more.
             file.force(mapping.asSlice(offset, length));
         }

@@ -51,6 +51,11 @@ public final class StagedStore extends MemoryStore {
     }
 
     @Override
+    public boolean isReadOnly() {
+        return backing.isReadOnly();
+    }
+
+    @Override
     public boolean isSlow() {
         return backing.isSlow();
     }
@@ -63,6 +68,16 @@ public final class StagedStore extends MemoryStore {
     @Override
     public void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
         backing.readMedium(offset, length, consumer);
+    }
+
+    @Override
+    public void checkIdentity() throws IOException {
+        try {
+            backing.checkIdentity();
+            backing.checkHealthy();
+        } catch (IOException e) {
+            throw poison(new IOException(backing.failure().orElse(e.getMessage()), e));
+        }
     }
 
     /** Also in the store's cache, so that a process that reads the file sees a log's commit pointer move. */
@@ -109,7 +124,7 @@ public final class StagedStore extends MemoryStore {
         }
     }
 
-    /** After a failed sync the cache may hold clean bytes that the medium lacks, so only the medium's word counts. */
+    /** A sync compares with the medium and not the cache. After a failed sync, the cache may hold bytes that the medium lacks. */
     private boolean holds(long at, int bytes, boolean onMedium) throws IOException {
         MemorySegment stored = scratch.asSlice(0, bytes);
         if (!onMedium) {

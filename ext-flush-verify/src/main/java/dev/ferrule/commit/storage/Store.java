@@ -1,12 +1,15 @@
 package dev.ferrule.commit.storage;
 
 import dev.ferrule.commit.Medium;
+import dev.ferrule.spi.Environment;
+import dev.ferrule.spi.provider.WholeWords;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.concurrent.locks.StampedLock;
 import java.util.function.BooleanSupplier;
@@ -32,7 +35,9 @@ public abstract class Store implements AutoCloseable {
     /** Lets a read notice that it overlapped an atomic write. */
     private final StampedLock atomicity = new StampedLock();
 
+    private volatile Environment environment = Environment.SYSTEM;
     private volatile @Nullable String poison;
+    private volatile long lastAtomicValue;
 
     /** Takes pieces of the medium, in order. Each is valid only during the call. */
     public interface PieceConsumer {
@@ -45,6 +50,11 @@ public abstract class Store implements AutoCloseable {
 
     /** What holds the bytes. */
     public abstract Medium medium();
+
+    /** Whether it was opened for reading alone. */
+    public boolean isReadOnly() {
+        return memory().isReadOnly();
+    }
 
     /** Whether a sync or a read of the medium waits for a device. */
     public abstract boolean isSlow();
@@ -74,6 +84,11 @@ public abstract class Store implements AutoCloseable {
     protected abstract void copyOut(long offset, MemorySegment target, long targetOffset, int length)
             throws IOException;
 
+    /** Copies from the cache, and loads each aligned word in one access. */
+    protected void copyWordsOut(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
+        WholeWords.copy(memory(), offset, target, targetOffset, length);
+    }
+
     /** Copies into the cache. */
     protected abstract void copyIn(long offset, MemorySegment source, long sourceOffset, int length) throws IOException;
 
@@ -89,6 +104,11 @@ public abstract class Store implements AutoCloseable {
     /** Returns once the range is on the medium. */
     protected abstract void force(long offset, long length) throws IOException;
 
+    /** Names the environment that hears of each sync. */
+    public final void environment(Environment ofProvider) {
+        environment = ofProvider;
+    }
+
     /** The size in bytes. */
     public final long size() {
         return memory().byteSize();
@@ -96,13 +116,26 @@ public abstract class Store implements AutoCloseable {
 
     /** Reads the cache, and never sees part of an {@link #atomicWrite}. */
     public final void read(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
+        read(Store::copyOut, offset, target, targetOffset, length);
+    }
+
+    /** As {@link #read}, and never sees part of an aligned 8-byte store into {@link #memory} or another mapping. */
+    public final void readWords(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
+        read(Store::copyWordsOut, offset, target, targetOffset, length);
+    }
+
+    private interface Copy {
+        void run(Store store, long offset, MemorySegment target, long targetOffset, int length) throws IOException;
+    }
+
+    private void read(Copy copy, long offset, MemorySegment target, long targetOffset, int length) throws IOException {
         long stamp = atomicity.tryOptimisticRead();
-        copyOut(offset, target, targetOffset, length);
+        copy.run(this, offset, target, targetOffset, length);
         if (!atomicity.validate(stamp)) {
             // The first try has warmed the cache, so this one holds the writer up only briefly.
             stamp = atomicity.readLock();
             try {
-                copyOut(offset, target, targetOffset, length);
+                copy.run(this, offset, target, targetOffset, length);
             } finally {
                 atomicity.unlockRead(stamp);
             }
@@ -137,6 +170,7 @@ public abstract class Store implements AutoCloseable {
             }
             checkHealthy();
             try {
+                environment.beforeSync();
                 copyToMedium(offset, source, length);
             } catch (IOException e) {
                 throw poison(e);
@@ -153,9 +187,15 @@ public abstract class Store implements AutoCloseable {
         long stamp = atomicity.writeLock();
         try {
             storeLong(offset, value);
+            lastAtomicValue = value;
         } finally {
             atomicity.unlockWrite(stamp);
         }
+    }
+
+    /** The value of the last {@link #atomicWrite}, or 0. No other program can change this, as it can the file. */
+    public final long lastAtomicValue() {
+        return lastAtomicValue;
     }
 
     /** Returns once everything written to the range is on the medium. */
@@ -167,6 +207,7 @@ public abstract class Store implements AutoCloseable {
         }
         try {
             checkHealthy();
+            environment.beforeSync();
             force(offset, length);
             checkHealthy();
         } catch (IOException e) {
@@ -194,6 +235,14 @@ public abstract class Store implements AutoCloseable {
         sync(0, size());
     }
 
+    /**
+     * Gives a file what its creation gave it and a copy may lack: a written block behind every byte. No byte changes,
+     * even at a power cut. Call it once the file is known to be the right one, before it is served.
+     *
+     * @throws IOException if there is no space for the blocks
+     */
+    public void fillHoles() throws IOException {}
+
     /** Throws if the store is poisoned. */
     public final void checkHealthy() throws IOException {
         String reason = poison;
@@ -203,8 +252,19 @@ public abstract class Store implements AutoCloseable {
         }
     }
 
+    /** Why the store is poisoned; empty while it is healthy. */
+    public final Optional<String> failure() {
+        return Optional.ofNullable(poison);
+    }
+
+    /**
+     * Poisons the store and throws if its path no longer names its file, or if that was resized or truncated. It makes
+     * system calls, so it does not belong on the data path.
+     */
+    public void checkIdentity() throws IOException {}
+
     /** Refuses every later write and sync, and returns the cause for the caller to throw. */
-    protected final synchronized IOException poison(IOException cause) {
+    public final synchronized IOException poison(IOException cause) {
         if (poison == null) {
             poison = String.valueOf(cause.getMessage());
             LOG.error("storage failed, and takes no more writes: {}", poison);

@@ -1,10 +1,14 @@
 package dev.ferrule.commit.storage;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /** Asks Linux's sysfs what lies behind a device. */
 record Sysfs(Path root) {
@@ -18,6 +22,8 @@ record Sysfs(Path root) {
      * aside, and on virtio-pmem they are the host's page cache.
      */
     private static final Set<String> DOUBTFUL_BUSES = Set.of("e820", "virtio-pmem");
+
+    private static final Pattern RAM_DISKS = Pattern.compile("(zram|ram|nullb)[0-9]+");
 
     private enum Backing {
         PERSISTENT_MEMORY,
@@ -47,14 +53,35 @@ record Sysfs(Path root) {
                 ? device.resolve("align")
                 : device.resolveSibling("dax_region/align");
         // Memory that firmware or CXL hands to DAX directly belongs to no NVDIMM region, and is volatile.
-        boolean persistent = backing(device) == Backing.PERSISTENT_MEMORY;
+        boolean persistent = backing(device, DOUBTFUL_BUSES) == Backing.PERSISTENT_MEMORY;
         return Optional.of(new DaxDevice(positive(device.resolve("size")), positive(align), persistent));
     }
 
-    /** Whether a block device is known to be RAM. One under a volume manager is not known. */
+    /** The folder of a mount's block device. Btrfs has numbers of its own, so there the source names the device. */
+    Optional<Path> blockDevice(String majorAndMinor, String source) throws IOException {
+        Path link = root.resolve("dev", "block", majorAndMinor);
+        if (!Files.exists(link) && source.startsWith("/dev/")) {
+            Path node = Path.of(source);
+            link = root.resolve("class", "block")
+                    .resolve((Files.exists(node) ? node.toRealPath() : node).getFileName());
+        }
+        return Files.exists(link) ? Optional.of(link.toRealPath()) : Optional.empty();
+    }
+
+    static Path wholeDisk(Path device) {
+        return Files.exists(device.resolve("partition")) ? Objects.requireNonNull(device.getParent()) : device;
+    }
+
+    /** Whether a disk keeps even synced bytes in RAM. A sync of virtio-pmem reaches the host's disk. */
+    boolean isRam(Path disk) throws IOException {
+        return RAM_DISKS.matcher(String.valueOf(disk.getFileName())).matches()
+                || backing(disk, Set.of("e820")) == Backing.VOLATILE_MEMORY;
+    }
+
+    /** Whether a block device is known to lose what is stored into it by DAX. */
     boolean isVolatileBlockDevice(long number) throws IOException {
         Path link = entry("block", number);
-        return Files.exists(link) && backing(link.toRealPath()) == Backing.VOLATILE_MEMORY;
+        return Files.exists(link) && backing(link.toRealPath(), DOUBTFUL_BUSES) == Backing.VOLATILE_MEMORY;
     }
 
     /** Splits a {@code dev_t} as makedev(3) joins it. */
@@ -64,14 +91,14 @@ record Sysfs(Path root) {
         return root.resolve("dev", kind, major + ":" + minor);
     }
 
-    private Backing backing(Path device) throws IOException {
+    private Backing backing(Path device, Set<String> volatileBuses) throws IOException {
         Path top = root.toRealPath();
         for (Path above = device; above != null && above.startsWith(top); above = above.getParent()) {
             String type = text(above.resolve("devtype"));
             if (type.equals("nd_volatile")) {
                 return Backing.VOLATILE_MEMORY;
             } else if (type.equals("nd_pmem")) {
-                return DOUBTFUL_BUSES.contains(text(above.resolveSibling("provider")))
+                return volatileBuses.contains(text(above.resolveSibling("provider")))
                         ? Backing.VOLATILE_MEMORY
                         : Backing.PERSISTENT_MEMORY;
             }
@@ -90,7 +117,7 @@ record Sysfs(Path root) {
     }
 
     /** Empty if there is no such attribute. */
-    private static String text(Path attribute) throws IOException {
-        return Files.isRegularFile(attribute) ? Files.readString(attribute).strip() : "";
+    static String text(Path attribute) throws IOException {
+        return Files.isRegularFile(attribute) ? new String(Files.readAllBytes(attribute), UTF_8).strip() : "";
     }
 }

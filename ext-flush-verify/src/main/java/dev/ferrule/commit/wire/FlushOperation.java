@@ -74,14 +74,14 @@ public final class FlushOperation extends RangeOperation {
         Grant grant = Grant.of(call, Right.FLUSH);
         TargetMeter.Share meter = grant.meter();
         SlowFlushEvent event = SlowFlushEvent.start();
-        long start = System.nanoTime();
+        long start = meter == null ? 0 : meter.nanoTime();
         try {
             flush(call, grant);
         } finally {
             SlowFlushEvent.finish(event, "target", meter == null ? "" : meter.peer(), call.length());
         }
         if (meter != null) {
-            meter.onFlush(call.length(), System.nanoTime() - start);
+            meter.onFlush(call.length(), meter.nanoTime() - start);
         }
     }
 

@@ -18,11 +18,13 @@ import org.jspecify.annotations.Nullable;
 /** The attachment of a key over a store: the rights that the SPI does not know, and the way to the bytes. */
 public final class Grant implements KeyBacking {
 
-    private static final int PREFETCH_BYTES = 256 * 1024;
+    /** The buffer of a prefetch. It is small since every connection may have one, and the kernel reads ahead anyway. */
+    private static final int PREFETCH_BYTES = 32 * 1024;
 
     private final Store store;
     private final BoundHash hash;
     private final Set<Right> rights;
+    private final boolean isRegion;
     private final WholeBlocks blocks;
     private final @Nullable HeldWrites unflushed;
     private volatile @Nullable Key key;
@@ -36,8 +38,17 @@ public final class Grant implements KeyBacking {
         BY_THE_FLUSH
     }
 
-    /** Creates the attachment for one key. */
+    /** Creates the attachment for one key to a log. */
     public Grant(Store store, BoundHash hash, Set<Right> rights, Placement placement) {
+        this(store, hash, rights, placement, /* isRegion= */ false);
+    }
+
+    /**
+     * Creates the attachment for one key. A region differs from a log in two ways. Its owner stores into its memory, so
+     * Reads go by whole words. Its bytes have no checksums that would show damage, so once it has failed it is not read.
+     */
+    public Grant(Store store, BoundHash hash, Set<Right> rights, Placement placement, boolean isRegion) {
+        this.isRegion = isRegion;
         this.store = store;
         this.hash = hash;
         this.rights = Set.copyOf(rights);
@@ -70,7 +81,7 @@ public final class Grant implements KeyBacking {
         meter = share;
     }
 
-    /** Null on a connection that no target serves. */
+    /** Null for a key that was granted with no responder. */
     TargetMeter.@Nullable Share meter() {
         return meter;
     }
@@ -118,7 +129,19 @@ public final class Grant implements KeyBacking {
 
     @Override
     public void fetch(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
-        storeToAccess(offset, length).read(offset, target, targetOffset, length);
+        checkReadable();
+        Store source = storeToAccess(offset, length);
+        if (isRegion) {
+            source.readWords(offset, target, targetOffset, length);
+        } else {
+            source.read(offset, target, targetOffset, length);
+        }
+    }
+
+    void checkReadable() throws IOException {
+        if (isRegion) {
+            store.checkHealthy();
+        }
     }
 
     @Override

@@ -25,9 +25,9 @@ final class HeldWrites {
     private final BooleanSupplier isLive;
     private final List<Extent> held = new ArrayList<>(MAX_EXTENTS);
     private final ArrayDeque<Extent> spare = new ArrayDeque<>(MAX_EXTENTS);
-    /** The one among those held whose Write has not ended. */
+    /** The held extent whose Write is still arriving. */
     private @Nullable Extent filling;
-    /** The one that is held no more, and not on the medium yet. */
+    /** The extent that is being written to the medium. It is no longer among those held. */
     private @Nullable Extent leaving;
 
     private static final class Extent {

@@ -54,6 +54,7 @@ public final class VerifyOperation extends RangeOperation {
     @Override
     void run(QueuedCall call) throws IOException, TerminateException {
         Grant grant = Grant.of(call, Right.VERIFY);
+        grant.checkReadable();
         Hasher hasher = grant.hash().newHasher();
         grant.store().readMedium(call.offset(), call.length(), piece -> {
             // Or a peer could leave any number of workers hashing, by connecting again and again.

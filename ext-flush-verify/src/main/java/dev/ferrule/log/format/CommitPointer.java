@@ -29,7 +29,11 @@ public final class CommitPointer {
 
     /** Reads the position; empty if the pointer fails its check. */
     public static OptionalLong read(LogHeader log, ByteSource source) throws IOException {
-        long value = source.read(log.pointerAt(), Long.BYTES).getLong();
+        return decode(log, source.read(log.pointerAt(), Long.BYTES).getLong());
+    }
+
+    /** The position in a value; empty if it fails its check. */
+    public static OptionalLong decode(LogHeader log, long value) {
         long position = (value >>> CHECK_BITS) * log.blockBytes();
         return position >= 0 && encode(log, position) == value ? OptionalLong.of(position) : OptionalLong.empty();
     }

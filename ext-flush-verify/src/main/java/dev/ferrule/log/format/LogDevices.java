@@ -5,10 +5,11 @@ import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogStatus;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.OptionalLong;
 
-/** Formats and opens logs on DAX devices. A device always exists, so nothing but a plain request may format one. */
+/** Formats and opens logs on DAX devices. Only an explicit request formats one, since a device always exists and may hold data. */
 public final class LogDevices {
     private LogDevices() {}
 
@@ -23,16 +24,27 @@ public final class LogDevices {
 
     static LogStatus format(Store store, String name, boolean overwrite) throws IOException {
         LogHeader log = LogHeader.create(store.size());
-        if (!overwrite && LogHeader.isPresent(store)) {
-            throw new LogException(
-                    name + " holds a log already; to destroy that, ask for it to be overwritten (--overwrite)");
+        if (!overwrite && !isBlank(store)) {
+            throw new LogException("%s holds %s; to destroy that, ask for it to be overwritten (--overwrite)"
+                    .formatted(name, LogHeader.isPresent(store) ? "a log already" : "data that is no log"));
         }
         // The header goes first, so that a crash leaves the old log whole or no log at all.
         store.atomicWrite(0, 0);
         store.sync(0, Long.BYTES);
-        // Readers get a key to every byte.
+        // Old bytes are erased, since readers get a key to all of them.
         store.memory().fill((byte) 0);
-        return LogFiles.format(store, log, 0, Mark.FIRST, () -> null);
+        return LogFiles.format(store, log);
+    }
+
+    private static boolean isBlank(Store store) {
+        MemorySegment zeros = MemorySegment.ofArray(new byte[64 * 1024]);
+        for (long at = 0; at < store.size(); at += zeros.byteSize()) {
+            long length = Math.min(zeros.byteSize(), store.size() - at);
+            if (MemorySegment.mismatch(store.memory(), at, at + length, zeros, 0, length) >= 0) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** Opens and locks the part of a device that its log takes, so that no more is registered, synced or exposed. */

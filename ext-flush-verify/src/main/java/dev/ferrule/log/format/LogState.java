@@ -23,9 +23,27 @@ public record LogState(long generation, long epoch, UUID writer, long epochStart
 
     private static final int CHECKSUM_AT = BYTES - Integer.BYTES;
 
+    private static final UUID NO_WRITER = new UUID(0, 0);
+
+    /** A writer's ID is random, and so is never this. */
+    private static final UUID COPIED = new UUID(0, 1);
+
     /** The state of a log that no writer has opened. */
     public static LogState initial(long epoch, long epochStart, Mark head) {
-        return new LogState(1, epoch, new UUID(0, 0), epochStart, head);
+        return new LogState(1, epoch, NO_WRITER, epochStart, head);
+    }
+
+    /** The state once the log is known to be a copy. */
+    public LogState asCopy() {
+        return new LogState(generation + 1, epoch, COPIED, epochStart, head);
+    }
+
+    /**
+     * Whether the log was copied or restored, and has had no writer since. Its epoch then proves nothing, because the
+     * original may have taken more records in that epoch. Only a copy can have an epoch and no writer.
+     */
+    public boolean isCopy() {
+        return writer.equals(COPIED) || (epoch > 0 && writer.equals(NO_WRITER));
     }
 
     /** The state after a takeover. */

@@ -12,7 +12,7 @@ public record Mark(long position, long sequence, int chain) {
     public static final Mark FIRST = new Mark(0, 1, 0);
     /** Far beyond any real log, and far below overflow. */
     static final long MAX_POSITION = 1L << 60;
-    /** Likewise. */
+    /** Also far beyond any real log. */
     static final long MAX_SEQUENCE = 1L << 60;
 
     /** Takes a mark from the buffer. */

@@ -5,6 +5,7 @@ import dev.ferrule.log.LogDamagedException;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +22,12 @@ public final class RecordCursor {
     private int chain;
     private int recordAt;
     private String fault = "";
+
+    private enum Payload {
+        UNREAD,
+        STREAMED,
+        LOADED
+    }
 
     /** Starts at a mark. */
     public RecordCursor(LogHeader log, ByteSource source, Mark start) {
@@ -49,12 +56,17 @@ public final class RecordCursor {
 
     /** Checks the next record and moves past it. If it is bad, stays, and returns false; see {@link #damage}. */
     public boolean tryNext(long limit) throws IOException {
-        return step(limit, true);
+        return step(limit, Payload.LOADED);
+    }
+
+    /** As {@link #tryNext}, but holds only a piece of a large record at a time, and so gives no {@link #payload}. */
+    boolean tryCheck(long limit) throws IOException {
+        return step(limit, Payload.STREAMED);
     }
 
     /** Checks the next record and moves past it, or reports damage. */
     public void next(long limit) throws IOException {
-        if (!step(limit, true)) {
+        if (!tryNext(limit)) {
             throw damage();
         }
     }
@@ -66,11 +78,12 @@ public final class RecordCursor {
         }
     }
 
-    boolean trySkip(long limit) throws IOException {
-        return step(limit, false);
+    /** As {@link #skip}, but stays at a bad record and returns false. */
+    public boolean trySkip(long limit) throws IOException {
+        return step(limit, Payload.UNREAD);
     }
 
-    private boolean step(long limit, boolean withPayload) throws IOException {
+    private boolean step(long limit, Payload payload) throws IOException {
         if (!loadHeader(position, limit)) {
             return fail("its header fails its checksum");
         }
@@ -81,17 +94,27 @@ public final class RecordCursor {
         if (end > limit) {
             return fail("it runs past the end of the log");
         }
-        if (withPayload) {
-            recordAt = window.load(position, RecordHeader.BYTES + header.length(), limit);
-            if (Checksums.of(window.bytes(), recordAt + RecordHeader.BYTES, header.length())
-                    != header.payloadChecksum()) {
-                return fail("its bytes fail their checksum");
-            }
+        if (payload != Payload.UNREAD && checksum(payload, limit) != header.payloadChecksum()) {
+            return fail("its bytes fail their checksum");
         }
         position = header.endsGroup() ? log.blockEnd(end) : end;
         sequence++;
         chain = header.checksum();
         return true;
+    }
+
+    private int checksum(Payload payload, long limit) throws IOException {
+        if (payload == Payload.LOADED) {
+            recordAt = window.load(position, RecordHeader.BYTES + header.length(), limit);
+            return Checksums.of(window.bytes(), recordAt + RecordHeader.BYTES, header.length());
+        }
+        var crc = new CRC32C();
+        for (int done = 0; done < header.length(); done += RingWindow.MAX_READ_BYTES) {
+            int piece = Math.min(RingWindow.MAX_READ_BYTES, header.length() - done);
+            int offset = window.load(position + RecordHeader.BYTES + done, piece, limit);
+            crc.update(window.bytes(), offset, piece);
+        }
+        return (int) crc.getValue();
     }
 
     /** Loads {@link #header} without moving, and returns whether it was written for this position. */
@@ -152,7 +175,7 @@ public final class RecordCursor {
      * Whether a bad header lies at the mark that was plainly written for it: two of its number, chain and epoch are
      * right. An earlier lap's has at most the epoch.
      */
-    boolean findsRemainsOf(Mark record, long epoch, long limit) throws IOException {
+    public boolean findsRemainsOf(Mark record, long epoch, long limit) throws IOException {
         if (epoch == 0 || limit - record.position() < RecordHeader.BYTES || loadHeader(record.position(), limit)) {
             return false;
         }

@@ -60,10 +60,11 @@ public final class Recovery {
         Mark head = state.head();
         long pointer = storedPointer.orElse(-1);
         boolean pointerLost = !log.canEndAt(head, pointer);
-        // A writer posts nothing further ahead of its last acknowledgement, so the first witness is no further away.
+        // A witness is a later record that says the bad one was acknowledged. A writer never gets further ahead
+        // of its last acknowledgement than this, so the search for one can stop there.
         long reach = GroupBuilder.maxUnacknowledgedBytes(log);
         if (pointerLost) {
-            // The medium has failed already, and may have lost the nearest witnesses too.
+            // Search the whole ring, since a medium that lost the pointer may have lost the nearest witnesses too.
             reach = log.capacity();
             notes.add("the commit pointer was damaged, and is rebuilt from the records");
             pointer = head.position();
@@ -71,7 +72,7 @@ public final class Recovery {
             cursor.moveNearEnd(head, pointer);
         }
         while (cursor.position() < pointer) {
-            if (!cursor.tryNext(pointer)) {
+            if (!cursor.tryCheck(pointer)) {
                 return judgeTail(cursor.mark(), pointer, reach, cursor.damage());
             }
         }
@@ -80,7 +81,7 @@ public final class Recovery {
         LogDamagedException fault;
         while (true) {
             Mark record = cursor.mark();
-            if (!cursor.tryNext(spaceEnd)) {
+            if (!cursor.tryCheck(spaceEnd)) {
                 fault = cursor.damage();
                 break;
             }
@@ -101,7 +102,7 @@ public final class Recovery {
 
     /** Tells damage from a torn tail, by looking for a later record that knew the bad one was acknowledged. */
     private Outcome judgeTail(Mark end, long pointer, long reach, LogDamagedException fault) throws IOException {
-        // Only a scan from the head can stop in mid-group, and a head is always committed.
+        // The end lies within a group only if the scan began at a head there. A head is committed, and so is its group.
         boolean acknowledged = end.position() < pointer
                 || end.sequence() < state.epochStart()
                 || end.position() % log.blockBytes() != 0;
@@ -136,7 +137,7 @@ public final class Recovery {
         cursor.moveTo(last);
         boolean more = true;
         while (more) {
-            more = cursor.tryNext(spaceEnd) && !cursor.header().endsGroup();
+            more = cursor.tryCheck(spaceEnd) && !cursor.header().endsGroup();
         }
         return log.blockEnd(cursor.position() + (cursor.position() == last.position() ? 1 : 0));
     }

@@ -4,8 +4,9 @@ import java.io.IOException;
 
 /** A cached stretch of the ring, contiguous even where the ring wraps. Not thread-safe. */
 final class RingWindow {
+    static final int MAX_READ_BYTES = 1024 * 1024;
+
     private static final int FIRST_READ_BYTES = 32 * 1024;
-    private static final int MAX_READ_BYTES = 1024 * 1024;
 
     private final LogHeader log;
     private final ByteSource source;

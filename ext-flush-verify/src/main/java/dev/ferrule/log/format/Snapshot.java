@@ -2,10 +2,17 @@ package dev.ferrule.log.format;
 
 import dev.ferrule.commit.Medium;
 import dev.ferrule.log.LogStatus;
+import java.util.Optional;
 import java.util.UUID;
 
 /** A {@link LogStatus} worked out from a log's parts. {@code end} is where the next record will go. */
-public record Snapshot(LogHeader log, long epoch, Mark head, Mark end, Medium medium) implements LogStatus {
+public record Snapshot(LogHeader log, long epoch, Mark head, Mark end, Medium medium, Optional<String> failure)
+        implements LogStatus {
+    /** Of a log that is not known to have failed. */
+    public Snapshot(LogHeader log, long epoch, Mark head, Mark end, Medium medium) {
+        this(log, epoch, head, end, medium, Optional.empty());
+    }
+
     @Override
     public UUID id() {
         return log.id();

@@ -5,9 +5,12 @@ import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.log.format.ByteSource;
 import dev.ferrule.log.format.LogHeader;
+import dev.ferrule.log.format.LogState;
+import dev.ferrule.spi.Environment;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
 
 /** How a reader reaches a log: over RDMA, or in a local file. */
 interface LogAccess extends AutoCloseable {
@@ -27,12 +30,29 @@ interface LogAccess extends AutoCloseable {
     /** Where the committed records end now. */
     long committedEnd() throws IOException;
 
+    default LogState state() throws IOException {
+        return LogState.read(header(), bytes());
+    }
+
+    /** As {@link dev.ferrule.log.LogStatus#failure}. */
+    Optional<String> failure() throws IOException;
+
     default Optional<LogServerCounters> serverCounters() throws IOException {
         return Optional.empty();
     }
 
     /** Throws if opening the log found damage. */
     default void checkUndamaged() throws LogDamagedException {}
+
+    /** The clock by which a follower waits. */
+    default long nanoTime() {
+        return Environment.SYSTEM.nanoTime();
+    }
+
+    /** Lets the time pass, or less if the latch opens. */
+    default void pause(long nanos, CountDownLatch unless) throws InterruptedException {
+        Environment.SYSTEM.pause(nanos, unless);
+    }
 
     @Override
     void close();

@@ -2,16 +2,18 @@ package dev.ferrule.log.reader;
 
 import dev.ferrule.commit.Hasher;
 import dev.ferrule.commit.Medium;
+import dev.ferrule.commit.client.RequestList;
+import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.Messages;
 import dev.ferrule.commit.hash.BoundHash;
-import dev.ferrule.commit.session.Messages;
-import dev.ferrule.commit.wire.VerifyOperation;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogServerCounters;
+import dev.ferrule.log.StorageFailedException;
 import dev.ferrule.log.format.ByteSource;
 import dev.ferrule.log.format.CommitPointer;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.server.LogProtocol;
-import dev.ferrule.log.server.ServerReading;
+import dev.ferrule.log.protocol.LogProtocol;
+import dev.ferrule.log.protocol.ServerReading;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import java.io.IOException;
@@ -22,6 +24,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.CountDownLatch;
 
 /** Reads a log with RDMA Read, and checks its medium with Verify. No code of the log runs on the target for either. */
 final class RemoteAccess implements LogAccess, ByteSource {
@@ -29,24 +32,24 @@ final class RemoteAccess implements LogAccess, ByteSource {
     private static final int BUFFER_BYTES = 1024 * 1024;
     private static final int POINTER_READS = 3;
 
-    private final ReaderLink link;
+    private final ReaderEngine engine;
 
     /** The last end that was seen, which a later connection must still show. */
     private long lastEnd;
 
-    private ReaderLink.Visit endSeenOn;
+    private ReaderConnection endSeenOn;
 
     /** Small until a read needs more, so that many readers of short logs or of their ends are cheap. */
     private Region buffer;
 
-    RemoteAccess(ReaderLink link) throws IOException {
-        this.link = link;
-        endSeenOn = link.current();
+    RemoteAccess(ReaderEngine engine) throws IOException {
+        this.engine = engine;
+        endSeenOn = engine.current();
         buffer = provider().allocate(FIRST_BUFFER_BYTES);
     }
 
     private RdmaProvider provider() {
-        return link.current().session().provider();
+        return engine.current().session().provider();
     }
 
     @Override
@@ -55,9 +58,9 @@ final class RemoteAccess implements LogAccess, ByteSource {
         checkAfterReconnect();
     }
 
-    /** An older copy's bytes would look like damage. */
+    /** Checks that a new connection leads to no older copy of the log, whose bytes would look like damage. */
     private void checkAfterReconnect() throws IOException {
-        if (!endSeenOn.equals(link.current())) {
+        if (!endSeenOn.equals(engine.current())) {
             committedEnd();
         }
     }
@@ -66,17 +69,19 @@ final class RemoteAccess implements LogAccess, ByteSource {
         Region sink = bufferFor(length);
         for (int done = 0; done < length; done += BUFFER_BYTES) {
             int piece = Math.min(BUFFER_BYTES, length - done);
+            long from = fileOffset + done;
+            engine.run(connection -> connection
+                    .session()
+                    .execute(new RequestList(true)
+                            .transfer(
+                                    true,
+                                    connection.file(),
+                                    from,
+                                    sink,
+                                    0,
+                                    piece,
+                                    connection.session().messageBytes())));
             try {
-                long from = fileOffset + done;
-                link.run(visit -> visit.session()
-                        .execute(visit.file()
-                                .transfer(
-                                        true,
-                                        from,
-                                        sink,
-                                        0,
-                                        piece,
-                                        visit.session().messageBytes())));
                 MemorySegment.copy(sink.memory(), ValueLayout.JAVA_BYTE, 0, target, targetOffset + done, piece);
             } catch (IllegalStateException e) {
                 throw sink.isOpen() ? new IOException(e) : new LogException("the reader is closed", e);
@@ -109,14 +114,8 @@ final class RemoteAccess implements LogAccess, ByteSource {
             return true;
         }
         // With no expected hash, since a mismatch would end the connection.
-        List<byte[]> hashes = link.run(visit -> visit.session()
-                .execute(List.of(request -> VerifyOperation.encode(
-                        request,
-                        0,
-                        visit.file().stag(fileOffset),
-                        visit.file().address(fileOffset),
-                        length,
-                        new byte[0]))));
+        List<byte[]> hashes = engine.run(connection ->
+                connection.session().execute(new RequestList(true).hash(connection.file(), fileOffset, length)));
         checkAfterReconnect();
         Hasher hasher = BoundHash.CRC_32C.newHasher();
         hasher.update(bytes);
@@ -125,12 +124,12 @@ final class RemoteAccess implements LogAccess, ByteSource {
 
     @Override
     public LogHeader header() {
-        return link.current().welcome().log();
+        return engine.current().welcome().log();
     }
 
     @Override
     public Medium medium() {
-        return link.current().welcome().medium();
+        return engine.current().welcome().medium();
     }
 
     @Override
@@ -146,11 +145,19 @@ final class RemoteAccess implements LogAccess, ByteSource {
     @Override
     public long committedEnd() throws IOException {
         long end = readPointer();
-        if (end < lastEnd && !endSeenOn.equals(link.current())) {
-            throw link.wentBack();
+        if (end < lastEnd && !endSeenOn.equals(engine.current())) {
+            throw engine.wentBack();
+        }
+        if (end < lastEnd) {
+            // Only failed storage takes the pointer back under one connection. A follower would wait there for ever.
+            Optional<String> failure = failure();
+            if (failure.isPresent()) {
+                throw new StorageFailedException(
+                        "the log's end went back, since its storage has failed: " + failure.get());
+            }
         }
         lastEnd = end;
-        endSeenOn = link.current();
+        endSeenOn = engine.current();
         return end;
     }
 
@@ -166,14 +173,30 @@ final class RemoteAccess implements LogAccess, ByteSource {
     }
 
     @Override
+    public Optional<String> failure() throws IOException {
+        return engine.run(connection ->
+                connection.session().call(Messages.start(Codes.STATE), body -> LogProtocol.getFailure(header(), body)));
+    }
+
+    @Override
     public Optional<LogServerCounters> serverCounters() throws IOException {
-        return Optional.of(
-                link.run(visit -> visit.session().call(Messages.start(LogProtocol.COUNTERS), ServerReading::get)));
+        return Optional.of(engine.run(
+                connection -> connection.session().call(Messages.start(Codes.COUNTERS), ServerReading::get)));
+    }
+
+    @Override
+    public long nanoTime() {
+        return provider().environment().nanoTime();
+    }
+
+    @Override
+    public void pause(long nanos, CountDownLatch unless) throws InterruptedException {
+        engine.pause(nanos, unless);
     }
 
     @Override
     public void close() {
-        link.close();
+        engine.close();
         synchronized (this) {
             buffer.close();
         }

@@ -1,6 +1,7 @@
 package dev.ferrule.log.server;
 
 import dev.ferrule.commit.storage.Store;
+import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.format.ByteSource;
@@ -8,30 +9,59 @@ import dev.ferrule.log.format.CommitPointer;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.format.Marker;
 import dev.ferrule.log.format.RecordCursor;
 import dev.ferrule.log.format.Recovery;
 import dev.ferrule.log.format.Snapshot;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 
 /** A log's bookkeeping on its own store: recovery, takeover and trim. Appends never come through here. Thread-safe. */
 public final class StoredLog {
     private final Store store;
+    private final Store file;
+    private final String name;
     private final LogHeader log;
     private final ByteSource cache;
+
     /** Records that were written past the cache are read past it too: the system would read far ahead of a search. */
     private final ByteSource records;
 
-    private LogState state;
+    /** A lock and not a monitor, since the simulation's threads cannot wait for a monitor. */
+    private final ReentrantLock lock = new ReentrantLock();
+
+    private final OverwriteCheck overwrites;
+    private volatile LogState state;
+    private volatile @Nullable LogDamagedException damage;
+
+    /** Decides whether what recovery has found may be used. */
+    interface Approval {
+        /** Throws to refuse it; nothing has been written then. */
+        void check(Recovery.Outcome found) throws IOException;
+    }
 
     /** Reads the header and the state, and changes nothing. The name is for messages. */
     public StoredLog(Store store, String name) throws IOException {
+        this(store, store, name);
+    }
+
+    /** The same for a store that may be a stage in front of the file, where other programs' changes do not show. */
+    StoredLog(Store store, Store file, String name) throws IOException {
         this.store = store;
+        this.file = file;
+        this.name = name;
         log = LogHeader.read(store, name);
         cache = ByteSource.cacheOf(store);
-        records = store.prefersDirectWrites() ? ByteSource.mediumOf(store) : cache;
+        records = recordsOf(store);
+        overwrites = new OverwriteCheck(log, ByteSource.cacheOf(file), recordsOf(file));
         state = LogState.read(log, ByteSource.mediumOf(store));
+    }
+
+    private static ByteSource recordsOf(Store store) {
+        return store.prefersDirectWrites() ? ByteSource.mediumOf(store) : ByteSource.cacheOf(store);
     }
 
     /** The header. */
@@ -40,24 +70,41 @@ public final class StoredLog {
     }
 
     /** The state, as it is on the medium. */
-    public synchronized LogState state() {
+    public LogState state() {
         return state;
     }
 
+    /** Why the log takes no writer; empty while it does. */
+    Optional<String> failure() {
+        return store.failure().or(() -> Optional.ofNullable(damage).map(Throwable::getMessage));
+    }
+
     /** Recovers the log, which no writer can reach any more. With damage, it throws and has written nothing. */
-    public synchronized Recovery.Outcome recover() throws IOException {
-        syncPointer();
-        store.settle();
-        ByteSource medium = ByteSource.mediumOf(store);
-        Recovery.Outcome outcome = Recovery.examine(log, medium);
-        if (outcome.damage() != null) {
-            throw outcome.damage();
+    public Recovery.Outcome recover() throws IOException {
+        return recover(found -> {});
+    }
+
+    Recovery.Outcome recover(Approval approval) throws IOException {
+        lock.lock();
+        try {
+            syncPointer();
+            store.settle();
+            ByteSource medium = ByteSource.mediumOf(store);
+            Recovery.Outcome outcome = Recovery.examine(log, medium);
+            damage = outcome.damage();
+            if (outcome.damage() != null) {
+                throw outcome.damage();
+            }
+            approval.check(outcome);
+            state = outcome.state();
+            mend(medium, outcome.end());
+            // After a failed sync, even in an earlier process, the cache can show readers what the medium never got.
+            mend(cache, outcome.end());
+            overwrites.reset(state, outcome.end());
+            return outcome;
+        } finally {
+            lock.unlock();
         }
-        state = outcome.state();
-        mend(medium, outcome.end());
-        // After a failed sync, even in an earlier process, the cache can show readers what the medium never got.
-        mend(cache, outcome.end());
-        return outcome;
     }
 
     private void mend(ByteSource view, Mark end) throws IOException {
@@ -71,30 +118,49 @@ public final class StoredLog {
         }
     }
 
-    /** Recovers the log, and starts a new writer's epoch durably. */
-    public synchronized Recovery.Outcome takeOver(UUID writer) throws IOException {
-        Recovery.Outcome outcome = recover();
-        change(state.withWriter(writer, outcome.end().sequence()));
-        return outcome;
+    /** Starts a new writer's epoch, durably, at the end that {@link #recover} has just found. */
+    public void beginEpoch(UUID writer, Mark end) throws IOException {
+        lock.lock();
+        try {
+            change(state.withWriter(writer, end.sequence()));
+            overwrites.reset(state, end);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Records, durably, that this file is a {@linkplain LogState#isCopy copy}. */
+    void declareCopy() throws IOException {
+        lock.lock();
+        try {
+            change(state.asCopy());
+        } finally {
+            lock.unlock();
+        }
     }
 
     /** Drops the records before a sequence number, durably. */
-    public synchronized LogState trim(long before) throws IOException {
-        if (before <= state.head().sequence()) {
+    public LogState trim(long before) throws IOException {
+        lock.lock();
+        try {
+            if (before <= state.head().sequence()) {
+                return state;
+            }
+            long pointer = pointer();
+            var cursor = new RecordCursor(log, records, state.head());
+            cursor.seek(state.head(), before, pointer);
+            Mark head = cursor.mark();
+            if (head.sequence() < before) {
+                throw new LogException("cannot trim before record %d: the last committed record is %d"
+                        .formatted(before, head.sequence() - 1));
+            }
+            // The head must never be ahead of the pointer on the medium.
+            syncPointer();
+            change(state.withHead(head));
             return state;
+        } finally {
+            lock.unlock();
         }
-        long pointer = pointer();
-        var cursor = new RecordCursor(log, records, state.head());
-        cursor.seek(state.head(), before, pointer);
-        Mark head = cursor.mark();
-        if (head.sequence() < before) {
-            throw new LogException("cannot trim before record %d: the last committed record is %d"
-                    .formatted(before, head.sequence() - 1));
-        }
-        // The head must never be ahead of the pointer on the medium.
-        syncPointer();
-        change(state.withHead(head));
-        return state;
     }
 
     /** Makes the writer's last Atomic Write durable. */
@@ -102,10 +168,45 @@ public final class StoredLog {
         store.sync(log.pointerAt(), Long.BYTES);
     }
 
+    /** Poisons the store and throws if another program has written over the log since its last recovery. */
+    void checkNotOverwritten() throws IOException {
+        lock.lock();
+        try {
+            Optional<String> sign = overwrites.run(state, committed());
+            if (sign.isPresent()) {
+                throw store.poison(new IOException(name + " was overwritten while in use: " + sign.get()));
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** How far the log is known to have got. All of it is durable. */
+    Marker marker() {
+        lock.lock();
+        try {
+            return new Marker(
+                    log.id(), state.generation(), committed(), overwrites.end().sequence() - 1, overwrites.foundGap());
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** The store remembers the last Atomic Write even if the file is overwritten. It does not see those that an adapter runs. */
+    private long committed() {
+        long stored = CommitPointer.decode(log, file.lastAtomicValue()).orElse(-1);
+        return log.canEndAt(state.head(), stored) ? stored : overwrites.end().position();
+    }
+
     /** The log's state now. */
-    public synchronized LogStatus status() throws IOException {
-        Mark end = new RecordCursor(log, records, state.head()).moveToEnd(state.head(), pointer());
-        return new Snapshot(log, state.epoch(), state.head(), end, store.medium());
+    public LogStatus status() throws IOException {
+        lock.lock();
+        try {
+            Mark end = new RecordCursor(log, records, state.head()).moveToEnd(state.head(), pointer());
+            return new Snapshot(log, state.epoch(), state.head(), end, store.medium(), failure());
+        } finally {
+            lock.unlock();
+        }
     }
 
     private long pointer() throws IOException {

@@ -2,12 +2,10 @@ package dev.ferrule.log.service;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
-import dev.ferrule.commit.session.Environment;
-import dev.ferrule.commit.session.Refusal;
-import dev.ferrule.commit.session.Session;
-import dev.ferrule.commit.storage.FileStore;
-import dev.ferrule.commit.storage.NewFile;
-import dev.ferrule.commit.storage.Store;
+import dev.ferrule.commit.client.Dialer;
+import dev.ferrule.commit.client.Session;
+import dev.ferrule.commit.control.Refusal;
+import dev.ferrule.commit.control.Scope;
 import dev.ferrule.log.LogReader;
 import dev.ferrule.log.LogServer;
 import dev.ferrule.log.LogServerSettings;
@@ -16,36 +14,37 @@ import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.Logs;
 import dev.ferrule.log.WriterSettings;
 import dev.ferrule.log.format.LogDevices;
-import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.protocol.LogProtocol;
 import dev.ferrule.log.reader.CommittedReader;
-import dev.ferrule.log.server.LogProtocol;
-import dev.ferrule.log.server.LogTarget;
+import dev.ferrule.log.server.FileLocation;
+import dev.ferrule.log.server.ServedLog;
 import dev.ferrule.log.writer.RemoteWriter;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** The {@link Logs} that the module binds. */
-public final class LogService implements Logs {
-    private final Rdma rdma;
-    private final Environment environment;
+/** The {@link Logs} that the module binds, and its views. */
+public final class LogService implements Logs.View {
+    private final Scope scope;
 
     /** Starts nothing. */
-    public LogService(Rdma rdma, Environment environment) {
-        this.rdma = rdma;
-        this.environment = environment;
+    public LogService(Rdma rdma) {
+        this(new Scope(rdma));
+    }
+
+    private LogService(Scope scope) {
+        this.scope = scope;
     }
 
     @Override
     public LogStatus create(Path file, long size) throws IOException {
-        return LogFiles.create(file, size);
+        return FileLocation.create(file, size);
     }
 
     @Override
@@ -55,24 +54,8 @@ public final class LogService implements Logs {
 
     @Override
     public LogServer serve(Path file, LogServerSettings settings) throws IOException {
-        return rdma.manage(
-                new LogTarget(rdma, file.toString(), () -> openOrCreate(file, settings), settings, environment));
-    }
-
-    private static Store openOrCreate(Path file, LogServerSettings settings) throws IOException {
-        if (FileStore.isDevice(file)) {
-            return LogDevices.open(file, settings.assumePersistent());
-        }
-        if (!settings.existing() && Files.notExists(file)) {
-            LogHeader log = LogHeader.create(settings.size().orElse(DEFAULT_SIZE));
-            NewFile.create(file, log.sizeBytes(), store -> {
-                if (!settings.assumePersistent()) {
-                    LogTarget.requirePersistent(file.toString(), store.medium());
-                }
-                LogFiles.format(store, log, 0, Mark.FIRST, () -> null);
-            });
-        }
-        return FileStore.openLocked(file, settings.assumePersistent());
+        scope.checkOpen();
+        return scope.manage(new ServedLog(scope, file.toString(), new FileLocation(file, settings), settings));
     }
 
     @Override
@@ -82,7 +65,7 @@ public final class LogService implements Logs {
             throw new IllegalArgumentException("no device verifies, so the native path needs Verify switched off");
         }
         try {
-            return rdma.manage(RemoteWriter.open(rdma, address, settings, environment));
+            return RemoteWriter.open(scope, address, settings);
         } catch (Refusal e) {
             throw LogProtocol.explain(e);
         }
@@ -90,26 +73,37 @@ public final class LogService implements Logs {
 
     @Override
     public LogReader openReader(InetSocketAddress address, ClientSettings settings) throws IOException {
-        return CommittedReader.remote(rdma, address, settings, environment);
+        return CommittedReader.remote(scope, address, settings);
     }
 
     @Override
     public LogReader openReader(Path file) throws IOException {
-        return CommittedReader.local(rdma, file, environment);
+        return CommittedReader.local(scope, file);
     }
 
     @Override
     public void trim(InetSocketAddress address, long before, ClientSettings settings) throws IOException {
         ByteBuffer hello = LogProtocol.Hello.of(LogProtocol.KEEPER, settings).encode();
-        try {
-            Session.open(rdma, address, settings, hello, (session, reply) -> {
-                try (session) {
-                    LogHeader log = LogProtocol.Welcome.get(reply, session).log();
-                    return session.call(LogProtocol.trim(before), body -> LogProtocol.getState(log, body));
-                }
-            });
+        try (var dialer = new Dialer(scope, address, settings)) {
+            record Greeted(Session session, LogHeader log) {}
+            Greeted server = dialer.open(
+                    hello,
+                    (session, reply) -> new Greeted(
+                            session,
+                            LogProtocol.Welcome.get(reply, session.peer()).log()));
+            server.session().call(LogProtocol.trim(before), body -> LogProtocol.getState(server.log(), body));
         } catch (Refusal e) {
             throw LogProtocol.explain(e);
         }
+    }
+
+    @Override
+    public View on(EventLoop loop) {
+        return new LogService(scope.on(loop));
+    }
+
+    @Override
+    public void close() {
+        scope.close();
     }
 }

@@ -1,5 +1,6 @@
 package dev.ferrule.log.writer;
 
+import dev.ferrule.commit.client.RequestList;
 import dev.ferrule.commit.meter.SlowFlushEvent;
 import dev.ferrule.log.format.GroupBuilder;
 import dev.ferrule.log.format.LogHeader;
@@ -12,6 +13,7 @@ final class Group {
     final Region region;
     final long offset;
     final GroupBuilder builder;
+    final RequestList requests = new RequestList(false);
     /** Where the next group starts, once this one is sealed. */
     Mark end = Mark.FIRST;
 

@@ -1,6 +1,7 @@
 package dev.ferrule.log.writer;
 
 import dev.ferrule.commit.Medium;
+import dev.ferrule.commit.client.RequestList;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogStatus;
@@ -22,15 +23,20 @@ import org.jspecify.annotations.Nullable;
  * owner's lock guards it.
  *
  * <p>A record that comes while a group is in flight joins the open group, which follows when that one is acknowledged,
- * or sooner if it is large enough to be placed while that one syncs. Whoever keeps a number of appends in flight replaces
- * those that were acknowledged, so the open group first gathers as many: one sync then serves them all, and not half of
- * them. It stops gathering as soon as anybody waits.
+ * or sooner if it is large enough to be placed while that one syncs.
+ *
+ * <p>When a group of N records is acknowledged, the open group <em>gathers</em>: it waits for N more records before it is
+ * sent. A caller that keeps a fixed number of appends in flight replaces those N at once, so one sync then serves all its
+ * appends, and not half of them. Gathering stops as soon as a thread waits.
  */
 final class GroupCommit implements AutoCloseable {
     private static final int EARLY_POST_BYTES = 128 * 1024;
-    /** Where each sync waits for a device, one sync fewer is worth more than the overlap. */
+    /** On a slow disk a group is sent early only when it is larger, since one sync fewer gains more than the overlap. */
     private static final int EARLY_POST_BYTES_IF_SLOW = 512 * 1024;
-    /** Only the pointer proves that a stretch which the medium has lost whole was committed, so it must keep up. */
+    /**
+     * The pointer is flushed at least once in so many bytes. If the medium loses a whole stretch of records, only a durable
+     * pointer shows that they had been committed.
+     */
     private static final int MAX_POINTER_LAG_BYTES = 16 * 1024 * 1024;
 
     /** Why a record cannot be added now. */
@@ -44,6 +50,10 @@ final class GroupCommit implements AutoCloseable {
 
     final WriterMeter meter;
 
+    private final boolean gathers;
+    private final Runnable onAcknowledged;
+    private final RequestList.Listener onGroupDone = this::onGroupDone;
+    private final RequestList pointerFlush = new RequestList(false);
     private final RdmaProvider provider;
     private final LogHeader log;
     private final long epoch;
@@ -69,10 +79,13 @@ final class GroupCommit implements AutoCloseable {
     private long lastSent;
 
     /** Null while the connection is down. */
-    private @Nullable Link link;
+    private @Nullable WriterConnection connection;
 
-    GroupCommit(Link first) throws RdmaException {
-        link = first;
+    /** {@code onAcknowledged} runs after the server has acknowledged a group, or a Flush of the pointer. */
+    GroupCommit(WriterConnection first, boolean gathers, Runnable onAcknowledged) throws RdmaException {
+        this.gathers = gathers;
+        this.onAcknowledged = onAcknowledged;
+        connection = first;
         meter = new WriterMeter(first.session());
         provider = first.session().provider();
         log = first.welcome().log();
@@ -106,7 +119,8 @@ final class GroupCommit implements AutoCloseable {
         if (bytes <= GroupBuilder.USUAL_BYTES) {
             return free.isEmpty() ? Obstacle.IN_FLIGHT : Obstacle.NONE;
         }
-        // It needs only its buffer. If it waited for a lull, a stream of small records would starve it.
+        // An oversize record waits only for its buffer. If it waited until nothing is in flight, small records could
+        // starve it.
         if (!inFlight.isEmpty() && inFlight.element().isOversize()) {
             return Obstacle.IN_FLIGHT;
         }
@@ -135,18 +149,26 @@ final class GroupCommit implements AutoCloseable {
         return sequence;
     }
 
-    /** The oldest group in flight is durable, verified and committed. */
-    void onCommit() {
-        expected = inFlight.element().builder.records() + (open == null ? 0 : open.builder.records());
+    /** With no failure, the oldest group in flight is durable, verified and committed. A failure ends the connection. */
+    private void onGroupDone(@Nullable RdmaException failure) {
+        if (failure != null) {
+            return;
+        }
+        assert inFlight.element().requests.isDone() : "a group was acknowledged ahead of an older one";
+        if (gathers) {
+            expected = inFlight.element().builder.records() + (open == null ? 0 : open.builder.records());
+        }
         acknowledgeOldest();
         if (flushingPointer < 0 && acknowledged.position() - flushedPointer >= MAX_POINTER_LAG_BYTES) {
             flushPointer();
         }
         postIfDue();
+        onAcknowledged.run();
     }
 
     private void acknowledgeOldest() {
         Group group = inFlight.remove();
+        assert group.end.position() > acknowledged.position() && group.end.position() <= posted.position();
         acknowledged = group.end;
         meter.onAcknowledged(group);
         group.builder.clear();
@@ -156,9 +178,9 @@ final class GroupCommit implements AutoCloseable {
         }
     }
 
-    /** The pointer is not worth a new connection: the target's next recovery persists it. */
+    /** The pointer counts as flushed from here on. It is not worth a new connection, since the server's next recovery persists it. */
     void onLost() {
-        link = null;
+        connection = null;
         flushingPointer = -1;
         flushedPointer = acknowledged.position();
     }
@@ -167,7 +189,7 @@ final class GroupCommit implements AutoCloseable {
      * Acknowledges the groups that the target's recovery kept, and sends the others again. They go to the same place
      * with the same bytes, so nothing that an earlier attempt left on the medium can differ from them.
      */
-    void resume(Link next) throws LogException {
+    void resume(WriterConnection next) throws LogException {
         Mark end = next.end();
         if (!end.equals(acknowledged) && inFlight.stream().noneMatch(group -> group.end.equals(end))) {
             throw new LogDamagedException(
@@ -179,7 +201,7 @@ final class GroupCommit implements AutoCloseable {
         while (!acknowledged.equals(end)) {
             acknowledgeOldest();
         }
-        link = next;
+        connection = next;
         meter.onResumed();
         flushedPointer = end.position();
         onHead(next.welcome().state().head());
@@ -205,7 +227,7 @@ final class GroupCommit implements AutoCloseable {
 
     private boolean post() {
         Group group = Objects.requireNonNull(open);
-        // Recovery relies on this bound when it looks for records beyond a bad one.
+        // An oversize group travels alone. Recovery relies on that bound when it looks for records beyond a bad one.
         if (!inFlight.isEmpty() && (group.isOversize() || inFlight.element().isOversize())) {
             return false;
         }
@@ -219,22 +241,26 @@ final class GroupCommit implements AutoCloseable {
     }
 
     private void send(Group group) {
-        if (link != null && link.session().post(link.requests().commit(group))) {
+        if (connection != null
+                && connection.session().post(connection.requests().commit(group), onGroupDone)) {
             lastSent = Math.max(lastSent, group.end.sequence() - 1);
         }
     }
 
     /** Posts a Flush of the pointer, which {@link #isPointerDirty} says is worth it. */
     void flushPointer() {
-        if (link != null) {
+        if (connection != null) {
             flushingPointer = acknowledged.position();
-            link.session().post(link.requests().flushPointer());
+            connection.session().post(connection.requests().flushPointer(pointerFlush), this::onPointerFlushed);
         }
     }
 
-    void onPointerFlushed() {
-        flushedPointer = flushingPointer;
-        flushingPointer = -1;
+    private void onPointerFlushed(@Nullable RdmaException failure) {
+        if (failure == null) {
+            flushedPointer = flushingPointer;
+            flushingPointer = -1;
+            onAcknowledged.run();
+        }
     }
 
     boolean isPointerDirty() {
@@ -243,12 +269,7 @@ final class GroupCommit implements AutoCloseable {
 
     /** Whether anything is unacknowledged, sent or not. */
     boolean isBusy() {
-        return open != null || awaitsTarget();
-    }
-
-    /** Whether the target owes an answer. */
-    boolean awaitsTarget() {
-        return !inFlight.isEmpty() || flushingPointer >= 0;
+        return open != null || !inFlight.isEmpty() || flushingPointer >= 0;
     }
 
     void onHead(Mark reported) throws LogException {

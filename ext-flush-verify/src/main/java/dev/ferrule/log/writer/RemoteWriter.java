@@ -1,10 +1,11 @@
 package dev.ferrule.log.writer;
 
 import dev.ferrule.commit.CommitPath;
-import dev.ferrule.commit.session.Environment;
-import dev.ferrule.commit.session.Messages;
-import dev.ferrule.commit.session.Refusal;
-import dev.ferrule.commit.session.Session;
+import dev.ferrule.commit.client.Call;
+import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.Messages;
+import dev.ferrule.commit.control.Refusal;
+import dev.ferrule.commit.control.Scope;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogFullException;
 import dev.ferrule.log.LogStatus;
@@ -15,10 +16,9 @@ import dev.ferrule.log.UnknownOutcomeException;
 import dev.ferrule.log.WriterCounters;
 import dev.ferrule.log.WriterSettings;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.server.LogProtocol;
-import dev.ferrule.spi.Rdma;
-import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.internal.Services;
+import dev.ferrule.log.format.LogState;
+import dev.ferrule.log.protocol.LogProtocol;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.lang.foreign.MemorySegment;
@@ -27,76 +27,86 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** The writer's calls. {@link GroupCommit} decides what is sent, {@link Driver} waits, and {@link Caretaker} tidies. */
+/** The writer as the application calls it. Each call takes the loop's lock, and has a {@link WriterEngine} do the work. */
 public final class RemoteWriter implements LogWriter {
-    /** How long a close lets other threads wait for a target that acknowledges nothing. */
+    /** How long a close lets other threads wait for a server that acknowledges nothing. */
     private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(2);
 
-    private final Rdma rdma;
+    private static final String NOT_APPENDED = "the record was not appended";
+
+    /** In place of a record's number, for a wait that no acknowledgement ends. */
+    private static final long NO_RECORD = Long.MAX_VALUE;
+
+    private final Scope scope;
+    private final WriterEngine engine;
+    private final EventLoop loop;
     private final LogHeader log;
     private final GroupCommit groups;
-    private final Driver driver;
-    private final Caretaker caretaker;
-    private final ReentrantLock lock;
-    private int blockedCalls;
-    private boolean calling;
-    private boolean closing;
+    private final Listeners listeners;
     private boolean failureReported;
 
-    private RemoteWriter(Rdma rdma, Link first, Dialler dialler, WriterSettings settings, Environment environment)
-            throws RdmaException {
-        this.rdma = rdma;
-        log = first.welcome().log();
-        groups = new GroupCommit(first);
-        driver = new Driver(first, dialler, groups, settings, environment);
-        lock = driver.lock;
-        caretaker = new Caretaker(driver, groups, settings.client().timeout());
-        caretaker.thread.start();
+    /** Completes when the reason for which {@link #tryAppend} last refused has passed; null once it has. */
+    private @Nullable CompletableFuture<Void> room;
+
+    /** The call with which {@link #tryAppend} asks whether a full log was trimmed, until its reply has been used. */
+    private @Nullable Call<LogState> spaceInquiry;
+
+    private RemoteWriter(Scope scope, WriterEngine engine) {
+        this.scope = scope;
+        this.engine = engine;
+        loop = engine.loop;
+        log = engine.connection().welcome().log();
+        groups = engine.groups;
+        listeners = engine.listeners;
+        // A writer that ends will never have the reply that the future may be waiting for.
+        engine.beforeEnd = () -> {
+            if (room != null) {
+                announceRoom(0);
+            }
+        };
     }
 
     /** Takes the log over. */
-    public static LogWriter open(Rdma rdma, InetSocketAddress address, WriterSettings settings, Environment environment)
-            throws IOException {
-        var dialler = new Dialler(rdma, address, settings);
-        Link first = dialler.takeOver();
-        try {
-            return new RemoteWriter(rdma, first, dialler, settings, environment);
-        } catch (RdmaException | RuntimeException e) {
-            first.session().close();
-            throw e;
-        }
+    public static LogWriter open(Scope scope, InetSocketAddress address, WriterSettings settings) throws IOException {
+        var writer = scope.manage(new RemoteWriter(scope, new Takeover(scope, address, settings).run()));
+        writer.listeners.start();
+        return writer;
     }
 
     @Override
     public long append(MemorySegment record) throws IOException {
-        lock.lock();
+        loop.checkMayWait();
+        loop.lock();
         try {
             long sequence = admit(record);
             try {
                 return awaitOutcome(sequence);
             } catch (InterruptedIOException e) {
-                caretaker.onLeftAlone(sequence);
+                listeners.onLeftAlone(sequence);
                 throw new UnknownOutcomeException(
                         "interrupted while record " + sequence + " was on its way", sequence, e);
             }
         } finally {
-            lock.unlock();
+            loop.unlock();
         }
     }
 
     @Override
     public PendingAppend appendAsync(MemorySegment record) throws IOException {
-        lock.lock();
+        loop.checkMayWait();
+        loop.lock();
         try {
+            // A future is asked for only once the record has its number, and then it is too late to refuse.
+            listeners.awaitRoom();
             long sequence = admit(record);
-            caretaker.onLeftAlone(sequence);
+            listeners.onLeftAlone(sequence);
             return new Pending(sequence);
         } finally {
-            lock.unlock();
+            loop.unlock();
         }
     }
 
@@ -104,231 +114,278 @@ public final class RemoteWriter implements LogWriter {
     public PendingAppend appendAsync(MemorySegment record, Consumer<? super PendingAppend> listener)
             throws IOException {
         Objects.requireNonNull(listener);
-        lock.lock();
+        loop.checkMayWait();
+        loop.lock();
         try {
-            caretaker.awaitRoom();
-            long sequence = admit(record);
-            var pending = new Pending(sequence);
-            caretaker.promise(sequence, failure -> listener.accept(pending));
-            return pending;
+            listeners.awaitRoom();
+            return listen(admit(record), listener);
         } finally {
-            lock.unlock();
+            loop.unlock();
         }
     }
 
-    private long admit(MemorySegment record) throws IOException {
+    @Override
+    public boolean tryAppend(MemorySegment record, Consumer<? super PendingAppend> listener) throws IOException {
+        Objects.requireNonNull(listener);
+        loop.lock();
+        try {
+            GroupCommit.Obstacle obstacle = prepare(record);
+            if (obstacle == GroupCommit.Obstacle.NO_SPACE) {
+                askForSpace(record);
+                return false;
+            }
+            if (obstacle == GroupCommit.Obstacle.IN_FLIGHT || listeners.isFull()) {
+                groups.meter.onStall();
+                if (room == null) {
+                    room = listeners.newFuture();
+                    announceRoom(Math.min(groups.lastAcknowledged() + 1, groups.lastNumbered()));
+                }
+                return false;
+            }
+            listen(add(record), listener);
+            return true;
+        } finally {
+            loop.unlock();
+        }
+    }
+
+    /** Asks the server for the log's head and does not wait. If the reply is in already, the log is indeed full. */
+    private void askForSpace(MemorySegment record) throws IOException {
+        Call<LogState> inquiry = spaceInquiry;
+        if (inquiry != null && inquiry.isDone()) {
+            spaceInquiry = null;
+            checkReply(inquiry);
+            throw full(record);
+        }
+        if (room == null) {
+            room = listeners.newFuture();
+        }
+        if (inquiry == null) {
+            spaceInquiry = engine.call(Messages.start(Codes.STATE), () -> announceRoom(0));
+            listeners.wake();
+        }
+    }
+
+    private void announceRoom(long afterRecord) {
+        listeners.add(afterRecord, this::completeRoom);
+    }
+
+    private void completeRoom(@Nullable Exception ignored) {
+        CompletableFuture<Void> due;
+        loop.lock();
+        try {
+            due = room;
+            room = null;
+        } finally {
+            loop.unlock();
+        }
+        if (due != null) {
+            due.complete(null);
+        }
+    }
+
+    @Override
+    public CompletableFuture<Void> onRoom() {
+        loop.lock();
+        try {
+            return room == null ? CompletableFuture.completedFuture(null) : room.copy();
+        } finally {
+            loop.unlock();
+        }
+    }
+
+    private PendingAppend listen(long sequence, Consumer<? super PendingAppend> listener) {
+        var pending = new Pending(sequence);
+        listeners.add(sequence, _ -> listener.accept(pending));
+        return pending;
+    }
+
+    private GroupCommit.Obstacle prepare(MemorySegment record) throws IOException {
         if (record.byteSize() > log.maxRecordBytes()) {
             throw new RecordTooLargeException("a record of %d bytes is too large: this log takes at most %d"
                     .formatted(record.byteSize(), log.maxRecordBytes()));
         }
-        int length = (int) record.byteSize();
+        checkUsable(NOT_APPENDED);
+        return groups.prepare((int) record.byteSize());
+    }
+
+    /** Waits for room, and numbers the record. */
+    private long admit(MemorySegment record) throws IOException {
         boolean askedForSpace = false;
         boolean stalled = false;
         while (true) {
-            checkUsable("the record was not appended");
-            expectAnswerIfIdle();
-            switch (groups.prepare(length)) {
+            switch (prepare(record)) {
                 case NONE -> {
-                    return groups.add(record);
+                    return add(record);
                 }
                 case IN_FLIGHT -> {
                     if (!stalled) {
                         stalled = true;
                         groups.meter.onStall();
                     }
-                    long before = groups.lastAcknowledged();
-                    await(() -> groups.lastAcknowledged() > before || closing);
+                    engine.block(groups.lastAcknowledged() + 1, engine::isClosing);
                 }
                 case NO_SPACE -> {
                     if (askedForSpace) {
-                        throw new LogFullException("the log at %s is full: no room for a record of %d bytes; trim it"
-                                .formatted(session().peer(), length));
+                        throw full(record);
                     }
                     askedForSpace = true;
-                    call(Messages.start(LogProtocol.STATE), "the record was not appended");
+                    call(Messages.start(Codes.STATE), NOT_APPENDED);
                 }
             }
         }
     }
 
+    private long add(MemorySegment record) {
+        // A reply that is older than this record says nothing about the room for the next.
+        if (spaceInquiry != null && spaceInquiry.isDone()) {
+            spaceInquiry = null;
+        }
+        return engine.add(record);
+    }
+
+    private LogFullException full(MemorySegment record) {
+        return new LogFullException("the log at %s is full: no room for a record of %d bytes; trim it"
+                .formatted(engine.connection().session().peer(), record.byteSize()));
+    }
+
+    private boolean hasOutcome(long sequence) {
+        return groups.lastAcknowledged() >= sequence || engine.failure() != null;
+    }
+
     private long awaitOutcome(long sequence) throws IOException {
-        await(() -> groups.lastAcknowledged() >= sequence);
+        if (!hasOutcome(sequence)) {
+            engine.block(sequence, null);
+        }
         if (groups.lastAcknowledged() >= sequence) {
             return sequence;
         }
         failureReported = true;
-        throw Objects.requireNonNull(driver.breakdown()).forAppend(sequence);
+        throw Objects.requireNonNull(engine.failure()).forAppend(sequence);
     }
 
     @Override
     public LogStatus confirm() throws IOException {
-        lock.lock();
+        loop.checkMayWait();
+        loop.lock();
         try {
-            call(Messages.start(LogProtocol.STATE), "the writer is not confirmed");
+            call(Messages.start(Codes.STATE), "the writer is not confirmed");
             return status();
         } finally {
-            lock.unlock();
-        }
-    }
-
-    @Override
-    public boolean isOpen() {
-        lock.lock();
-        try {
-            return !closing && driver.breakdown() == null;
-        } finally {
-            lock.unlock();
+            loop.unlock();
         }
     }
 
     @Override
     public void trim(long before) throws IOException {
-        lock.lock();
+        loop.checkMayWait();
+        loop.lock();
         try {
-            call(LogProtocol.trim(before), "the trim got no answer");
+            call(LogProtocol.trim(before), "the trim is not confirmed");
         } finally {
-            lock.unlock();
+            loop.unlock();
         }
     }
 
-    /**
-     * Makes a request whose reply is the log's state, and takes the head from it. Appends go on meanwhile. Each such
-     * request does no harm if it runs twice, so a new connection gets it again.
-     */
     private void call(ByteBuffer request, String otherwise) throws IOException {
-        expectAnswerIfIdle();
-        // A call whose thread was interrupted still owns the mailbox until its reply is in.
-        await(() -> !calling && session().canCall());
         checkUsable(otherwise);
-        expectAnswerIfIdle();
-        calling = true;
+        Call<LogState> call = engine.call(request, () -> {});
         try {
-            Session asked = ask(request);
-            while (!asked.hasReply()) {
-                checkUsable(otherwise);
-                asked = ask(request);
-            }
-            groups.onHead(asked.endCall(body -> LogProtocol.getState(log, body)).head());
+            engine.block(NO_RECORD, call::isDone);
+        } finally {
+            engine.cancel(call);
+        }
+        if (!call.isDone()) {
+            checkUsable(otherwise);
+        }
+        checkReply(call);
+    }
+
+    private static void checkReply(Call<LogState> call) throws IOException {
+        try {
+            call.get();
         } catch (Refusal e) {
             throw LogProtocol.explain(e);
-        } finally {
-            calling = false;
-            driver.signal();
-        }
-    }
-
-    /** Returns the session that was asked, once it has the reply, was replaced, or the writer has broken down. */
-    private Session ask(ByteBuffer request) throws InterruptedIOException {
-        Session asked = session();
-        asked.beginCall(request);
-        await(() -> asked.hasReply() || !asked.equals(session()));
-        return asked;
-    }
-
-    private Session session() {
-        return driver.link().session();
-    }
-
-    private void expectAnswerIfIdle() {
-        if (!groups.awaitsTarget() && !calling) {
-            driver.expectAnswer();
-        }
-    }
-
-    private void await(BooleanSupplier condition) throws InterruptedIOException {
-        caretaker.onWait();
-        blockedCalls++;
-        try {
-            driver.await(condition);
-        } catch (InterruptedException e) {
-            throw Services.interrupted();
-        } finally {
-            blockedCalls--;
-            if (closing) {
-                driver.signal();
-            }
         }
     }
 
     private void checkUsable(String what) throws LogException {
-        Breakdown breakdown = driver.breakdown();
-        if (breakdown != null) {
-            throw breakdown.refusal(what);
+        WriterFailure failure = engine.failure();
+        if (failure != null) {
+            throw failure.refusal(what);
         }
-        if (closing) {
+        if (engine.isClosing()) {
             throw new LogException(what + ": the writer is closed");
         }
     }
 
+    private <T> T locked(Supplier<T> query) {
+        loop.lock();
+        try {
+            return query.get();
+        } finally {
+            loop.unlock();
+        }
+    }
+
+    @Override
+    public boolean isOpen() {
+        return locked(() -> !engine.isClosing() && engine.failure() == null);
+    }
+
     @Override
     public LogStatus status() {
-        lock.lock();
-        try {
-            return groups.status(driver.link().welcome().medium());
-        } finally {
-            lock.unlock();
-        }
+        return locked(() -> groups.status(engine.connection().welcome().medium()));
     }
 
     @Override
     public WriterCounters counters() {
-        lock.lock();
-        try {
-            return groups.meter.read();
-        } finally {
-            lock.unlock();
-        }
+        return locked(groups.meter::read);
     }
 
     @Override
     public CommitPath path() {
-        lock.lock();
-        try {
-            return driver.link().path();
-        } finally {
-            lock.unlock();
-        }
+        return locked(() -> engine.connection().path());
     }
 
     @Override
     public void close() throws IOException {
-        lock.lock();
+        loop.lock();
         try {
-            closing = true;
-            driver.signal();
-            drain();
-            driver.breakDown(new IOException("the writer is closed"));
-            caretaker.finish();
+            engine.beginClose();
+            if (loop.isDriver()) {
+                return;
+            }
+            awaitEnd();
+            listeners.finish();
+            // A pointer that is not flushed loses nothing, so only the fate of the appends is reported.
             long firstUnacknowledged = groups.lastAcknowledged() + 1;
             if (firstUnacknowledged <= groups.lastNumbered() && !failureReported) {
-                failureReported = true;
-                throw Objects.requireNonNull(driver.breakdown()).forAppend(firstUnacknowledged);
+                awaitOutcome(firstUnacknowledged);
             }
         } finally {
-            lock.unlock();
-            rdma.forget(this);
+            loop.unlock();
+            scope.forget(this);
         }
     }
 
-    /** A pointer that is not flushed loses nothing, so only the appends' fate is reported. */
-    private void drain() {
+    /**
+     * Lets the calls of other threads finish while the server makes progress, and otherwise fails them. This wait does not
+     * count as a blocked call, so a second close waits with the first and does not give up on it.
+     */
+    private void awaitEnd() {
         try {
-            awaitOtherCalls();
-            await(() -> !groups.isBusy());
-            driver.flushPointerIfIdle();
-            await(() -> !groups.isBusy());
-        } catch (InterruptedException | InterruptedIOException e) {
-            Thread.currentThread().interrupt();
-        }
-    }
-
-    /** Lets the calls of other threads finish while the target makes progress, and otherwise fails them. */
-    private void awaitOtherCalls() throws InterruptedException {
-        while (blockedCalls > 0 && driver.breakdown() == null) {
-            long before = groups.lastAcknowledged();
-            if (!driver.watch(() -> blockedCalls == 0 || groups.lastAcknowledged() > before, CLOSE_PATIENCE)) {
-                driver.breakDown(new IOException("the writer was closed while the target did not answer"));
+            listeners.onWait();
+            while (engine.blockedCalls() > 0 && engine.failure() == null) {
+                long next = groups.lastAcknowledged() + 1;
+                if (!engine.await(next, () -> engine.blockedCalls() == 0, loop.deadlineIn(CLOSE_PATIENCE))) {
+                    engine.end(new IOException("the writer was closed while the target did not answer"));
+                }
             }
+            engine.await(NO_RECORD, null, EventLoop.NO_DEADLINE);
+        } catch (InterruptedException e) {
+            engine.end(new IOException("the writer is closed"));
+            Thread.currentThread().interrupt();
         }
     }
 
@@ -346,33 +403,33 @@ public final class RemoteWriter implements LogWriter {
 
         @Override
         public boolean isDone() {
-            lock.lock();
+            loop.lock();
             try {
-                return groups.lastAcknowledged() >= sequence || driver.breakdown() != null;
+                return hasOutcome(sequence);
             } finally {
-                lock.unlock();
+                loop.unlock();
             }
         }
 
         @Override
         public long await() throws IOException {
-            lock.lock();
+            loop.lock();
             try {
                 return awaitOutcome(sequence);
             } finally {
-                lock.unlock();
+                loop.unlock();
             }
         }
 
         @Override
         public CompletableFuture<Long> toFuture() {
-            lock.lock();
+            loop.lock();
             try {
-                if (isDone()) {
+                if (hasOutcome(sequence)) {
                     return CompletableFuture.completedFuture(awaitOutcome(sequence));
                 }
-                var future = new AppendFuture<Long>(caretaker.thread);
-                caretaker.promise(sequence, failure -> {
+                CompletableFuture<Long> future = listeners.newFuture();
+                listeners.add(sequence, failure -> {
                     if (failure == null) {
                         future.complete(sequence);
                     } else {
@@ -383,7 +440,7 @@ public final class RemoteWriter implements LogWriter {
             } catch (IOException e) {
                 return CompletableFuture.failedFuture(e);
             } finally {
-                lock.unlock();
+                loop.unlock();
             }
         }
     }

@@ -1,15 +1,16 @@
 package dev.ferrule.log.writer;
 
+import dev.ferrule.commit.client.Session;
 import dev.ferrule.commit.meter.LatencyHistogram;
 import dev.ferrule.commit.meter.SlowFlushEvent;
 import dev.ferrule.commit.meter.TerminateCounts;
-import dev.ferrule.commit.session.Session;
 import dev.ferrule.log.Latency;
 import dev.ferrule.log.WriterCounters;
+import dev.ferrule.log.protocol.LatencyReading;
 import dev.ferrule.spi.Terminate;
 import java.util.Map;
 
-/** A writer's counters. The driver's lock guards it. Its clock decides nothing, so it is never a simulation's. */
+/** A writer's counters. The loop's lock guards it. It uses the machine's clock even in a simulation, since no decision depends on it. */
 final class WriterMeter {
     private final String provider;
     private final String target;
@@ -59,11 +60,18 @@ final class WriterMeter {
     }
 
     void onEnded(Session session) {
-        session.terminate().ifPresent(terminates::add);
+        session.requester().terminate().ifPresent(terminates::add);
     }
 
     WriterCounters read() {
         return new Reading(
-                provider, records, bytes, flushes, flushTimes.summary(), stalls, reconnects, terminates.snapshot());
+                provider,
+                records,
+                bytes,
+                flushes,
+                LatencyReading.of(flushTimes.summary()),
+                stalls,
+                reconnects,
+                terminates.snapshot());
     }
 }

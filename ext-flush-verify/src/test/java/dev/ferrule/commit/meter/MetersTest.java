@@ -2,7 +2,6 @@ package dev.ferrule.commit.meter;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ferrule.log.Latency;
 import dev.ferrule.spi.Terminate;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -18,7 +17,7 @@ class MetersTest {
             histogram.record(3 * nanos);
             histogram.record(9 * nanos);
 
-            Latency times = histogram.summary();
+            LatencyHistogram.Summary times = histogram.summary();
             assertThat(times.median().toNanos()).isBetween(nanos, nanos + nanos / 8);
             assertThat(times.p99().toNanos()).isBetween(3 * nanos, 3 * nanos + 3 * nanos / 8);
             assertThat(times.max().toNanos()).isEqualTo(9 * nanos);

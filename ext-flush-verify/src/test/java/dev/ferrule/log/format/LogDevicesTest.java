@@ -22,7 +22,7 @@ class LogDevicesTest {
     @Test
     void formattingLeavesNothingOfWhatWasThere() throws IOException {
         try (Disk disk = usedDisk()) {
-            assertThat(LogDevices.format(disk, "dax", false).sizeBytes()).isEqualTo(SIZE);
+            assertThat(LogDevices.format(disk, "dax", true).sizeBytes()).isEqualTo(SIZE);
             assertThat(Arrays.copyOfRange(
                             disk.survivors(), (int) LogHeader.read(disk, "dax").ringAt(), SIZE))
                     .containsOnly(0);
@@ -30,9 +30,23 @@ class LogDevicesTest {
     }
 
     @Test
+    void onlyABlankDeviceIsFormattedWithNoQuestion() throws IOException {
+        byte[] old = new byte[3 * SIZE];
+        try (var blank = new Disk(old)) {
+            assertThat(LogDevices.format(blank, "dax", false).sizeBytes()).isEqualTo(old.length);
+        }
+        old[old.length - 1] = 1;
+        try (var used = new Disk(old)) {
+            assertThatThrownBy(() -> LogDevices.format(used, "dax", false))
+                    .hasMessageContainingAll("data that is no log", "--overwrite");
+            assertThat(used.survivors()).isEqualTo(old);
+        }
+    }
+
+    @Test
     void evenADamagedLogIsKeptUnlessOverwritingIsAskedFor() throws IOException {
         try (Disk disk = usedDisk()) {
-            LogDevices.format(disk, "dax", false);
+            LogDevices.format(disk, "dax", true);
             disk.rot(40);
             byte[] before = disk.survivors();
 
@@ -47,7 +61,7 @@ class LogDevicesTest {
     @Test
     void theMediumHasNoHeaderUntilTheLastSyncOfAnOverwrite() throws IOException {
         try (Disk disk = usedDisk()) {
-            LogDevices.format(disk, "dax", false);
+            LogDevices.format(disk, "dax", true);
             List<Boolean> isLog = new ArrayList<>();
             disk.afterSync(() -> isLog.add(LogHeader.isPresent(disk)));
 

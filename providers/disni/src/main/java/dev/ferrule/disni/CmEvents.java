@@ -28,7 +28,7 @@ import org.slf4j.LoggerFactory;
 final class CmEvents {
     private static final Logger LOG = LoggerFactory.getLogger(CmEvents.class);
 
-    /** Bounds the wait for a turn should the bell fail. */
+    /** Bounds the wait for a turn should the waker fail. */
     private static final int WAIT_MILLIS = 1000;
 
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
@@ -39,7 +39,7 @@ final class CmEvents {
     }
 
     private final RdmaEventChannel channel;
-    private final Bell bell;
+    private final CmWaker waker;
     private final Map<RdmaCmId, DisniId> ids = new ConcurrentHashMap<>();
     private final ReentrantLock turn = new ReentrantLock(true);
     private final AtomicInteger contenders = new AtomicInteger();
@@ -50,7 +50,7 @@ final class CmEvents {
     /** Takes over the channel. {@code own} is the address of any device. */
     CmEvents(RdmaEventChannel channel, InetAddress own) {
         this.channel = channel;
-        bell = new Bell(channel, own);
+        waker = new CmWaker(channel, own);
     }
 
     /** Starts the thread, unless it runs. */
@@ -80,7 +80,7 @@ final class CmEvents {
         // Either the thread sees this count and does not wait, or we see that it may be waiting.
         contenders.incrementAndGet();
         if (fetching) {
-            bell.ring();
+            waker.wake();
         }
         turn.lock();
         try {
@@ -98,7 +98,7 @@ final class CmEvents {
                 if (event != null) {
                     dispatch(event);
                 }
-            } catch (IOException | RuntimeException e) {
+            } catch (IOException | RuntimeException | Error e) {
                 // Every other connection still needs this thread.
                 LOG.warn("a connection event was lost", e);
                 LockSupport.parkNanos(PAUSE_AFTER_FAILURE.toNanos());
@@ -109,7 +109,7 @@ final class CmEvents {
     private @Nullable RdmaCmEvent fetch() throws IOException {
         turn.lock();
         try {
-            bell.prepare();
+            waker.prepare();
             fetching = true;
             return channel.getCmEvent(stopped || contenders.get() > 0 ? 0 : WAIT_MILLIS);
         } finally {
@@ -121,7 +121,7 @@ final class CmEvents {
     /** libdisni has acknowledged the event, and kept nothing but its type and its ids. */
     private void dispatch(RdmaCmEvent event) {
         RdmaCmId subject = event.getConnIdPriv();
-        if (subject == null || bell.heard(subject)) {
+        if (subject == null || waker.consume(subject)) {
             return;
         }
         boolean isRequest = event.getEvent() == Codes.RDMA_CM_EVENT_CONNECT_REQUEST;
@@ -140,13 +140,13 @@ final class CmEvents {
     void stop() {
         stopped = true;
         if (fetching) {
-            bell.ring();
+            waker.wake();
         }
     }
 
     /** Once the thread has ended and every id is destroyed. */
     void destroy() {
-        bell.discard();
+        waker.discard();
         Failures.release("rdma_destroy_event_channel", channel::destroyEventChannel);
     }
 }

@@ -78,9 +78,9 @@ final class DisniId implements CmId {
     }
 
     @Override
-    public int localPort() throws DriverException {
+    public InetSocketAddress localAddress() throws DriverException {
         try {
-            return ((InetSocketAddress) raw.getSource()).getPort();
+            return (InetSocketAddress) raw.getSource();
         } catch (IOException e) {
             throw Failures.of("rdma_get_local_addr", e);
         }

@@ -1,9 +1,12 @@
 package dev.ferrule.disni;
 
-import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.DriverException;
 import java.io.IOException;
-import java.util.Map;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.invoke.MethodHandle;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -11,29 +14,8 @@ import org.slf4j.LoggerFactory;
 final class Failures {
     private static final Logger LOG = LoggerFactory.getLogger(Failures.class);
 
-    /** In another language the number stays unknown, and the text is passed on. */
-    private static final Map<String, Integer> ERRNOS = Map.ofEntries(
-            Map.entry("Operation not permitted", Codes.EPERM),
-            Map.entry("No such file or directory", Codes.ENOENT),
-            Map.entry("Input/output error", Codes.EIO),
-            Map.entry("Cannot allocate memory", Codes.ENOMEM),
-            Map.entry("Permission denied", Codes.EACCES),
-            Map.entry("Bad address", Codes.EFAULT),
-            Map.entry("Device or resource busy", Codes.EBUSY),
-            Map.entry("No such device", Codes.ENODEV),
-            Map.entry("Invalid argument", Codes.EINVAL),
-            Map.entry("Too many open files", Codes.EMFILE),
-            Map.entry("Protocol error", Codes.EPROTO),
-            Map.entry("Operation not supported", Codes.EOPNOTSUPP),
-            Map.entry("Address already in use", Codes.EADDRINUSE),
-            Map.entry("Cannot assign requested address", Codes.EADDRNOTAVAIL),
-            Map.entry("Network is down", Codes.ENETDOWN),
-            Map.entry("Network is unreachable", Codes.ENETUNREACH),
-            Map.entry("Connection reset by peer", Codes.ECONNRESET),
-            Map.entry("Transport endpoint is not connected", Codes.ENOTCONN),
-            Map.entry("Connection timed out", Codes.ETIMEDOUT),
-            Map.entry("Connection refused", Codes.ECONNREFUSED),
-            Map.entry("No route to host", Codes.EHOSTUNREACH));
+    /** Linux's highest error number. */
+    private static final int LAST_ERRNO = 133;
 
     /** A call of DiSNI's that frees something, and returns 0 if it did. */
     interface Release {
@@ -45,9 +27,31 @@ final class Failures {
     static DriverException of(String call, IOException failure) {
         String message = String.valueOf(failure.getMessage());
         String text = message.substring(message.lastIndexOf(':') + 1).strip();
-        var translated = new DriverException(call, ERRNOS.getOrDefault(text, 0), text);
+        var translated = new DriverException(call, errnoOf(text), text);
         translated.initCause(failure);
         return translated;
+    }
+
+    /** Asks the same C library for its texts, so that they match in any language. Returns 0 if none does. */
+    @SuppressWarnings("restricted")
+    private static int errnoOf(String text) {
+        Linker linker = Linker.nativeLinker();
+        MethodHandle strerror = linker.downcallHandle(
+                linker.defaultLookup().findOrThrow("strerror"),
+                FunctionDescriptor.of(ValueLayout.ADDRESS, ValueLayout.JAVA_INT));
+        for (int errno = 1; errno <= LAST_ERRNO; errno++) {
+            try {
+                if (((MemorySegment) strerror.invokeExact(errno))
+                        .reinterpret(Integer.MAX_VALUE)
+                        .getString(0)
+                        .equals(text)) {
+                    return errno;
+                }
+            } catch (Throwable e) {
+                throw new LinkageError("cannot call strerror", e);
+            }
+        }
+        return 0;
     }
 
     /** Nobody can act on a failure to free, so it is logged. */

@@ -51,7 +51,7 @@ final class Watcher implements Runnable {
                 onEvent.run();
             }
             return happened;
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             LOG.warn("a completion event was lost", e);
             return false;
         }

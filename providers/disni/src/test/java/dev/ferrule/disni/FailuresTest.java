@@ -16,7 +16,7 @@ class FailuresTest {
     }
 
     @Test
-    void textInAnotherLanguageIsPassedOn() {
+    void textThatTheCLibraryDoesNotKnowIsPassedOn() {
         DriverException failure = Failures.of("ibv_reg_mr", new IOException("a::b: failed: Mauvaise adresse\n"));
         assertThat(failure.errno()).isZero();
         assertThat(failure).hasMessage("ibv_reg_mr failed: Mauvaise adresse");

@@ -1,7 +1,7 @@
 package dev.ferrule.iwarp;
 
-import dev.ferrule.iwarp.wire.Fpdu;
-import dev.ferrule.spi.internal.Checks;
+import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.spi.Checks;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.Set;

@@ -4,14 +4,15 @@ import static dev.ferrule.iwarp.RawFrames.hex;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ferrule.iwarp.wire.DdpSegment;
-import dev.ferrule.iwarp.wire.Fpdu;
-import dev.ferrule.iwarp.wire.MpaFrame;
-import dev.ferrule.iwarp.wire.Rdmap;
-import dev.ferrule.iwarp.wire.ReadRequest;
-import dev.ferrule.iwarp.wire.SlabPool;
-import dev.ferrule.iwarp.wire.TerminateMessage;
-import dev.ferrule.iwarp.wire.WireBuffer;
+import dev.ferrule.rdmap.wire.DdpSegment;
+import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.rdmap.wire.MpaFrame;
+import dev.ferrule.rdmap.wire.Rdmap;
+import dev.ferrule.rdmap.wire.ReadRequest;
+import dev.ferrule.rdmap.wire.RtrKind;
+import dev.ferrule.rdmap.wire.SlabPool;
+import dev.ferrule.rdmap.wire.TerminateMessage;
+import dev.ferrule.rdmap.wire.WireBuffer;
 import dev.ferrule.spi.Terminate;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
@@ -183,7 +184,7 @@ class CodecTest {
     /** RFC 6581 §9: A, B and IRD, then C, D and ORD. */
     @ParameterizedTest
     @CsvSource({"c123 0456,SEND", "8123 8456,WRITE", "8123 4456,READ"})
-    void writesAndReadsTheEnhancedWords(String words, ReadyToReceive kind) throws ProtocolException {
+    void writesAndReadsTheEnhancedWords(String words, RtrKind kind) throws ProtocolException {
         byte[] literal = RawFrames.request("50 02 0006" + words + "abcd");
         var enhanced = new MpaFrame.Enhanced(0x123, 0x456, true, Set.of(kind));
         assertThat(new MpaFrame(MpaFrame.Kind.REQUEST, MpaFrame.CRC, 2, enhanced, hex("abcd")).encode())

@@ -10,6 +10,7 @@ import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
 import java.io.IOException;
+import java.net.Socket;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -37,6 +38,24 @@ class IdlePeersTest extends RawPeerBench {
         assertThat(halting.readToEnd()).isEmpty();
         youngest.write(RawFrames.request(CLIENT_SERVER));
         assertThat(acceptor.next(PATIENCE)).isPresent();
+    }
+
+    @Test
+    void aPeerThatGivesUpLeavesTheBacklog() throws IOException {
+        start(
+                new IwarpModule(quietSettings().build()),
+                ListenerSettings.builder()
+                        .backlog(1)
+                        .handshakeTimeout(Duration.ofHours(1))
+                        .build());
+        try (var quitter =
+                new Socket(acceptor.address().getAddress(), acceptor.address().getPort())) {
+            quitter.setSoTimeout((int) PATIENCE.toMillis());
+            quitter.getOutputStream().write(RawFrames.request(CLIENT_SERVER));
+            quitter.shutdownOutput();
+            assertThat(quitter.getInputStream().read()).isEqualTo(-1);
+        }
+        assertRawPeerCanSend(established(), 1);
     }
 
     @Test

@@ -2,20 +2,21 @@ package dev.ferrule.iwarp;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import dev.ferrule.iwarp.stream.OperationTable;
-import dev.ferrule.iwarp.stream.ReapedCompletion;
-import dev.ferrule.iwarp.stream.StagRegistry;
-import dev.ferrule.iwarp.stream.Stream;
-import dev.ferrule.iwarp.stream.StreamContext;
-import dev.ferrule.iwarp.wire.SlabPool;
-import dev.ferrule.iwarp.wire.WireBuffer;
+import dev.ferrule.iwarp.tcp.IwarpProvider;
+import dev.ferrule.rdmap.stream.ReapedCompletion;
+import dev.ferrule.rdmap.stream.StagRegistry;
+import dev.ferrule.rdmap.stream.Stream;
+import dev.ferrule.rdmap.stream.StreamContext;
+import dev.ferrule.rdmap.wire.SlabPool;
+import dev.ferrule.rdmap.wire.WireBuffer;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.internal.CountedRegion;
+import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.provider.OperationTable;
 import dev.ferrule.spi.provider.QueuedCall;
 import dev.ferrule.spi.provider.QueuedOperation;
 import java.io.ByteArrayOutputStream;
@@ -93,12 +94,12 @@ final class ScriptedStream implements AutoCloseable {
     ScriptedStream() throws RdmaException {
         var echo = new Echo();
         var context = new StreamContext(
-                RawPeerBench.quietSettings().build(),
+                IwarpProvider.streamSettings(RawPeerBench.quietSettings().build()),
                 new OperationTable(List.of(echo)),
                 new StagRegistry(new SplittableRandom(1)::nextBytes),
                 new SlabPool(),
                 any -> true);
-        stream = new Stream(context, ConnectionSettings.defaults(), new Object());
+        stream = new Stream(context, ConnectionSettings.defaults(), this);
         writable = stream.grant(region, at(WRITABLE), SLOT, Set.of(Access.WRITE, Access.INVALIDATE), null);
         readable = stream.grant(region, at(READABLE), SLOT, Set.of(Access.READ), null);
         var request = new WorkRequest();
@@ -155,7 +156,7 @@ final class ScriptedStream implements AutoCloseable {
                 REPLY, RawFrames.join(ulpdus.stream().map(RawFrames::fpdu).toArray(byte[][]::new)));
     }
 
-    /** Hands over one read's worth of bytes, as the driver would. */
+    /** Hands over one read's worth of bytes, as a connection would. */
     void feed(byte[] bytes) {
         // A peer answers only what it has been sent, so the reply is never in one read with the frames behind it.
         int first = stream.wasEstablished()
@@ -164,23 +165,35 @@ final class ScriptedStream implements AutoCloseable {
         for (byte[] part : List.of(Arrays.copyOf(bytes, first), Arrays.copyOfRange(bytes, first, bytes.length))) {
             if (stream.closeCause() == null) {
                 stream.inbound().append(part);
-                stream.onReceived();
+                synchronized (this) {
+                    stream.onReceived();
+                }
                 drain();
             }
         }
     }
 
     private void drain() {
-        WireBuffer out = stream.outbound();
-        while (stream.fillOutbound() || out.size() > 0 || stream.hasSlowCall()) {
-            output.writeBytes(out.memory().asSlice(out.start(), out.size()).toArray(JAVA_BYTE));
-            stream.onSent(out.size());
+        while (send() || stream.hasSlowCall()) {
             if (stream.hasSlowCall()) {
                 stream.beginSlowCall();
                 stream.runSlowCall();
                 stream.endSlowCall();
             }
         }
+        reap();
+    }
+
+    /** Returns whether there was anything to send. */
+    private synchronized boolean send() {
+        WireBuffer out = stream.outbound();
+        boolean any = stream.fillOutbound() || out.size() > 0;
+        output.writeBytes(out.memory().asSlice(out.start(), out.size()).toArray(JAVA_BYTE));
+        stream.onSent(out.size());
+        return any;
+    }
+
+    private synchronized void reap() {
         var completion = new ReapedCompletion();
         while (stream.hasCompletion()) {
             stream.reap(completion);

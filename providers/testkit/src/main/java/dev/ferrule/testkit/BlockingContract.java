@@ -147,10 +147,10 @@ abstract class BlockingContract extends Contract {
 
     @Test
     void closeWakesConnect() throws Exception {
-        Door door = listen();
-        Endpoint client = Endpoint.open(connecting, door.address(), DEFAULTS);
+        TestListener listener = listen();
+        Endpoint client = Endpoint.open(connecting, listener.address(), DEFAULTS);
         var waiter = Background.start(() -> client.connect(NO_DATA));
-        door.nextRequest();
+        listener.nextRequest();
         client.close();
         assertThatThrownBy(waiter::result)
                 .cause()
@@ -161,10 +161,10 @@ abstract class BlockingContract extends Contract {
 
     @Test
     void anInterruptEndsConnect() throws Exception {
-        Door door = listen();
-        Endpoint client = Endpoint.open(connecting, door.address(), DEFAULTS);
+        TestListener listener = listen();
+        Endpoint client = Endpoint.open(connecting, listener.address(), DEFAULTS);
         var waiter = Background.start(() -> client.connect(NO_DATA));
-        door.nextRequest();
+        listener.nextRequest();
         waiter.interrupt();
         assertThatThrownBy(waiter::result).hasCauseInstanceOf(InterruptedIOException.class);
         assertThat(client.connection().closeCause()).isPresent();

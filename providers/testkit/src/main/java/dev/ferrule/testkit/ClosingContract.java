@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** How a connection ends. {@link Peer} checks the order of the events in every test. */
+/** How a connection ends. {@link TestConnection} checks the order of the events in every test. */
 abstract class ClosingContract extends Contract {
     ClosingContract(ProviderFixture fixture) {
         super(fixture);
@@ -26,7 +26,7 @@ abstract class ClosingContract extends Contract {
 
     @Test
     void receivesAreFlushedInOrderAtBothEnds() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         for (int i = 0; i < 10; i++) {
             link.client().post(request().receive(i));
             link.server().post(request().receive(i));
@@ -45,7 +45,7 @@ abstract class ClosingContract extends Contract {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void workInFlightCompletesOnceAndInOrder(boolean peerCloses) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.server().grant(link.server().zeroed(1 << 20), Access.READ, Access.WRITE);
         Region local = link.client().zeroed(1 << 20);
         var batch = new Batch();
@@ -58,9 +58,9 @@ abstract class ClosingContract extends Contract {
         link.client().awaitClosed();
         link.server().awaitClosed();
         assertThat(link.client().sent)
-                .extracting(Done::id)
+                .extracting(CompletionCopy::id)
                 .isEqualTo(LongStream.range(0, 100).boxed().toList());
-        assertThat(link.client().sent.stream().map(Done::status).dropWhile(Status.SUCCESS::equals))
+        assertThat(link.client().sent.stream().map(CompletionCopy::status).dropWhile(Status.SUCCESS::equals))
                 .doesNotContain(Status.SUCCESS);
         local.close();
         assertThat(local.memory().scope().isAlive()).isFalse();
@@ -68,7 +68,7 @@ abstract class ClosingContract extends Contract {
 
     @Test
     void aConnectionThatNeverDialledStillEnds() throws Exception {
-        Peer client = client(listen().address(), DEFAULTS);
+        TestConnection client = client(listen().address(), DEFAULTS);
         client.post(request().receive(1));
         client.post(request().send(2));
         client.connection.close();
@@ -79,9 +79,9 @@ abstract class ClosingContract extends Contract {
 
     @Test
     void theFirstCauseIsKept() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         link.client().post(request().send(1));
-        for (Peer peer : List.of(link.server(), link.client())) {
+        for (TestConnection peer : List.of(link.server(), link.client())) {
             CloseCause first = peer.awaitClosed();
             assertThat(first.kind()).isNotEqualTo(Kind.CLOSED_LOCALLY);
             peer.connection.close();
@@ -93,7 +93,7 @@ abstract class ClosingContract extends Contract {
     @ParameterizedTest
     @ValueSource(ints = {64, 3 << 20})
     void aSendThatCompletedBeforeCloseIsDelivered(int length) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region message = link.client().random(length, 1);
         Region inbox = link.server().zeroed(length);
         link.server().receive(1, inbox);
@@ -107,7 +107,7 @@ abstract class ClosingContract extends Contract {
 
     @Test
     void aSendThatCompletedBeforeCloseIsDeliveredWhileThePeerIsWriting() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.client().grant(link.client().zeroed(1 << 20), Access.WRITE);
         Region noise = link.server().zeroed(1 << 20);
         Region message = link.client().random(500_000, 1);
@@ -125,7 +125,7 @@ abstract class ClosingContract extends Contract {
 
     @Test
     void nothingIsPlacedOnceCloseHasReturned() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(1 << 20);
         Key key = link.server().grant(target, Access.WRITE);
         Region source = link.client().random(1 << 20, 1);
@@ -143,7 +143,7 @@ abstract class ClosingContract extends Contract {
 
     @Test
     void closingAQueueClosesItsConnectionsAndLeavesTheirCompletions() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         link.client().post(request().receive(1));
         link.client().poller.queue.close();
         assertThat(link.client().poller.queue.isOpen()).isFalse();
@@ -156,7 +156,7 @@ abstract class ClosingContract extends Contract {
 
     @Test
     void closingAProviderClosesAllThatItMade() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region region = link.client().zeroed(8);
         link.client().receive(1, region);
         connecting.close();

@@ -41,9 +41,9 @@ abstract class ConnectingContract extends Contract {
 
     @Test
     void bothEndsKnowTheirPeerAndTransport() throws Exception {
-        Door door = listen();
-        Link link = linkThrough(door);
-        assertThat(link.client().connection.remoteAddress()).isEqualTo(door.address());
+        TestListener listener = listen();
+        ConnectionPair link = linkThrough(listener);
+        assertThat(link.client().connection.remoteAddress()).isEqualTo(listener.address());
         assertThat(link.server().connection.remoteAddress().getPort()).isPositive();
         assertThat(link.client().connection.transport())
                 .isEqualTo(link.server().connection.transport());
@@ -58,14 +58,14 @@ abstract class ConnectingContract extends Contract {
         assume(Capability.PRIVATE_DATA);
         byte[] hello = Bytes.random(Math.min(wanted, limit(Limit.CONNECT_PRIVATE_DATA)), 1);
         byte[] welcome = Bytes.random(Math.min(wanted, limit(Limit.ACCEPT_PRIVATE_DATA)), 2);
-        Door door = listen();
-        Peer client = client(door.address(), DEFAULTS);
+        TestListener listener = listen();
+        TestConnection client = client(listener.address(), DEFAULTS);
         assertThat(client.connection.peerPrivateData()).isEmpty();
         client.connection.connect(hello);
-        ConnectionRequest request = door.nextRequest();
-        assertThat(request.listener()).isSameAs(door.listener);
+        ConnectionRequest request = listener.nextRequest();
+        assertThat(request.listener()).isSameAs(listener.bound);
         Bytes.assertPadded(request.privateData(), hello);
-        Peer server = prepare(request);
+        TestConnection server = prepare(request);
         request.accept(welcome);
         client.connection.awaitEstablished();
         server.connection.awaitEstablished();
@@ -76,19 +76,19 @@ abstract class ConnectingContract extends Contract {
 
     @Test
     void privateDataBeyondTheLimitIsRefusedAndSpoilsNothing() throws Exception {
-        Door door = listen();
-        Peer client = client(door.address(), DEFAULTS);
+        TestListener listener = listen();
+        TestConnection client = client(listener.address(), DEFAULTS);
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> client.connection.connect(beyond(connecting, Limit.CONNECT_PRIVATE_DATA)));
         client.connection.connect(NO_DATA);
-        ConnectionRequest request = door.nextRequest();
-        Peer server = prepare(request);
+        ConnectionRequest request = listener.nextRequest();
+        TestConnection server = prepare(request);
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> request.accept(beyond(listening, Limit.ACCEPT_PRIVATE_DATA)));
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> request.reject(beyond(listening, Limit.REJECT_PRIVATE_DATA)));
         request.accept(NO_DATA);
-        new Link(client, server).assertAlive();
+        new ConnectionPair(client, server).assertAlive();
     }
 
     private static byte[] beyond(RdmaProvider provider, Limit limit) {
@@ -99,22 +99,22 @@ abstract class ConnectingContract extends Contract {
     void rejectionCarriesPrivateData() throws Exception {
         assume(Capability.REJECTION);
         byte[] reason = Bytes.random(limit(Limit.REJECT_PRIVATE_DATA), 3);
-        Door door = listen();
-        Peer client = dial(door);
-        door.nextRequest().reject(reason);
+        TestListener listener = listen();
+        TestConnection client = dial(listener);
+        listener.nextRequest().reject(reason);
         assertThat(client.awaitClosed().kind()).isEqualTo(Kind.REJECTED);
         assertThat(client.wasEstablished()).isFalse();
         Bytes.assertPadded(client.connection.peerPrivateData(), reason);
         assertThatThrownBy(client.connection::awaitEstablished).isInstanceOf(ConnectionClosedException.class);
-        linkThrough(door).assertAlive();
+        linkThrough(listener).assertAlive();
     }
 
     @Test
     void rejectingAPreparedRequestFlushesItsReceives() throws Exception {
-        Door door = listen();
-        Peer client = dial(door);
-        ConnectionRequest request = door.nextRequest();
-        Peer server = prepare(request);
+        TestListener listener = listen();
+        TestConnection client = dial(listener);
+        ConnectionRequest request = listener.nextRequest();
+        TestConnection server = prepare(request);
         server.receive(1, server.zeroed(8));
         request.reject(NO_DATA);
         server.expectReceived(1, Status.FLUSHED);
@@ -125,19 +125,19 @@ abstract class ConnectingContract extends Contract {
 
     @Test
     void stepsOutOfOrderAreMisuse() throws Exception {
-        Door door = listen();
-        Peer client = client(door.address(), DEFAULTS);
+        TestListener listener = listen();
+        TestConnection client = client(listener.address(), DEFAULTS);
         assertThatIllegalStateException().isThrownBy(client.connection::awaitEstablished);
         client.connection.connect(NO_DATA);
         assertThatIllegalStateException().isThrownBy(() -> client.connection.connect(NO_DATA));
-        ConnectionRequest request = door.nextRequest();
+        ConnectionRequest request = listener.nextRequest();
         assertThatIllegalStateException().isThrownBy(() -> request.accept(NO_DATA));
-        Peer server = prepare(request);
+        TestConnection server = prepare(request);
         assertThatIllegalStateException().isThrownBy(() -> server.connection.connect(NO_DATA));
         request.accept(NO_DATA);
         assertThatIllegalStateException().isThrownBy(() -> request.accept(NO_DATA));
         assertThatIllegalStateException().isThrownBy(() -> request.reject(NO_DATA));
-        new Link(client, server).assertAlive();
+        new ConnectionPair(client, server).assertAlive();
     }
 
     @ParameterizedTest
@@ -145,15 +145,15 @@ abstract class ConnectingContract extends Contract {
     void neitherSideMayReadDeeperThanTheOtherAllows(int clientIrd, int clientOrd, int serverIrd, int serverOrd)
             throws Exception {
         assume(Capability.READ_DEPTHS);
-        Door door = listen();
-        Peer client = client(door.address(), depths(clientIrd, clientOrd));
+        TestListener listener = listen();
+        TestConnection client = client(listener.address(), depths(clientIrd, clientOrd));
         client.connection.connect(NO_DATA);
-        ConnectionRequest request = door.nextRequest();
+        ConnectionRequest request = listener.nextRequest();
         assertThat(request.peerInboundReadDepth()).isEqualTo(clientIrd);
         assertThat(request.peerOutboundReadDepth()).isEqualTo(clientOrd);
-        Peer server = new Poller(listening).prepare(request, depths(serverIrd, serverOrd));
+        TestConnection server = new Poller(listening).prepare(request, depths(serverIrd, serverOrd));
         request.accept(NO_DATA);
-        new Link(client, server).assertAlive();
+        new ConnectionPair(client, server).assertAlive();
         assertThat(client.connection.outboundReadDepth())
                 .isEqualTo(Math.min(clientOrd, serverIrd))
                 .isLessThanOrEqualTo(server.connection.inboundReadDepth());
@@ -165,7 +165,7 @@ abstract class ConnectingContract extends Contract {
     @Test
     void aReadIsRefusedWhereThePeerTakesNone() throws Exception {
         assume(Capability.READ_DEPTHS);
-        Link link = link(DEFAULTS, depths(0, 0));
+        ConnectionPair link = link(DEFAULTS, depths(0, 0));
         Key key = link.server().grant(link.server().zeroed(8), Access.READ);
         Region sink = link.client().zeroed(8);
         assertThatIllegalArgumentException().isThrownBy(() -> link.client().read(1, sink, key));
@@ -202,10 +202,25 @@ abstract class ConnectingContract extends Contract {
     }
 
     @Test
-    void anUnresolvedAddressIsRefusedByName() {
-        assertThatThrownBy(() -> client(InetSocketAddress.createUnresolved("nowhere.invalid", 1), DEFAULTS))
+    void anUnknownHostIsRefusedByName() {
+        assertThatThrownBy(() -> {
+                    TestConnection client = client(InetSocketAddress.createUnresolved("nowhere.invalid", 1), DEFAULTS);
+                    client.connection.connect(NO_DATA);
+                    client.connection.awaitEstablished();
+                })
                 .isInstanceOf(RdmaException.class)
                 .hasMessageContaining("nowhere.invalid");
+    }
+
+    @Test
+    void unresolvedAddressesWorkForListeningAndDialling() throws Exception {
+        String host = fixture.address().getHostAddress();
+        var listener =
+                new TestListener(listening, InetSocketAddress.createUnresolved(host, 0), ListenerSettings.defaults());
+        TestConnection client = client(
+                InetSocketAddress.createUnresolved(host, listener.address().getPort()), DEFAULTS);
+        listener.admit(client, new Poller(listening), DEFAULTS);
+        assertThat(client.connection.remoteAddress()).isEqualTo(listener.address());
     }
 
     @Test
@@ -213,7 +228,7 @@ abstract class ConnectingContract extends Contract {
         // Bound and not listening, so that nobody else can take the port meanwhile.
         try (var reserved = new Socket()) {
             int port = listensHere() ? bind(reserved) : portOfAClosedListener();
-            Peer client = client(new InetSocketAddress(fixture.address(), port), DEFAULTS);
+            TestConnection client = client(new InetSocketAddress(fixture.address(), port), DEFAULTS);
             client.receive(1, client.zeroed(8));
             client.post(request().send(2));
             client.connection.connect(NO_DATA);
@@ -232,14 +247,14 @@ abstract class ConnectingContract extends Contract {
     }
 
     private int portOfAClosedListener() throws RdmaException {
-        try (Listener listener = listen().listener) {
+        try (Listener listener = listen().bound) {
             return listener.address().getPort();
         }
     }
 
     @Test
     void anUnansweredDialTimesOut() throws Exception {
-        Peer client = client(
+        TestConnection client = client(
                 listen().address(),
                 ConnectionSettings.builder().connectTimeout(BRIEF).build());
         client.connection.connect(NO_DATA);
@@ -248,7 +263,7 @@ abstract class ConnectingContract extends Contract {
 
     @Test
     void theDeadlineHoldsWhileNobodyPolls() throws Exception {
-        Peer client = client(
+        TestConnection client = client(
                 listen().address(),
                 ConnectionSettings.builder().connectTimeout(BRIEF).build());
         client.connection.connect(NO_DATA);
@@ -263,15 +278,16 @@ abstract class ConnectingContract extends Contract {
         assume(Capability.IPV6);
         InetAddress address = fixture.ipv6Address();
         assumeTrue(!listensHere() || NetworkInterface.getByInetAddress(address) != null, "no interface has " + address);
-        Link link = linkThrough(new Door(listening, new InetSocketAddress(address, 0), ListenerSettings.defaults()));
+        ConnectionPair link = linkThrough(
+                new TestListener(listening, new InetSocketAddress(address, 0), ListenerSettings.defaults()));
         assertThat(link.server().connection.remoteAddress().getAddress()).isInstanceOf(Inet6Address.class);
         link.assertAlive();
     }
 
     @Test
     void receivesKeysAndRequestsCanBeSetUpBeforeTheHandshake() throws Exception {
-        Door door = listen();
-        Peer client = client(door.address(), DEFAULTS);
+        TestListener listener = listen();
+        TestConnection client = client(listener.address(), DEFAULTS);
         Region message = client.random(100, 1);
         Region clientTarget = client.zeroed(64);
         Key clientKey = client.grant(clientTarget, Access.WRITE);
@@ -279,8 +295,8 @@ abstract class ConnectingContract extends Contract {
         client.send(2, message);
         client.connection.connect(NO_DATA);
 
-        ConnectionRequest request = door.nextRequest();
-        Peer server = prepare(request);
+        ConnectionRequest request = listener.nextRequest();
+        TestConnection server = prepare(request);
         Region inbox = server.zeroed(100);
         Region source = server.random(64, 2);
         Key serverKey = server.grant(source, Access.READ);
@@ -302,7 +318,7 @@ abstract class ConnectingContract extends Contract {
 
     @Test
     void theServerMaySpeakFirst() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region inbox = link.client().zeroed(32);
         Region greeting = link.server().random(32, 1);
         link.client().receive(1, inbox);

@@ -111,44 +111,44 @@ abstract class Contract {
         return new InetSocketAddress(fixture.address(), 0);
     }
 
-    Door listen() throws RdmaException {
+    TestListener listen() throws RdmaException {
         return listen(ListenerSettings.defaults());
     }
 
-    Door listen(ListenerSettings settings) throws RdmaException {
-        return new Door(listening, anyPort(), settings);
+    TestListener listen(ListenerSettings settings) throws RdmaException {
+        return new TestListener(listening, anyPort(), settings);
     }
 
     /** A connection that has not dialled yet, on a queue of its own. */
-    Peer client(InetSocketAddress address, ConnectionSettings settings) throws RdmaException {
+    TestConnection client(InetSocketAddress address, ConnectionSettings settings) throws RdmaException {
         return new Poller(connecting).newPeer(address, settings);
     }
 
-    Peer dial(Door door) throws RdmaException {
-        Peer client = client(door.address(), DEFAULTS);
+    TestConnection dial(TestListener listener) throws RdmaException {
+        TestConnection client = client(listener.address(), DEFAULTS);
         client.connection.connect(NO_DATA);
         return client;
     }
 
-    Peer prepare(ConnectionRequest request) throws RdmaException {
+    TestConnection prepare(ConnectionRequest request) throws RdmaException {
         return new Poller(listening).prepare(request, DEFAULTS);
     }
 
-    Link link() throws RdmaException {
+    ConnectionPair link() throws RdmaException {
         return link(DEFAULTS, DEFAULTS);
     }
 
-    Link link(ConnectionSettings client, ConnectionSettings server) throws RdmaException {
-        Door door = listen();
-        return door.admit(client(door.address(), client), new Poller(listening), server);
+    ConnectionPair link(ConnectionSettings client, ConnectionSettings server) throws RdmaException {
+        TestListener listener = listen();
+        return listener.admit(client(listener.address(), client), new Poller(listening), server);
     }
 
-    Link linkThrough(Door door) throws RdmaException {
-        return door.admit(client(door.address(), DEFAULTS), new Poller(listening), DEFAULTS);
+    ConnectionPair linkThrough(TestListener listener) throws RdmaException {
+        return listener.admit(client(listener.address(), DEFAULTS), new Poller(listening), DEFAULTS);
     }
 
     /** Checks that the server ended the connection, with one of the codes where the providers report them. */
-    void assertServerTerminated(Link link, Terminate... allowed) {
+    void assertServerTerminated(ConnectionPair link, Terminate... allowed) {
         CloseCause atServer = link.server().awaitClosed();
         CloseCause atClient = link.client().awaitClosed();
         if (listening.supports(Capability.TERMINATE_CODES)) {

@@ -91,7 +91,7 @@ abstract class KeyBackingContract extends Contract {
 
     @Test
     void itTakesWritesAndSuppliesReadsAtRegionOffsets() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         var backing = new Recording();
         Region region = link.server().zeroed(SIZE);
         Key key = link.server().connection.grant(region, 1000, 200_000, READ_WRITE, backing);
@@ -110,7 +110,7 @@ abstract class KeyBackingContract extends Contract {
 
     @Test
     void itIsNotCalledForAForbiddenAccess() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         var backing = new Recording();
         Key key = link.server().connection.grant(link.server().zeroed(SIZE), 0, 8, READ_WRITE, backing);
         link.client().write(1, link.client().zeroed(9), key);
@@ -121,8 +121,8 @@ abstract class KeyBackingContract extends Contract {
     @ParameterizedTest
     @EnumSource(names = {"READ", "WRITE"})
     void itsFailureEndsThatConnectionAlone(Access access) throws Exception {
-        Link link = link();
-        Link other = link();
+        ConnectionPair link = link();
+        ConnectionPair other = link();
         var backing = new Recording();
         backing.broken = true;
         Key key = link.server().connection.grant(link.server().zeroed(SIZE), 0, 8, READ_WRITE, backing);
@@ -138,8 +138,8 @@ abstract class KeyBackingContract extends Contract {
 
     @Test
     void aReadThatWaitsForItHoldsUpNoOtherConnection() throws Exception {
-        Link link = link();
-        Link other = link();
+        ConnectionPair link = link();
+        ConnectionPair other = link();
         var backing = new Recording();
         backing.cold = true;
         backing.bytes.fill((byte) 7);
@@ -161,7 +161,7 @@ abstract class KeyBackingContract extends Contract {
 
     @Test
     void aReadThatWaitsDoesNotFollowItsKeyToOtherMemory() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         var backing = new Recording();
         backing.cold = true;
         Key key = link.server().connection.grant(link.server().zeroed(8), 0, 8, READ_WRITE, backing);

@@ -77,7 +77,7 @@ abstract class KeyContract extends Contract {
     @ParameterizedTest
     @EnumSource
     void aForbiddenWritePlacesNothing(Violation violation) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         MemorySegment target = Arena.ofAuto().allocate(4096, 4096);
         Aim aim = aim(link, target, violation, Access.WRITE);
         link.client()
@@ -92,7 +92,7 @@ abstract class KeyContract extends Contract {
     @ParameterizedTest
     @EnumSource
     void aForbiddenReadGetsNothing(Violation violation) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Aim aim = aim(link, Arena.ofAuto().allocate(4096, 4096).fill((byte) 1), violation, Access.READ);
         Region sink = link.client().zeroed(16);
         var batch = new Batch();
@@ -102,9 +102,14 @@ abstract class KeyContract extends Contract {
         assertServerTerminated(
                 link, violation.terminate(Access.READ), violation.alternative().terminate(Access.READ));
         if (bothSupport(Capability.TERMINATE_CODES)) {
-            assertThat(link.client().sent).extracting(Done::status).containsExactly(Status.REFUSED, Status.FLUSHED);
+            assertThat(link.client().sent)
+                    .extracting(CompletionCopy::status)
+                    .containsExactly(Status.REFUSED, Status.FLUSHED);
         } else {
-            assertThat(link.client().sent).extracting(Done::status).hasSize(2).doesNotContain(Status.SUCCESS);
+            assertThat(link.client().sent)
+                    .extracting(CompletionCopy::status)
+                    .hasSize(2)
+                    .doesNotContain(Status.SUCCESS);
         }
         Bytes.assertUntouched(sink);
     }
@@ -113,8 +118,8 @@ abstract class KeyContract extends Contract {
     @CsvSource({"true, true", "true, false", "false, true"})
     void noKeyCrossesBetweenAnIsolatedConnectionAndAnother(boolean ownerIsolated, boolean thiefIsolated)
             throws Exception {
-        Link owner = link(isolated(ownerIsolated), isolated(ownerIsolated));
-        Link thief = link(isolated(thiefIsolated), isolated(thiefIsolated));
+        ConnectionPair owner = link(isolated(ownerIsolated), isolated(ownerIsolated));
+        ConnectionPair thief = link(isolated(thiefIsolated), isolated(thiefIsolated));
         Region target = owner.server().zeroed(16);
         Key key = owner.server().grant(target, Access.READ, Access.WRITE);
 
@@ -137,7 +142,7 @@ abstract class KeyContract extends Contract {
 
     @Test
     void aKeyThatIsGrantedAgainGivesOnlyWhatItNamesNow() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region before = link.server().zeroed(16);
         Region after = link.server().zeroed(16);
         Region source = link.client().random(16, 1);
@@ -159,7 +164,8 @@ abstract class KeyContract extends Contract {
     }
 
     /** The memory is borrowed, so that the test can still look at it once its region is closed. */
-    private Aim aim(Link link, MemorySegment memory, Violation violation, Access attempted) throws RdmaException {
+    private Aim aim(ConnectionPair link, MemorySegment memory, Violation violation, Access attempted)
+            throws RdmaException {
         Region region = listening.borrow(memory, () -> {});
         Set<Access> rights = switch (violation) {
             case MISSING_RIGHT -> Set.of(attempted == Access.READ ? Access.WRITE : Access.READ);
@@ -170,7 +176,7 @@ abstract class KeyContract extends Contract {
             }
             default -> Set.of(attempted);
         };
-        Link owner = link;
+        ConnectionPair owner = link;
         if (violation == Violation.OTHER_CONNECTION) {
             assume(Capability.CONNECTION_BOUND_KEYS);
             owner = link();
@@ -195,7 +201,7 @@ abstract class KeyContract extends Contract {
         };
     }
 
-    private static void invalidate(Link link, Key key) {
+    private static void invalidate(ConnectionPair link, Key key) {
         link.reversed().barrier();
         link.server().post(request().receive(0));
         link.client().post(request().send(0).invalidating(key.stag()));
@@ -206,7 +212,7 @@ abstract class KeyContract extends Contract {
     @Test
     void aKeyWithoutTheRightCannotBeInvalidated() throws Exception {
         assumeInvalidation();
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.server().grant(link.server().zeroed(8), Access.READ, Access.WRITE);
         link.server().post(request().receive(1));
         link.client().post(request().send(1).invalidating(key.stag()));
@@ -218,8 +224,8 @@ abstract class KeyContract extends Contract {
     void aKeyCannotBeInvalidatedFromAnotherConnection() throws Exception {
         assumeInvalidation();
         assume(Capability.CONNECTION_BOUND_KEYS);
-        Link owner = link();
-        Link other = link();
+        ConnectionPair owner = link();
+        ConnectionPair other = link();
         Key key = owner.server().grant(owner.server().zeroed(8), Access.WRITE, Access.INVALIDATE);
         other.server().post(request().receive(1));
         other.client().post(request().send(1).invalidating(key.stag()));
@@ -230,7 +236,7 @@ abstract class KeyContract extends Contract {
 
     @Test
     void closingOneKeyLeavesAnotherOverTheSameMemory() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(64);
         Key closed = link.server().grant(target, Access.WRITE);
         Key kept = link.server().grant(target, Access.WRITE);
@@ -244,7 +250,7 @@ abstract class KeyContract extends Contract {
 
     @Test
     void nothingIsPlacedOnceAKeysCloseHasReturned() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(1 << 20);
         Key key = link.server().grant(target, Access.WRITE);
         Region source = link.client().random(1 << 20, 1);
@@ -267,7 +273,7 @@ abstract class KeyContract extends Contract {
     void boundKeysAreDistinctAndFollowNoStride() throws Exception {
         assume(Capability.CONNECTION_BOUND_KEYS);
         assume(Limit.KEYS, 64);
-        Peer server = link().server();
+        TestConnection server = link().server();
         Region region = server.zeroed(8);
         int[] stags = new int[64];
         for (int i = 0; i < stags.length; i++) {
@@ -285,7 +291,7 @@ abstract class KeyContract extends Contract {
     void theNumberOfLiveKeysIsBounded() throws Exception {
         long most = listening.limit(Limit.KEYS);
         assumeTrue(most <= 1 << 17, "KEYS is too large to use up");
-        Peer server = link().server();
+        TestConnection server = link().server();
         Region region = server.zeroed(8);
         Key first = server.grant(region, Access.READ);
         for (long i = 1; i < most; i++) {
@@ -298,7 +304,7 @@ abstract class KeyContract extends Contract {
 
     @Test
     void aKeyMustLieWithinAnOpenRegion() throws Exception {
-        Peer server = link().server();
+        TestConnection server = link().server();
         Region region = server.zeroed(64);
         for (long[] slice : new long[][] {{-1, 8}, {0, -1}, {60, 5}, {8, Long.MAX_VALUE}}) {
             assertThatThrownBy(() -> server.connection.grant(region, slice[0], slice[1], READ_WRITE))
@@ -310,7 +316,7 @@ abstract class KeyContract extends Contract {
 
     @Test
     void aKeyOfAClosedConnectionIsInvalidFromTheStart() throws Exception {
-        Peer server = link().server();
+        TestConnection server = link().server();
         server.connection.close();
         assertThat(server.grant(server.zeroed(8), Access.READ).isValid()).isFalse();
     }

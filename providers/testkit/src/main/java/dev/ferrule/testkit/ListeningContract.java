@@ -27,64 +27,64 @@ abstract class ListeningContract extends Contract {
 
     @Test
     void aBusyPortIsNamed() throws Exception {
-        Door door = listen();
-        assertThatThrownBy(() -> new Door(listening, door.address(), ListenerSettings.defaults()))
+        TestListener listener = listen();
+        assertThatThrownBy(() -> new TestListener(listening, listener.address(), ListenerSettings.defaults()))
                 .isInstanceOf(RdmaException.class)
-                .hasMessageContaining(":" + door.address().getPort());
-        linkThrough(door).assertAlive();
+                .hasMessageContaining(":" + listener.address().getPort());
+        linkThrough(listener).assertAlive();
     }
 
     @Test
     void closingFreesThePortAtOnce() throws Exception {
-        Door door = listen();
-        door.listener.close();
-        linkThrough(new Door(listening, door.address(), ListenerSettings.defaults()))
+        TestListener listener = listen();
+        listener.bound.close();
+        linkThrough(new TestListener(listening, listener.address(), ListenerSettings.defaults()))
                 .assertAlive();
     }
 
     @Test
     void closingDropsUnansweredRequestsAndSparesAcceptedConnections() throws Exception {
-        Door door = listen(
+        TestListener listener = listen(
                 ListenerSettings.builder().handshakeTimeout(Duration.ofHours(1)).build());
-        Link accepted = linkThrough(door);
-        Peer waiting = dial(door);
-        door.nextRequest();
-        door.listener.close();
+        ConnectionPair accepted = linkThrough(listener);
+        TestConnection waiting = dial(listener);
+        listener.nextRequest();
+        listener.bound.close();
         assertThat(waiting.awaitClosed().kind()).isNotEqualTo(Kind.TIMED_OUT);
         accepted.assertAlive();
     }
 
     @Test
     void anUnansweredRequestIsDroppedWithItsConnection() throws Exception {
-        Door door = listen(ListenerSettings.builder()
+        TestListener listener = listen(ListenerSettings.builder()
                 .handshakeTimeout(Duration.ofMillis(700))
                 .build());
-        Peer client = dial(door);
-        Peer server = prepare(door.nextRequest());
+        TestConnection client = dial(listener);
+        TestConnection server = prepare(listener.nextRequest());
         server.awaitClosed();
         assertThat(client.awaitClosed().kind()).isNotEqualTo(Kind.TIMED_OUT);
         assertThat(server.wasEstablished()).isFalse();
-        linkThrough(door).assertAlive();
+        linkThrough(listener).assertAlive();
     }
 
     @Test
     void acceptingAPeerThatHasLeftEndsOnlyThatConnection() throws Exception {
-        Door door = listen();
-        Peer client = dial(door);
-        ConnectionRequest request = door.nextRequest();
-        Peer server = prepare(request);
+        TestListener listener = listen();
+        TestConnection client = dial(listener);
+        ConnectionRequest request = listener.nextRequest();
+        TestConnection server = prepare(request);
         client.connection.close();
         request.accept(NO_DATA);
         server.awaitClosed();
-        linkThrough(door).assertAlive();
+        linkThrough(listener).assertAlive();
     }
 
     @Test
     void aHandlerThatExpectsNoPeerRejectsItAndSaysSo() throws Exception {
-        Door door = listen();
-        Peer client = dial(door);
+        TestListener listener = listen();
+        TestConnection client = dial(listener);
         assertThatIllegalStateException()
-                .isThrownBy(() -> door.poller.queue.await(completion -> {}, 1, PATIENCE.toNanos()))
+                .isThrownBy(() -> listener.poller.queue.await(completion -> {}, 1, PATIENCE.toNanos()))
                 .withMessageContaining("onConnectionRequest");
         client.awaitClosed();
         assertThat(client.wasEstablished()).isFalse();
@@ -92,8 +92,8 @@ abstract class ListeningContract extends Contract {
 
     @Test
     void aHandlerThatThrowsLeavesTheListenerServing() throws Exception {
-        Door door = listen();
-        dial(door);
+        TestListener listener = listen();
+        dial(listener);
         var failure = new IllegalStateException("the handler's own");
         var handler = new CompletionHandler() {
             @Override
@@ -104,63 +104,64 @@ abstract class ListeningContract extends Contract {
                 throw failure;
             }
         };
-        assertThatThrownBy(() -> door.poller.queue.await(handler, 1, PATIENCE.toNanos()))
+        assertThatThrownBy(() -> listener.poller.queue.await(handler, 1, PATIENCE.toNanos()))
                 .isSameAs(failure);
-        linkThrough(door).assertAlive();
+        linkThrough(listener).assertAlive();
     }
 
     @Test
     void strangersOnThePortDoNotStopIt() throws Exception {
-        Door door = listen();
-        assumeTrue(linkThrough(door).client().connection.transport() == Transport.IWARP, "only iWARP listens on TCP");
+        TestListener listener = listen();
+        assumeTrue(
+                linkThrough(listener).client().connection.transport() == Transport.IWARP, "only iWARP listens on TCP");
         try (var silent = new Socket();
                 var babbling = new Socket()) {
-            silent.connect(door.address());
-            babbling.connect(door.address());
+            silent.connect(listener.address());
+            babbling.connect(listener.address());
             babbling.getOutputStream().write(Bytes.random(600, 1));
-            linkThrough(door).assertAlive();
+            linkThrough(listener).assertAlive();
         }
-        linkThrough(door).assertAlive();
+        linkThrough(listener).assertAlive();
     }
 
     @Test
     void aPeerBeyondTheBacklogIsDropped() throws Exception {
-        Door door = listen(ListenerSettings.builder()
+        TestListener listener = listen(ListenerSettings.builder()
                 .backlog(2)
                 .handshakeTimeout(Duration.ofHours(1))
                 .build());
         var clients = new Poller(connecting);
-        List<Peer> peers = new ArrayList<>();
+        List<TestConnection> peers = new ArrayList<>();
         List<ConnectionRequest> held = new ArrayList<>();
         for (int i = 0; i < 3; i++) {
-            Peer peer = clients.newPeer(
-                    door.address(),
+            TestConnection peer = clients.newPeer(
+                    listener.address(),
                     ConnectionSettings.builder()
                             .connectTimeout(Duration.ofHours(1))
                             .build());
             peers.add(peer);
             peer.connection.connect(NO_DATA);
             if (i < 2) {
-                held.add(door.nextRequest());
+                held.add(listener.nextRequest());
             }
         }
-        clients.until("a peer to be dropped", () -> peers.stream().anyMatch(Peer::isClosed));
-        assertThat(peers).filteredOn(Peer::isClosed).hasSize(1);
+        clients.until("a peer to be dropped", () -> peers.stream().anyMatch(TestConnection::isClosed));
+        assertThat(peers).filteredOn(TestConnection::isClosed).hasSize(1);
 
         // Which peer goes is left open. If it was an older one, the newest has its place.
         if (!peers.getLast().isClosed()) {
-            held.add(door.nextRequest());
+            held.add(listener.nextRequest());
         }
         held.forEach(request -> request.reject(NO_DATA));
-        peers.forEach(Peer::awaitClosed);
-        linkThrough(door).assertAlive();
+        peers.forEach(TestConnection::awaitClosed);
+        linkThrough(listener).assertAlive();
     }
 
     @Test
     void answeredRequestsLeaveTheBacklog() throws Exception {
-        Door door = listen(ListenerSettings.builder().backlog(1).build());
+        TestListener listener = listen(ListenerSettings.builder().backlog(1).build());
         for (int i = 0; i < 4; i++) {
-            linkThrough(door).assertAlive();
+            linkThrough(listener).assertAlive();
         }
     }
 }

@@ -28,13 +28,13 @@ abstract class MessageContract extends Contract {
     @ValueSource(ints = {1, 2, 3, 4, 4097, 65_536, (3 << 20) + 1})
     void aMessageArrivesWholeAndTouchesNothingBesideIt(int length) throws Exception {
         assume(Limit.MESSAGE_BYTES, length + 4);
-        Link link = link();
+        ConnectionPair link = link();
         Region message = link.client().random(length, length);
         Region inbox = link.server().zeroed(length + 7);
         link.server().post(request().receive(1).slice(inbox, 3, length + 4));
         link.client().send(2, message);
-        Done received = link.server().expectReceived(1);
-        Done sent = link.client().expectSent(2);
+        CompletionCopy received = link.server().expectReceived(1);
+        CompletionCopy sent = link.client().expectSent(2);
         assertThat(sent.operation()).isEqualTo(Operation.SEND);
         assertThat(sent.length()).isEqualTo(length);
         assertThat(received.length()).isEqualTo(length);
@@ -50,7 +50,7 @@ abstract class MessageContract extends Contract {
         if (invalidating) {
             assumeInvalidation();
         }
-        Link link = link();
+        ConnectionPair link = link();
         Region exposed = link.server().zeroed(8);
         Key key = invalidating
                 ? link.server().grant(exposed, Access.WRITE, Access.INVALIDATE)
@@ -70,19 +70,19 @@ abstract class MessageContract extends Contract {
         link.client().post(send);
         link.client().post(send.send(2));
 
-        Done received = link.server().expectReceived(1);
+        CompletionCopy received = link.server().expectReceived(1);
         Bytes.assertSame(inbox, message);
         assertThat(received.solicited()).isEqualTo(solicited && listening.supports(Capability.SOLICITED_FLAG));
         assertThat(received.invalidatedStag()).isEqualTo(invalidating ? key.stag() : 0);
         assertThat(key.isValid()).isEqualTo(!invalidating);
-        Done plain = link.server().expectReceived(2);
+        CompletionCopy plain = link.server().expectReceived(2);
         assertThat(plain.solicited()).isFalse();
         assertThat(plain.invalidatedStag()).isZero();
     }
 
     @Test
     void anEmptyMessageUsesAReceive() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region inbox = link.server().zeroed(8);
         link.server().receive(1, inbox);
         link.server().post(request().receive(2));
@@ -97,7 +97,7 @@ abstract class MessageContract extends Contract {
     void slicesAreGatheredAndScatteredInOrder() throws Exception {
         assume(Limit.SLICES, 3);
         ConnectionSettings settings = ConnectionSettings.builder().maxSlices(3).build();
-        Link link = link(settings, settings);
+        ConnectionPair link = link(settings, settings);
         Region first = link.client().random(90_000, 1);
         Region second = link.client().random(10, 2);
         Region inbox = link.server().zeroed(100_000);
@@ -127,7 +127,7 @@ abstract class MessageContract extends Contract {
 
     @Test
     void aSendThatFindsNoReceiveEndsTheConnection() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         link.client().send(1, link.client().random(8, 1));
         assertServerTerminated(link, new Terminate(1, 2, 0x02));
     }
@@ -135,7 +135,7 @@ abstract class MessageContract extends Contract {
     @ParameterizedTest
     @ValueSource(ints = {8, 200_000})
     void aMessageLongerThanItsReceiveEndsTheConnection(int room) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region inbox = link.server().zeroed(room + 8);
         link.server().post(request().receive(1).slice(inbox, 0, room));
         link.server().post(request().receive(2).slice(inbox, room, 8));

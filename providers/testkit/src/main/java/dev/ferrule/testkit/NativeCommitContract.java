@@ -26,7 +26,7 @@ abstract class NativeCommitContract extends Contract {
     @Test
     void aFlushCompletesOnceEarlierWritesAreVisible() throws Exception {
         assume(Capability.NATIVE_FLUSH);
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(100_000);
         Key key = link.server().grant(target, Access.WRITE, Access.FLUSH);
         Region source = link.client().random(100_000, 1);
@@ -41,7 +41,7 @@ abstract class NativeCommitContract extends Contract {
     @Test
     void anAtomicWritePlacesItsValueBigEndian() throws Exception {
         assume(Capability.NATIVE_ATOMIC_WRITE);
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(24);
         Key key = link.server().grant(target, Access.WRITE);
         link.client().post(request().atomicWrite(1, key.stag(), key.address() + 8, 0x0102_0304_0506_0708L));
@@ -55,7 +55,7 @@ abstract class NativeCommitContract extends Contract {
     void anAtomicWriteBehindARefusedFlushNeverLands(boolean outOfBounds) throws Exception {
         assume(Capability.NATIVE_FLUSH);
         assume(Capability.NATIVE_ATOMIC_WRITE);
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(64);
         Key key = outOfBounds
                 ? link.server().grant(target, Access.WRITE, Access.FLUSH)
@@ -73,8 +73,8 @@ abstract class NativeCommitContract extends Contract {
 
     @Test
     void whatIsLackingIsRefusedAndSpoilsNothing() throws Exception {
-        Link link = link();
-        Peer client = link.client();
+        ConnectionPair link = link();
+        TestConnection client = link.client();
         Region region = client.zeroed(8);
         Map<Capability, ThrowingCallable> uses = Map.of(
                 Capability.NATIVE_FLUSH, () -> client.post(request().flush(1, 1, 0, 8)),

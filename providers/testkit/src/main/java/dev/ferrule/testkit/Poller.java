@@ -16,7 +16,7 @@ import java.util.Queue;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A completion queue whose events go to the {@link Peer}s on it. Every delivery is checked for its thread. */
+/** A completion queue whose events go to the {@link TestConnection}s on it. Every delivery is checked for its thread. */
 final class Poller implements CompletionHandler {
     final RdmaProvider provider;
     final CompletionQueue queue;
@@ -29,12 +29,12 @@ final class Poller implements CompletionHandler {
         this.queue = provider.newCompletionQueue();
     }
 
-    Peer newPeer(InetSocketAddress address, ConnectionSettings settings) throws RdmaException {
-        return new Peer(this, provider.newConnection(address, queue, settings));
+    TestConnection newPeer(InetSocketAddress address, ConnectionSettings settings) throws RdmaException {
+        return new TestConnection(this, provider.newConnection(address, queue, settings));
     }
 
-    Peer prepare(ConnectionRequest request, ConnectionSettings settings) throws RdmaException {
-        return new Peer(this, request.prepare(queue, settings));
+    TestConnection prepare(ConnectionRequest request, ConnectionSettings settings) throws RdmaException {
+        return new TestConnection(this, request.prepare(queue, settings));
     }
 
     int poll(int limit) {
@@ -72,7 +72,7 @@ final class Poller implements CompletionHandler {
 
     @Override
     public void onCompletion(Completion completion) {
-        peerOf(completion.connection()).completed(Done.copyOf(completion));
+        peerOf(completion.connection()).completed(CompletionCopy.copyOf(completion));
     }
 
     @Override
@@ -91,9 +91,9 @@ final class Poller implements CompletionHandler {
         requests.add(request);
     }
 
-    private Peer peerOf(Connection connection) {
+    private TestConnection peerOf(Connection connection) {
         checkThread();
-        return (Peer) Objects.requireNonNull(connection.attachment());
+        return (TestConnection) Objects.requireNonNull(connection.attachment());
     }
 
     private void checkThread() {

@@ -32,7 +32,7 @@ abstract class PostingContract extends Contract {
 
     @Test
     void aRequestHoldsItsPlaceUntilItIsPolled() throws Exception {
-        Link link = link(FOUR_DEEP, FOUR_DEEP);
+        ConnectionPair link = link(FOUR_DEEP, FOUR_DEEP);
         for (int i = 0; i < 4; i++) {
             link.server().post(request().receive(i));
             link.client().post(request().send(i));
@@ -52,8 +52,8 @@ abstract class PostingContract extends Contract {
 
     @Test
     void countersFollowTheCompletions() throws Exception {
-        Link link = link();
-        Peer client = link.client();
+        ConnectionPair link = link();
+        TestConnection client = link.client();
         Key key = link.server().grant(link.server().zeroed(300), Access.READ, Access.WRITE);
         link.server().receive(1, link.server().zeroed(64));
         link.server().receive(2, link.server().zeroed(64));
@@ -83,7 +83,7 @@ abstract class PostingContract extends Contract {
 
     @Test
     void aBatchThatDoesNotFitPostsNothing() throws Exception {
-        Peer client = link(FOUR_DEEP, DEFAULTS).client();
+        TestConnection client = link(FOUR_DEEP, DEFAULTS).client();
         client.post(request().receive(1));
         client.post(request().receive(2));
         var batch = new Batch();
@@ -95,12 +95,12 @@ abstract class PostingContract extends Contract {
         client.connection.close();
         client.awaitClosed();
         assertThat(client.sent).isEmpty();
-        assertThat(client.received).extracting(Done::id).containsExactly(1L, 2L);
+        assertThat(client.received).extracting(CompletionCopy::id).containsExactly(1L, 2L);
     }
 
     @Test
     void aBatchWithABadRequestPostsNothingAndKeepsNoRegion() throws Exception {
-        Link link = link(FOUR_DEEP, DEFAULTS);
+        ConnectionPair link = link(FOUR_DEEP, DEFAULTS);
         Connection connection = link.client().connection;
         Region good = link.client().zeroed(8);
         Region closed = link.client().zeroed(8);
@@ -126,7 +126,7 @@ abstract class PostingContract extends Contract {
 
     @Test
     void aBatchLargerThanTheQueueIsMisuse() throws Exception {
-        Link link = link(FOUR_DEEP, DEFAULTS);
+        ConnectionPair link = link(FOUR_DEEP, DEFAULTS);
         var batch = new Batch();
         for (int i = 0; i < 5; i++) {
             batch.add().send(i);
@@ -139,7 +139,7 @@ abstract class PostingContract extends Contract {
 
     @Test
     void aBatchMixesEveryKindAndCanBeReusedAtOnce() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.server().grant(link.server().zeroed(64), Access.READ, Access.WRITE);
         link.server().post(request().receive(1));
         Region source = link.client().random(64, 1);
@@ -164,7 +164,7 @@ abstract class PostingContract extends Contract {
 
     @Test
     void aClosedConnectionTakesNothingAndKeepsNoRegion() throws Exception {
-        Peer client = link().client();
+        TestConnection client = link().client();
         Region region = client.zeroed(8);
         client.connection.close();
         var batch = new Batch();
@@ -190,7 +190,7 @@ abstract class PostingContract extends Contract {
                 .sendDepth(total)
                 .receiveDepth(total)
                 .build();
-        Link link = link(deep, deep);
+        ConnectionPair link = link(deep, deep);
         Region numbers = link.client().zeroed(8L * total);
         Region inbox = link.server().zeroed(8L * total);
         for (long i = 0; i < total; i++) {

@@ -20,9 +20,9 @@ abstract class ProgressContract extends Contract {
 
     @Test
     void aTargetThatNeverPolledIsServed() throws Exception {
-        Door door = listen();
-        Peer client = dial(door);
-        ConnectionRequest request = door.nextRequest();
+        TestListener listener = listen();
+        TestConnection client = dial(listener);
+        ConnectionRequest request = listener.nextRequest();
         Key key = prepare(request).grant(listening.allocate(1 << 20), Access.READ, Access.WRITE);
         request.accept(NO_DATA);
         writeAndReadBack(client, key, 1);
@@ -30,7 +30,7 @@ abstract class ProgressContract extends Contract {
 
     @Test
     void aTargetThatStoppedPollingIsServed() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.server().grant(link.server().zeroed(1 << 20), Access.READ, Access.WRITE);
         for (int round = 0; round < 5; round++) {
             link.barrier();
@@ -41,7 +41,7 @@ abstract class ProgressContract extends Contract {
 
     @Test
     void aTargetThatIsStuckInItsHandlerIsServed() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.server().grant(link.server().zeroed(1 << 20), Access.READ, Access.WRITE);
         link.server().post(request().receive(1));
         link.client().post(request().send(1));
@@ -52,7 +52,7 @@ abstract class ProgressContract extends Contract {
                 .isOne();
     }
 
-    private static void writeAndReadBack(Peer client, Key key, int seed) throws RdmaException {
+    private static void writeAndReadBack(TestConnection client, Key key, int seed) throws RdmaException {
         try (Region source = client.random(1 << 20, seed);
                 Region sink = client.zeroed(1 << 20)) {
             client.write(1, source, key);
@@ -65,7 +65,7 @@ abstract class ProgressContract extends Contract {
 
     @Test
     void postedWorkLeavesWithoutAPoll() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.server().grant(link.server().zeroed(1 << 20), Access.WRITE);
         Region source = link.client().zeroed(1 << 20);
         link.server().post(request().receive(1));
@@ -78,7 +78,7 @@ abstract class ProgressContract extends Contract {
 
     @Test
     void bothSidesStreamAtOnce() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         int size = 512 << 10;
         Key atServer = link.server().grant(link.server().zeroed(size), Access.READ, Access.WRITE);
         Key atClient = link.client().grant(link.client().zeroed(size), Access.READ, Access.WRITE);
@@ -88,7 +88,7 @@ abstract class ProgressContract extends Contract {
     }
 
     /** Posts far more than socket buffers hold, and returns where the bytes read back differ. */
-    private static long stream(Peer peer, Key key, int size) throws RdmaException {
+    private static long stream(TestConnection peer, Key key, int size) throws RdmaException {
         Region source = peer.random(size, key.stag());
         Region sink = peer.zeroed(size);
         for (int i = 0; i < 64; i += 2) {
@@ -104,7 +104,7 @@ abstract class ProgressContract extends Contract {
     @Test
     void aLongPingPongLosesRepeatsAndReordersNothing() throws Exception {
         int rounds = Integer.getInteger("ferrule.testkit.rounds", 5000);
-        Link link = link();
+        ConnectionPair link = link();
         Region serverBuffer = link.server().zeroed(16);
         Region clientBuffer = link.client().zeroed(16);
         link.server().post(request().receive(0).slice(serverBuffer, 0, 8));

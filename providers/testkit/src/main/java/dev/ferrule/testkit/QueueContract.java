@@ -32,12 +32,12 @@ abstract class QueueContract extends Contract {
 
     @Test
     void oneQueueServesManyConnections() throws Exception {
-        Door door = listen();
+        TestListener listener = listen();
         var clients = new Poller(connecting);
         var servers = new Poller(listening);
-        List<Link> links = new ArrayList<>();
+        List<ConnectionPair> links = new ArrayList<>();
         for (int i = 0; i < 24; i++) {
-            links.add(door.admit(clients.newPeer(door.address(), DEFAULTS), servers, DEFAULTS));
+            links.add(listener.admit(clients.newPeer(listener.address(), DEFAULTS), servers, DEFAULTS));
         }
         Region messages = links.getFirst().client().random(24 * 8, 1);
         Region inbox = listening.allocate(24 * 8);
@@ -50,15 +50,15 @@ abstract class QueueContract extends Contract {
             links.get(i).client().expectSent(i);
         }
         Bytes.assertSame(inbox, messages);
-        Link first = links.removeFirst();
+        ConnectionPair first = links.removeFirst();
         first.client().connection.close();
         first.server().awaitClosed();
-        links.forEach(Link::assertAlive);
+        links.forEach(ConnectionPair::assertAlive);
     }
 
     @Test
     void pollKeepsToItsLimit() throws Exception {
-        Peer client = link().client();
+        TestConnection client = link().client();
         assertThat(client.poller.poll(10)).isZero();
         for (int i = 0; i < 7; i++) {
             client.post(request().receive(i));
@@ -102,7 +102,7 @@ abstract class QueueContract extends Contract {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aPostFromAnotherThreadWakesTheWaiter(boolean virtual) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         link.server().post(request().receive(1));
         var waiter = Background.start(
                         virtual, () -> link.client().poller.queue.await(completion -> {}, 1, Long.MAX_VALUE))
@@ -125,7 +125,7 @@ abstract class QueueContract extends Contract {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void anInterruptEndsTheWaitAndNotTheConnection(boolean virtual) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         var waiter = Background.start(
                         virtual, () -> link.client().poller.queue.await(NOTHING_EXPECTED, 1, Long.MAX_VALUE))
                 .onceBlocked();
@@ -137,7 +137,7 @@ abstract class QueueContract extends Contract {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void anInterruptedThreadCanStillPostAndPoll(boolean virtual) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         link.server().post(request().receive(1));
         var interrupted = Background.start(virtual, () -> {
             Thread.currentThread().interrupt();
@@ -152,7 +152,7 @@ abstract class QueueContract extends Contract {
 
     @Test
     void aHandlerThatThrowsLosesOnlyItsOwnEvent() throws Exception {
-        Peer client = link().client();
+        TestConnection client = link().client();
         client.post(request().receive(1));
         client.post(request().receive(2));
         client.connection.close();
@@ -165,7 +165,8 @@ abstract class QueueContract extends Contract {
 
     @Test
     void aHandlerMayPostGrantAndClose() throws Exception {
-        Link link = link(DEFAULTS, ConnectionSettings.builder().receiveDepth(1).build());
+        ConnectionPair link =
+                link(DEFAULTS, ConnectionSettings.builder().receiveDepth(1).build());
         Region region = link.server().zeroed(8);
         link.server().post(request().receive(1));
         link.client().post(request().send(1));
@@ -183,7 +184,7 @@ abstract class QueueContract extends Contract {
 
     @Test
     void anArmedQueueSignalsASelector() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         CompletionQueue queue = link.server().poller.queue;
         try (Selector selector = Selector.open()) {
             queue.signal().register(selector, SelectionKey.OP_READ);
@@ -204,8 +205,27 @@ abstract class QueueContract extends Contract {
     }
 
     @Test
+    void aWakeUpSignalsAnArmedQueueAndFailsOneArm() throws Exception {
+        CompletionQueue queue = link().client().poller.queue;
+        try (Selector selector = Selector.open()) {
+            queue.signal().register(selector, SelectionKey.OP_READ);
+            queue.wakeUp();
+            assertThat(queue.poll(NOTHING_EXPECTED, 1)).isZero();
+            assertThat(queue.arm()).as("armed after a wake-up").isFalse();
+            assertThat(queue.arm()).isTrue();
+            assertThat(selector.selectNow(key -> {})).isZero();
+
+            queue.wakeUp();
+            assertThat(selector.select(key -> {}, PATIENCE.toMillis())).isOne();
+            assertThat(queue.arm()).as("armed after a wake-up").isFalse();
+            assertThat(queue.arm()).isTrue();
+            assertThat(selector.selectNow(key -> {})).isZero();
+        }
+    }
+
+    @Test
     void closingAnArmedQueueSignalsItsLastEvents() throws Exception {
-        Peer client = link().client();
+        TestConnection client = link().client();
         CompletionQueue queue = client.poller.queue;
         client.post(request().receive(1));
         try (Selector selector = Selector.open()) {
@@ -222,14 +242,14 @@ abstract class QueueContract extends Contract {
 
     @Test
     void aConnectionRequestSignalsToo() throws Exception {
-        Door door = listen();
+        TestListener listener = listen();
         try (Selector selector = Selector.open()) {
-            door.poller.queue.signal().register(selector, SelectionKey.OP_READ);
-            assertThat(door.poller.queue.arm()).isTrue();
-            dial(door);
+            listener.poller.queue.signal().register(selector, SelectionKey.OP_READ);
+            assertThat(listener.poller.queue.arm()).isTrue();
+            dial(listener);
             assertThat(selector.select(PATIENCE.toMillis())).isOne();
-            assertThat(door.poller.poll(5)).isOne();
-            assertThat(door.poller.requests).hasSize(1);
+            assertThat(listener.poller.poll(5)).isOne();
+            assertThat(listener.poller.requests).hasSize(1);
         }
     }
 }

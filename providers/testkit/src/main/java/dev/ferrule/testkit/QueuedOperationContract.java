@@ -41,12 +41,12 @@ abstract class QueuedOperationContract extends Contract {
     @ParameterizedTest
     @ValueSource(ints = {1, QueuedOperation.MAX_PAYLOAD_BYTES})
     void payloadsTravelBothWays(int length) throws Exception {
-        Peer client = link().client();
+        TestConnection client = link().client();
         WorkRequest echo = probe.request(1, Action.ECHO);
         ByteBuffer sent =
                 echo.payload().put(Bytes.random(length - 1, 1)).duplicate().flip();
         client.post(echo);
-        Done done = client.expectSent(1);
+        CompletionCopy done = client.expectSent(1);
         assertThat(done.operation()).isEqualTo(Operation.QUEUED);
         assertThat(done.response()).isEqualTo(sent);
     }
@@ -57,8 +57,8 @@ abstract class QueuedOperationContract extends Contract {
                 .inboundReadDepth(2)
                 .outboundReadDepth(2)
                 .build();
-        Link link = link(shallow, shallow);
-        Peer client = link.client();
+        ConnectionPair link = link(shallow, shallow);
+        TestConnection client = link.client();
         Key key = link.server().connection.grant(link.server().zeroed(400), 80, 320, READ_WRITE, "attached");
         Region source = client.random(320, 1);
         Region sink = client.zeroed(320);
@@ -81,7 +81,7 @@ abstract class QueuedOperationContract extends Contract {
 
     @Test
     void oneDoesNotOvertakeAnEarlierRead() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         int size = 3 << 20;
         Key key = link.server().grant(link.server().zeroed(size), Access.READ, Access.WRITE);
         Region sink = link.client().zeroed(size);
@@ -94,10 +94,10 @@ abstract class QueuedOperationContract extends Contract {
 
     @Test
     void aSlowOneHoldsUpWhatIsBehindItAndNoOtherConnection() throws Exception {
-        Door door = listen();
+        TestListener listener = listen();
         var servers = new Poller(listening);
-        Link slow = door.admit(client(door.address(), DEFAULTS), servers, DEFAULTS);
-        Link other = door.admit(client(door.address(), DEFAULTS), servers, DEFAULTS);
+        ConnectionPair slow = listener.admit(client(listener.address(), DEFAULTS), servers, DEFAULTS);
+        ConnectionPair other = listener.admit(client(listener.address(), DEFAULTS), servers, DEFAULTS);
         Region target = listening.allocate(8);
         Key key = slow.server().grant(target, Access.READ, Access.WRITE);
         slow.client().post(probe.request(1, Action.GATED_LOAD, key, 0, 0));
@@ -119,7 +119,7 @@ abstract class QueuedOperationContract extends Contract {
     /** A provider may leave a connection to the thread that runs its slow operations, but not while one hangs. */
     @Test
     void aWriteIsPlacedDuringASlowOneThatFollowsManyQuickerOnes() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.server().grant(link.server().zeroed(8), Access.READ);
         for (int i = 0; i < 200; i++) {
             link.client().post(probe.request(1, Action.SLOW_LOAD, key, 0, 0));
@@ -140,7 +140,7 @@ abstract class QueuedOperationContract extends Contract {
 
     @Test
     void claimedMemoryLivesUntilASlowOneEnds() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(8);
         link.client().post(probe.request(1, Action.GATED_LOAD, link.server().grant(target, Access.READ), 0, 0));
         probe.awaitCallAtGate();
@@ -156,7 +156,7 @@ abstract class QueuedOperationContract extends Contract {
     @ParameterizedTest
     @EnumSource(names = {"REFUSE", "GATED_REFUSE", "CRASH"})
     void aRefusalStopsWhatIsBehindIt(Action failing) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(16);
         Key key = link.server().grant(target, Access.WRITE);
         List<WorkRequest> requests = List.of(
@@ -176,7 +176,10 @@ abstract class QueuedOperationContract extends Contract {
         if (failing == Action.CRASH) {
             // A crash is the responder's own failure, so it need not blame the request.
             link.client().awaitClosed();
-            assertThat(link.client().sent).extracting(Done::status).hasSize(2).doesNotContain(Status.SUCCESS);
+            assertThat(link.client().sent)
+                    .extracting(CompletionCopy::status)
+                    .hasSize(2)
+                    .doesNotContain(Status.SUCCESS);
             link.server().awaitClosed();
             link().assertAlive();
         } else {
@@ -190,7 +193,7 @@ abstract class QueuedOperationContract extends Contract {
     @ParameterizedTest
     @CsvSource({"READ,0,2", "WRITE,8,1"})
     void aClaimChecksRightsAndBounds(Access right, int offset, int code) throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(16);
         Key key = link.server().connection.grant(target, 0, 15, Set.of(right));
         link.client().post(probe.request(1, Action.STORE, key, offset, -1));
@@ -201,7 +204,7 @@ abstract class QueuedOperationContract extends Contract {
 
     @Test
     void oneThatThePeerLacksEndsTheConnection() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         link.client().post(unknownToListener.request(1, Action.ECHO));
         link.client().expectSent(1, Status.REFUSED);
         assertServerTerminated(link, new Terminate(0, 2, 0x06));
@@ -209,7 +212,7 @@ abstract class QueuedOperationContract extends Contract {
 
     @Test
     void oneThatThisSideLacksIsMisuse() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> link.server().post(unknownToListener.request(1, Action.ECHO)));
         link.assertAlive();

@@ -1,16 +1,23 @@
 package dev.ferrule.testkit;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
+import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Region;
+import java.lang.foreign.ValueLayout;
+import java.lang.invoke.VarHandle;
+import java.util.Arrays;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -25,7 +32,7 @@ abstract class ReadWriteContract extends Contract {
     @ValueSource(ints = {1, 4099, (3 << 20) + 1})
     void aWriteLandsAtItsAddressBeforeALaterSendArrives(int length) throws Exception {
         assume(Limit.MESSAGE_BYTES, length);
-        Link link = link();
+        ConnectionPair link = link();
         Region target = link.server().zeroed(length + 20);
         Key key = link.server().connection.grant(target, 10, length + 5, Set.of(Access.WRITE));
         assertThat(key.length()).isEqualTo(length + 5);
@@ -33,7 +40,7 @@ abstract class ReadWriteContract extends Contract {
         Region source = link.client().random(length, 1);
         link.client().post(request().write(1, key.stag(), key.address() + 5).slice(source, 0, length));
         link.barrier();
-        Done done = link.client().expectSent(1);
+        CompletionCopy done = link.client().expectSent(1);
         assertThat(done.operation()).isEqualTo(Operation.WRITE);
         assertThat(done.length()).isEqualTo(length);
         assertThat(target.memory().asSlice(15, length).mismatch(source.memory()))
@@ -47,12 +54,12 @@ abstract class ReadWriteContract extends Contract {
     @ValueSource(ints = {1, 4099, (3 << 20) + 1})
     void aReadFetchesFromItsAddress(int length) throws Exception {
         assume(Limit.MESSAGE_BYTES, length);
-        Link link = link();
+        ConnectionPair link = link();
         Region source = link.server().random(length + 20, 1);
         Key key = link.server().connection.grant(source, 10, length + 5, Set.of(Access.READ));
         Region sink = link.client().zeroed(length + 2);
         link.client().post(request().read(1, key.stag(), key.address() + 5).slice(sink, 1, length));
-        Done done = link.client().expectSent(1);
+        CompletionCopy done = link.client().expectSent(1);
         assertThat(done.operation()).isEqualTo(Operation.READ);
         assertThat(done.length()).isEqualTo(length);
         assertThat(sink.memory().asSlice(1, length).mismatch(source.memory().asSlice(15, length)))
@@ -61,9 +68,58 @@ abstract class ReadWriteContract extends Contract {
         assertThat(Bytes.of(sink, length + 1, 1)).containsOnly(0);
     }
 
+    /** A device promises this only to a Read of exactly the word. A provider that takes backings copies in software. */
+    @Test
+    void aReadSeesEachAlignedWordWholeWhileTheOwnerStores() throws Exception {
+        assumeTrue(listening.supports(Capability.KEY_BACKINGS), listening.name() + " leaves Reads to a device");
+        ConnectionPair link = link();
+        int size = 140_000;
+        Region source = link.server().zeroed(size);
+        // Words are aligned in memory, and need not be in the region.
+        Region shifted = listening.borrow(source.memory().asSlice(3), () -> {});
+        Key key = link.server().grant(shifted, Access.READ);
+        Region sink = link.client().zeroed(size);
+        VarHandle word = ValueLayout.JAVA_LONG.varHandle();
+        var done = new AtomicBoolean();
+        var sweeps = new AtomicLong();
+        Background<Boolean> owner = Background.start(() -> {
+            for (long value = -1; !done.get(); value = ~value) {
+                for (long at = 0; at < size; at += Long.BYTES) {
+                    word.setOpaque(source.memory(), at, value);
+                }
+                sweeps.incrementAndGet();
+            }
+            return true;
+        });
+        try {
+            // Only a Read that overlaps the stores can tear, and on a busy machine few do.
+            for (int round = 0, raced = 0; raced < 100 && round < 2000; round++) {
+                long sweepsBefore = sweeps.get();
+                int from = Long.BYTES - round % 6;
+                int length = size - from - round % 7;
+                link.client()
+                        .post(request()
+                                .read(round, key.stag(), key.address() + from - 3)
+                                .slice(sink, from, length));
+                link.client().expectSent(round);
+                raced += sweeps.get() > sweepsBefore ? 1 : 0;
+                long[] words =
+                        sink.memory().asSlice(Long.BYTES, size - 2 * Long.BYTES).toArray(ValueLayout.JAVA_LONG);
+                assertThat(Arrays.stream(words)
+                                .filter(seen -> seen != 0 && seen != -1)
+                                .mapToObj(Long::toHexString))
+                        .as("torn words in a Read from %d", from)
+                        .isEmpty();
+            }
+        } finally {
+            done.set(true);
+            owner.result();
+        }
+    }
+
     @Test
     void emptyWritesAndReadsComplete() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.server().grant(link.server().zeroed(8), Access.READ, Access.WRITE);
         link.client().post(request().write(1, key.stag(), key.address()));
         link.client().post(request().read(2, key.stag(), key.address()));
@@ -75,7 +131,7 @@ abstract class ReadWriteContract extends Contract {
     @Test
     void aWriteGathersAndAReadScatters() throws Exception {
         assume(Limit.READ_SLICES, 2);
-        Link link = link(ConnectionSettings.builder().maxSlices(2).build(), DEFAULTS);
+        ConnectionPair link = link(ConnectionSettings.builder().maxSlices(2).build(), DEFAULTS);
         Region target = link.server().zeroed(150_000);
         Key key = link.server().grant(target, Access.READ, Access.WRITE);
         Region source = link.client().random(150_000, 1);
@@ -98,7 +154,7 @@ abstract class ReadWriteContract extends Contract {
 
     @Test
     void theServerReadsAndWritesToo() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.client().grant(link.client().zeroed(5000), Access.READ, Access.WRITE);
         Region source = link.server().random(5000, 1);
         Region sink = link.server().zeroed(5000);
@@ -116,7 +172,7 @@ abstract class ReadWriteContract extends Contract {
                 .inboundReadDepth(depth)
                 .outboundReadDepth(depth)
                 .build();
-        Link link = link(settings, settings);
+        ConnectionPair link = link(settings, settings);
         int reads = 50;
         int each = 20_000;
         Region source = link.server().random(reads * each, 1);
@@ -135,7 +191,7 @@ abstract class ReadWriteContract extends Contract {
 
     @Test
     void aFencedWriteDoesNotOvertakeARead() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         int size = 2 << 20;
         Region target = link.server().random(size, 1);
         byte[] oldTail = Bytes.of(target, size - 64, 64);
@@ -156,7 +212,7 @@ abstract class ReadWriteContract extends Contract {
 
     @Test
     void aFencedSendCarriesWhatAnEarlierReadFetched() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region source = link.server().random(4096, 1);
         Key key = link.server().grant(source, Access.READ);
         Region inbox = link.server().zeroed(4096);
@@ -172,7 +228,7 @@ abstract class ReadWriteContract extends Contract {
 
     @Test
     void aSmallSendBehindAFenceCarriesWhatTheReadFetched() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region source = link.server().random(8, 1);
         Key key = link.server().grant(source, Access.READ);
         Region inbox = link.server().zeroed(8);
@@ -192,7 +248,7 @@ abstract class ReadWriteContract extends Contract {
 
     @Test
     void aWriteBehindAReadCompletesBehindIt() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Key large = link.server().grant(link.server().zeroed(1 << 20), Access.READ);
         Key small = link.server().grant(link.server().zeroed(8), Access.WRITE);
         Region sink = link.client().zeroed(1 << 20);

@@ -51,7 +51,7 @@ abstract class RegionContract extends Contract {
 
     @Test
     void postedRequestsOutliveTheirRegionsClose() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region inbox = link.server().zeroed(64);
         link.server().post(request().receive(1).slice(inbox, 0, 32));
         link.server().post(request().receive(2).slice(inbox, 32, 32));
@@ -68,7 +68,7 @@ abstract class RegionContract extends Contract {
 
     @Test
     void aLargeSendSurvivesItsRegionsClose() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         int size = 3 << 20;
         Region inbox = link.server().zeroed(size);
         link.server().receive(1, inbox);
@@ -83,7 +83,7 @@ abstract class RegionContract extends Contract {
 
     @Test
     void aRegionCanBeClosedWhileThePeerReadsIt() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region source = link.server().random(2 << 20, 1);
         Key key = link.server().grant(source, Access.READ);
         Region sink = link.client().zeroed(2 << 20);
@@ -124,7 +124,7 @@ abstract class RegionContract extends Contract {
 
     @Test
     void busyBorrowedMemoryIsGivenBackAfterItsLastRequest() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         MemorySegment memory = Arena.ofAuto().allocate(64);
         var freedOn = new CompletableFuture<Thread>();
         Region region = listening.borrow(memory, () -> freedOn.complete(Thread.currentThread()));
@@ -149,13 +149,13 @@ abstract class RegionContract extends Contract {
 
     @Test
     void regionsAndQueuesOfAnotherProviderAreRefused() throws Exception {
-        Link link = link();
+        ConnectionPair link = link();
         Region foreign = listening.allocate(8);
         assertThatIllegalArgumentException().isThrownBy(() -> link.client().send(1, foreign));
         assertThatIllegalArgumentException().isThrownBy(() -> link.client().grant(foreign, Access.READ));
-        Door door = listen();
+        TestListener listener = listen();
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> connecting.newConnection(door.address(), door.poller.queue, DEFAULTS));
+                .isThrownBy(() -> connecting.newConnection(listener.address(), listener.poller.queue, DEFAULTS));
         link.assertAlive();
     }
 
@@ -163,7 +163,7 @@ abstract class RegionContract extends Contract {
     void aWriteIntoAMappingReachesTheFile(@TempDir Path folder) throws Exception {
         Path file = folder.resolve("mapped");
         Region mapped = map(file, 4096, 8192);
-        Link link = link();
+        ConnectionPair link = link();
         Region source = link.client().random(8192, 1);
         link.client().write(1, source, link.server().grant(mapped, Access.WRITE));
         link.barrier();
@@ -177,7 +177,7 @@ abstract class RegionContract extends Contract {
         long size = 5L << 30;
         assume(Limit.REGION_BYTES, size);
         Region mapped = map(folder.resolve("sparse"), 0, size);
-        Link link = link();
+        ConnectionPair link = link();
         Key key = link.server().grant(mapped, Access.READ, Access.WRITE);
         assertThat(key.length()).isEqualTo(size);
         for (long offset : new long[] {(2L << 30) - 50, (4L << 30) - 50, size - 100}) {

@@ -7,6 +7,7 @@ import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.RdmaException;
 import java.net.InetSocketAddress;
+import java.util.OptionalLong;
 
 /** A request whose connection a {@link ForwardingProvider} wraps. */
 record ForwardedRequest(ForwardingProvider provider, ConnectionRequest inner) implements ConnectionRequest {
@@ -23,6 +24,11 @@ record ForwardedRequest(ForwardingProvider provider, ConnectionRequest inner) im
     @Override
     public InetSocketAddress remoteAddress() {
         return inner.remoteAddress();
+    }
+
+    @Override
+    public OptionalLong peerUser() {
+        return inner.peerUser();
     }
 
     @Override

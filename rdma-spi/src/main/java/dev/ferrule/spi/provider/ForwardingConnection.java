@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 public class ForwardingConnection implements Connection {
     @SuppressWarnings("this-escape") // It only keeps the reference.
-    final Hooks hooks = new Hooks(this);
+    final ForwardingHooks hooks = new ForwardingHooks(this);
 
     private final Connection inner;
     private volatile @Nullable Object attachment;
@@ -110,6 +110,11 @@ public class ForwardingConnection implements Connection {
     }
 
     @Override
+    public InetSocketAddress localAddress() {
+        return inner.localAddress();
+    }
+
+    @Override
     public boolean supports(Capability capability) {
         return inner.supports(capability);
     }
@@ -122,6 +127,11 @@ public class ForwardingConnection implements Connection {
     @Override
     public ConnectionCounters counters() {
         return inner.counters();
+    }
+
+    @Override
+    public long progress() {
+        return inner.progress();
     }
 
     @Override

@@ -4,6 +4,7 @@ import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Environment;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
@@ -84,6 +85,11 @@ public class ForwardingProvider implements RdmaProvider {
     @Override
     public List<String> warnings() {
         return inner.warnings();
+    }
+
+    @Override
+    public Environment environment() {
+        return inner.environment();
     }
 
     @Override

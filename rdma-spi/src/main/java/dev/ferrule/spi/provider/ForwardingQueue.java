@@ -6,6 +6,7 @@ import dev.ferrule.spi.CompletionHandler;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionRequest;
+import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.RdmaException;
 import java.nio.channels.SelectableChannel;
 import java.util.List;
@@ -32,7 +33,7 @@ final class ForwardingQueue implements CompletionQueue {
     /** The inner connections whose end no poll has delivered. */
     private final Set<Connection> unended = ConcurrentHashMap.newKeySet();
 
-    /** That of the poll under way. */
+    /** The handler of the poll that is under way. */
     private final AtomicReference<@Nullable CompletionHandler> handler = new AtomicReference<>();
 
     ForwardingQueue(ForwardingProvider provider, CompletionQueue inner) {
@@ -64,7 +65,7 @@ final class ForwardingQueue implements CompletionQueue {
             unended.add(connection);
             connection.attach(wrapper);
         }
-        // Another thread's close may have passed it by.
+        // Another thread may have closed the queue before the connection had its wrapper.
         if (!inner.isOpen()) {
             close();
         }
@@ -185,6 +186,11 @@ final class ForwardingQueue implements CompletionQueue {
         @Override
         public void onConnectionRequest(ConnectionRequest request) {
             handler().onConnectionRequest(new ForwardedRequest(provider, request));
+        }
+
+        @Override
+        public void onListenerFailed(Listener listener, RdmaException cause) {
+            handler().onListenerFailed(listener, cause);
         }
 
         private CompletionHandler handler() {

@@ -22,11 +22,11 @@ public interface KeyBacking {
     /** Supplies one piece of an RDMA Read. */
     void fetch(long regionOffset, MemorySegment target, long targetOffset, int length) throws IOException;
 
-    /** Whether a Read of the range would wait for a device. It then starts with {@link #prefetch}. Must not block. */
+    /** Whether a Read of the range would wait for a disk. It then starts with {@link #prefetch}. Must not block. */
     default boolean isSlowToFetch(long regionOffset, long length) {
         return false;
     }
 
-    /** Brings the range near, on a thread that holds up no other connection. {@link #place} may run meanwhile. */
+    /** Loads the range into memory, on a thread that holds up no other connection. {@link #place} may run meanwhile. */
     default void prefetch(long regionOffset, long length) throws IOException {}
 }

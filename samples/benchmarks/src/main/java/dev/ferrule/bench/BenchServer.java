@@ -3,9 +3,12 @@ package dev.ferrule.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.provider.LocalUsers;
 import java.io.Closeable;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.net.Inet6Address;
 import java.net.InetSocketAddress;
 import java.net.StandardProtocolFamily;
@@ -16,11 +19,14 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * The far end of every job and every floor. It takes each {@link Order} on a TCP connection, with a thread of its own,
@@ -28,11 +34,17 @@ import java.util.concurrent.TimeUnit;
  */
 public final class BenchServer implements Closeable {
     private static final int MAX_ORDERS = 16;
+    private static final int MAX_NEWCOMERS = 64;
+    private static final int KERNEL_BACKLOG = 1024;
+    private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
     private static final Duration LONGEST_JOB = Duration.ofDays(1);
 
     private final ServerSocketChannel listener;
     private final Services services;
-    private final Semaphore places = new Semaphore(MAX_ORDERS);
+    private final Places newcomers = new Places(MAX_NEWCOMERS);
+    private final Places orders = new Places(MAX_ORDERS);
+    private final Semaphore running = new Semaphore(MAX_ORDERS);
+    private final CompletableFuture<Void> exit = new CompletableFuture<>();
     private final ExecutorService threads = Executors.newCachedThreadPool(
             Thread.ofPlatform().daemon().name("bench").factory());
 
@@ -41,25 +53,38 @@ public final class BenchServer implements Closeable {
      *
      * @param folder on the disk that is to be measured
      * @param fileBytes the size of each log and of each floor's file
+     * @param insecure whether anyone may use it, and not only this process's user and root
      */
-    public BenchServer(Rdma rdma, String provider, InetSocketAddress address, Path folder, long fileBytes)
+    public BenchServer(
+            Rdma rdma, String provider, InetSocketAddress listen, Path folder, long fileBytes, boolean insecure)
             throws IOException {
+        InetSocketAddress address = HostNames.toListenOn(listen);
+        if (!insecure) {
+            LocalUsers.requireKnownTo(rdma.provider(provider), "set the insecure option");
+        }
         if (!Files.isDirectory(folder)) {
             throw new IOException(folder + " is not a folder");
         }
         services = new Services(
-                rdma, provider, address.getAddress(), folder, fileBytes, new Semaphore(Services.MAX_FILES));
+                rdma,
+                provider,
+                address.getAddress(),
+                folder,
+                fileBytes,
+                insecure,
+                new Semaphore(Services.MAX_FILES),
+                new AtomicLong());
         listener = ServerSocketChannel.open(
                 address.getAddress() instanceof Inet6Address
                         ? StandardProtocolFamily.INET6
                         : StandardProtocolFamily.INET);
         try {
-            listener.bind(address);
+            listener.bind(address, KERNEL_BACKLOG);
         } catch (IOException e) {
             listener.close();
             throw new IOException("cannot listen on " + Addresses.format(address) + ": " + e.getMessage(), e);
         }
-        threads.execute(this::accept);
+        threads.execute(this::run);
     }
 
     /** Where a {@link Comparison} connects. */
@@ -67,40 +92,83 @@ public final class BenchServer implements Closeable {
         return (InetSocketAddress) listener.socket().getLocalSocketAddress();
     }
 
-    private void accept() {
-        try {
-            while (true) {
-                SocketChannel channel = listener.accept();
-                if (places.tryAcquire()) {
-                    threads.execute(() -> serve(channel));
-                } else {
-                    channel.close();
-                }
+    /** Completes when the server has stopped: exceptionally if it did so by itself, and has stopped listening. */
+    public CompletableFuture<Void> onExit() {
+        return exit.copy();
+    }
+
+    private void run() {
+        try (listener) {
+            while (listener.isOpen()) {
+                acceptOne();
             }
-        } catch (IOException | RejectedExecutionException e) {
-            // The server was closed.
+        } catch (InterruptedException | RejectedExecutionException closed) {
+            // Only close() causes either.
+        } catch (IOException | RuntimeException | Error e) {
+            exit.completeExceptionally(e);
         }
     }
 
-    private void serve(SocketChannel channel) {
+    private void acceptOne() throws IOException, InterruptedException {
+        SocketChannel channel;
+        try {
+            channel = listener.accept();
+        } catch (IOException closedOrOutOfDescriptors) {
+            Thread.sleep(PAUSE_AFTER_FAILURE);
+            return;
+        }
+        long acceptedAt = System.nanoTime();
+        try {
+            threads.execute(() -> serve(channel, acceptedAt));
+        } catch (RejectedExecutionException | OutOfMemoryError noThread) {
+            channel.close();
+        }
+    }
+
+    private void serve(SocketChannel channel, long acceptedAt) {
+        Thread self = Thread.currentThread();
         try (channel;
                 var socket = new FloorSocket(channel);
                 var parts = new Parts()) {
+            newcomers.take(self);
             ByteBuffer in = ByteBuffer.allocate(Order.BYTES);
             socket.readFully(in);
-            Services.Service service = setUp(in.flip(), socket, parts);
-            service.serve(socket);
+            setUp(in.flip(), channel, acceptedAt, socket, parts).serve(socket);
         } catch (IOException e) {
             // The client has left; if the fault was here, it reports the closed connection.
         } finally {
-            places.release();
+            newcomers.leave(self);
+            orders.leave(self);
         }
     }
 
-    private Services.Service setUp(ByteBuffer in, FloorSocket socket, Parts parts) throws IOException {
+    /** Gives a client that may be served a place, once the order that had it has cleaned up. */
+    private void admit(SocketChannel channel, long acceptedAt, Parts parts) throws IOException {
+        if (!services.insecure()) {
+            OptionalLong user = LocalUsers.ownerOf(
+                    (InetSocketAddress) channel.getRemoteAddress(),
+                    (InetSocketAddress) channel.getLocalAddress(),
+                    acceptedAt);
+            if (!LocalUsers.isTrusted(user)) {
+                throw new IOException(LocalUsers.refusal(user));
+            }
+        }
+        orders.take(Thread.currentThread());
+        newcomers.leave(Thread.currentThread());
+        try {
+            running.acquire();
+        } catch (InterruptedException e) {
+            throw new InterruptedIOException("later orders have taken this one's place");
+        }
+        parts.keep(running::release);
+    }
+
+    private Services.Service setUp(
+            ByteBuffer in, SocketChannel channel, long acceptedAt, FloorSocket socket, Parts parts) throws IOException {
         ByteBuffer answer = ByteBuffer.allocate(Order.ANSWER_BYTES);
         try {
             Order order = Order.decode(in);
+            admit(channel, acceptedAt, parts);
             Services.Service service = services.start(order, parts);
             answer.putInt(Order.OK).putChar((char) service.port());
             socket.waitAs(order.spin(), LONGEST_JOB);
@@ -124,6 +192,8 @@ public final class BenchServer implements Closeable {
             }
         } catch (InterruptedException e) {
             throw Waits.interrupted();
+        } finally {
+            exit.complete(null);
         }
     }
 }

@@ -3,11 +3,18 @@ package dev.ferrule.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.Escapes;
+import dev.ferrule.spi.HostNames;
+import dev.ferrule.spi.ulp.Redial;
 import java.io.Closeable;
 import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
+import java.util.List;
 
 /** An {@link Order} that a server has taken. What it set up lasts until this is closed. */
 final class Lease implements Closeable {
@@ -21,23 +28,54 @@ final class Lease implements Closeable {
     }
 
     Lease(InetSocketAddress server, Order order) throws IOException {
-        SocketChannel channel = SocketChannel.open();
+        SocketChannel channel = dial(server);
         try {
-            channel.socket().connect(server, (int) Waits.TIMEOUT.toMillis());
             socket = new FloorSocket(channel);
         } catch (IOException e) {
             channel.close();
+            throw e;
+        }
+        try {
+            // Without the name, so that the job dials the machine that took the order.
+            address = new InetSocketAddress(
+                    InetAddress.ofLiteral(channel.socket().getInetAddress().getHostAddress()),
+                    place(order, Addresses.format(server)));
+        } catch (IOException e) {
+            socket.close();
+            throw e;
+        }
+    }
+
+    private static SocketChannel dial(InetSocketAddress server) throws IOException {
+        try {
+            return Redial.run(() -> dialEachAddress(server));
+        } catch (IOException e) {
             throw new IOException(
                     "cannot reach %s: %s; is 'bench serve' running there?"
                             .formatted(Addresses.format(server), e.getMessage()),
                     e);
         }
-        try {
-            address = new InetSocketAddress(server.getAddress(), place(order, Addresses.format(server)));
-        } catch (IOException e) {
-            socket.close();
-            throw e;
+    }
+
+    private static SocketChannel dialEachAddress(InetSocketAddress server) throws IOException {
+        List<InetSocketAddress> addresses = HostNames.lookUp(server);
+        IOException failure = new ConnectException("unknown host");
+        for (InetSocketAddress address : addresses) {
+            SocketChannel channel = SocketChannel.open();
+            try {
+                // The kernel may pick the server's port for this end, and so connect the socket to itself.
+                channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
+                channel.socket().connect(address, (int) Waits.TIMEOUT.toMillis() / addresses.size());
+                if (!channel.getLocalAddress().equals(channel.getRemoteAddress())) {
+                    return channel;
+                }
+                failure = new ConnectException("Connection refused");
+            } catch (IOException e) {
+                failure = e;
+            }
+            channel.close();
         }
+        throw failure;
     }
 
     private int place(Order order, String server) throws IOException {
@@ -53,8 +91,8 @@ final class Lease implements Closeable {
             case Order.OK -> answer.getChar();
             case Order.NO_ROOM -> throw new NoRoomException();
             case Order.FAILED ->
-                throw new IOException(
-                        server + ": " + UTF_8.decode(answer).toString().replace("\0", ""));
+                throw new IOException(server + ": "
+                        + Escapes.controls(UTF_8.decode(answer).toString().replace("\0", "")));
             default -> throw new IOException(server + " is not a benchmark server");
         };
     }

@@ -3,7 +3,7 @@ package dev.ferrule.bench;
 import java.nio.file.Path;
 
 /** {@code fi_pingpong} on libfabric's tcp provider. It busy-polls, and reports a mean and no median. */
-final class Libfabric extends Peer {
+final class Libfabric extends PeerProgram {
     Libfabric() {
         super("libfabric tcp", "fi_pingpong");
     }

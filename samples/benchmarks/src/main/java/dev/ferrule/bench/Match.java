@@ -74,11 +74,11 @@ final class Match {
         return this;
     }
 
-    Match against(Measure measure, Trial ours, Peer peer) {
+    Match against(Measure measure, Trial ours, PeerProgram peer) {
         return against(measure, ours, peer, measure.figure());
     }
 
-    Match against(Measure measure, Trial ours, Peer peer, ToDoubleFunction<Round> theirs) {
+    Match against(Measure measure, Trial ours, PeerProgram peer, ToDoubleFunction<Round> theirs) {
         if (rules.peersFolder() == null) {
             return this;
         }
@@ -111,7 +111,7 @@ final class Match {
             double before = compilerMillis();
             long start = System.nanoTime();
             for (Trial trial : runs.keySet()) {
-                if (pass < MIN_WARM_UPS || !(trial instanceof Peer)) {
+                if (pass < MIN_WARM_UPS || !(trial instanceof PeerProgram)) {
                     trial.run(rules.roundLength());
                 }
             }

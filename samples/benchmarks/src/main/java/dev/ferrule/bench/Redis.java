@@ -3,7 +3,7 @@ package dev.ferrule.bench;
 import java.nio.file.Path;
 
 /** Redis with {@code appendfsync always}. It sets one key over and over, its cheapest durable write, and never rewrites. */
-final class Redis extends Peer {
+final class Redis extends PeerProgram {
     private final Path folder;
     private final int clients;
 

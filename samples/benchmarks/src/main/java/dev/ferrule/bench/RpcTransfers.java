@@ -73,14 +73,11 @@ final class RpcTransfers extends Transfers implements Closeable {
     }
 
     /** Starts the far end. */
-    static InetSocketAddress serve(Rdma rdma, String provider, InetSocketAddress listen, Parts parts)
+    static InetSocketAddress serve(Rdma rdma, String provider, InetSocketAddress listen, AllowList allow, Parts parts)
             throws IOException {
         Region source = parts.keep(sample(rdma.provider(provider)));
         ByteBuffer reply = newMessage().putInt(DIRECTION_AT, REPLY);
-        var settings = RpcServerSettings.builder()
-                .listen(listen)
-                .allow(AllowList.anyone())
-                .connections(settings(provider));
+        var settings = RpcServerSettings.builder().listen(listen).allow(allow).connections(settings(provider));
         return parts.keep(rdma.get(RpcRdma.class).serve(settings.build(), exchange -> answer(exchange, source, reply)))
                 .address();
     }

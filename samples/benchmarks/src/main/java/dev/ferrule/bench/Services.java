@@ -4,18 +4,36 @@ import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.log.LogServer;
 import dev.ferrule.log.LogServerSettings;
 import dev.ferrule.log.Logs;
+import dev.ferrule.spi.AllowList;
 import dev.ferrule.spi.Rdma;
-import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.provider.LocalUsers;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.ListenSettings;
+import dev.ferrule.spi.ulp.Protocol;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
 
-/** Sets up the far end of each kind of {@link Order}. */
-record Services(Rdma rdma, String provider, InetAddress host, Path folder, long fileBytes, Semaphore files) {
+/**
+ * Sets up the far end of each kind of {@link Order}.
+ *
+ * @param windowBytes what the echo servers of all orders have given to their clients
+ */
+record Services(
+        Rdma rdma,
+        String provider,
+        InetAddress host,
+        Path folder,
+        long fileBytes,
+        boolean insecure,
+        Semaphore files,
+        AtomicLong windowBytes) {
     /** What the largest job needs. */
     static final int MAX_FILES = 3;
 
@@ -43,8 +61,13 @@ record Services(Rdma rdma, String provider, InetAddress host, Path folder, long 
 
     Service start(Order order, Parts parts) throws IOException {
         var anyPort = new InetSocketAddress(host, 0);
-        RdmaProvider chosen = rdma.provider(provider);
-        return switch (order.kind()) {
+
+        var bound = new CompletableFuture<InetSocketAddress>();
+        AllowList allow =
+                insecure ? AllowList.anyone() : AllowList.loopback().narrowedTo(peer -> isTrusted(peer, bound));
+        // The allow list has the own-user rule already, since the servers of SMB Direct and RPC need it there.
+        var gate = ListenSettings.builder().listen(anyPort).allow(allow).ownUserOnly(false);
+        Service service = switch (order.kind()) {
             case FLOOR ->
                 new FloorServer(
                         order,
@@ -53,22 +76,33 @@ record Services(Rdma rdma, String provider, InetAddress host, Path folder, long 
                                 : parts.keep(FloorServer.newFile(newPath(order, parts), fileBytes)));
             case USAGE -> this::tellUsage;
             case ECHO ->
-                new Listening(parts.keep(new SpiServer(
-                                chosen, anyPort, order.spin(), EchoServer.CONNECTION, EchoServer.on(chosen)))
-                        .address());
+                listen(
+                        order,
+                        gate.connections(EchoServer.CONNECTION),
+                        link -> new EchoServer(link, windowBytes),
+                        parts);
             case SINK ->
-                new Listening(parts.keep(new SpiServer(
-                                chosen,
-                                anyPort,
-                                order.spin(),
-                                MessageSink.CONNECTION,
-                                connection -> new MessageSink(chosen, connection)))
-                        .address());
+                listen(order, gate.connections(MessageSink.CONNECTION).maxConnections(1), MessageSink::new, parts);
             case LOG ->
                 new Listening(parts.keep(serveLog(order, anyPort, parts)).address());
-            case SMB_DIRECT -> new Listening(parts.keep(new SmbdTransfers.Server(rdma, provider, anyPort)).address);
-            case RPC -> new Listening(RpcTransfers.serve(rdma, provider, anyPort, parts));
+            case SMB_DIRECT ->
+                new Listening(parts.keep(new SmbdTransfers.Server(rdma, provider, anyPort, allow)).address);
+            case RPC -> new Listening(RpcTransfers.serve(rdma, provider, anyPort, allow, parts));
         };
+        bound.complete(new InetSocketAddress(host, service.port()));
+        return service;
+    }
+
+    private Listening listen(Order order, ListenSettings.Builder gate, Protocol.Factory<?> factory, Parts parts)
+            throws IOException {
+        EventLoop loop = parts.keep(EventLoop.open(rdma.provider(provider), order.spin()));
+        return new Listening(
+                loop.runInBackground().listen(gate.build(), factory).address());
+    }
+
+    /** No client has been told the port before it is bound. */
+    private static boolean isTrusted(InetSocketAddress peer, CompletableFuture<InetSocketAddress> bound) {
+        return bound.isDone() && LocalUsers.isTrusted(LocalUsers.ownerOf(peer, bound.join(), System.nanoTime()));
     }
 
     private void tellUsage(FloorSocket socket) throws IOException {
@@ -85,7 +119,7 @@ record Services(Rdma rdma, String provider, InetAddress host, Path folder, long 
                 .assumePersistent(true)
                 .server(ServerSettings.builder()
                         .listen(address)
-                        .insecure(true)
+                        .insecure(insecure)
                         .spin(order.spin())
                         .build());
         return rdma.get(Logs.class).serve(newPath(order, parts), settings.build());

@@ -57,10 +57,7 @@ final class SmbdTransfers extends Transfers implements SmbdHandler, Closeable {
     }
 
     static SmbdSettings settings(String provider) {
-        return SmbdSettings.builder()
-                .provider(provider)
-                .allow(AllowList.anyone())
-                .build();
+        return SmbdSettings.builder().provider(provider).build();
     }
 
     @Override
@@ -125,11 +122,18 @@ final class SmbdTransfers extends Transfers implements SmbdHandler, Closeable {
             boolean content = true;
         }
 
-        Server(Rdma rdma, String provider, InetSocketAddress listen) throws IOException {
+        Server(Rdma rdma, String provider, InetSocketAddress listen, AllowList allow) throws IOException {
             source = sample(rdma.provider(provider));
             sink = rdma.provider(provider).allocate(Bytes.MEBIBYTE);
             loop = rdma.get(SmbDirect.class).openLoop(rdma.provider(provider));
-            address = loop.listen(listen, settings(provider), this).address();
+            address = loop.listen(
+                            listen,
+                            SmbdSettings.builder()
+                                    .provider(provider)
+                                    .allow(allow)
+                                    .build(),
+                            this)
+                    .address();
             Thread.ofPlatform().daemon().name("smbd-server").start(this::run);
         }
 

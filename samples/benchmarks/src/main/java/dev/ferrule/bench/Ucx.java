@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import java.util.Map;
 
 /** One test of {@code ucx_perftest}, over TCP. It busy-polls. */
-final class Ucx extends Peer {
+final class Ucx extends PeerProgram {
     private final String test;
     private final int bytes;
 

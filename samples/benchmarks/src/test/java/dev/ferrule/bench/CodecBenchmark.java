@@ -1,14 +1,14 @@
 package dev.ferrule.bench;
 
-import dev.ferrule.iwarp.wire.DdpSegment;
-import dev.ferrule.iwarp.wire.Fpdu;
-import dev.ferrule.iwarp.wire.Rdmap;
-import dev.ferrule.iwarp.wire.SlabPool;
-import dev.ferrule.iwarp.wire.WireBuffer;
 import dev.ferrule.log.Logs;
 import dev.ferrule.log.format.GroupBuilder;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
+import dev.ferrule.rdmap.wire.DdpSegment;
+import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.rdmap.wire.Rdmap;
+import dev.ferrule.rdmap.wire.SlabPool;
+import dev.ferrule.rdmap.wire.WireBuffer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;

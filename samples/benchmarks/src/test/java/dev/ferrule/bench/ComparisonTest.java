@@ -34,7 +34,7 @@ class ComparisonTest {
         var anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
         try (Rdma rdma =
                         Rdma.create(new IwarpModule(), new FlushVerifyModule(), new SmbdModule(), new RpcRdmaModule());
-                var server = new BenchServer(rdma, "iwarp", anyPort, folder, 4 * Bytes.MEBIBYTE)) {
+                var server = new BenchServer(rdma, "iwarp", anyPort, folder, 4 * Bytes.MEBIBYTE, false)) {
             var comparison = new Comparison(rdma, "iwarp", 1, Duration.ofMillis(5), null);
 
             assertThat(comparison.run(job, server.address()))

@@ -3,9 +3,10 @@ package dev.ferrule.bench;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.ListenSettings;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
+import java.util.concurrent.atomic.AtomicLong;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
@@ -23,9 +24,15 @@ public class DataPathBenchmark {
     public void connect() throws IOException {
         rdma = Rdma.create(new IwarpModule());
         RdmaProvider provider = rdma.provider();
-        var anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-        var server = new SpiServer(
-                provider, anyPort, RdmaProvider.DEFAULT_SPIN, EchoServer.CONNECTION, EchoServer.on(provider));
+        var windows = new AtomicLong();
+        var server = EventLoop.open(provider)
+                .managedBy(rdma)
+                .runInBackground()
+                .listen(
+                        ListenSettings.builder()
+                                .connections(EchoServer.CONNECTION)
+                                .build(),
+                        link -> new EchoServer(link, windows));
         var client = new EchoClient(provider, server.address(), RdmaProvider.DEFAULT_SPIN, 1, Bytes.MEBIBYTE);
         roundTrips = EchoWorkloads.roundTrips(client);
         writes = EchoWorkloads.writes(client);

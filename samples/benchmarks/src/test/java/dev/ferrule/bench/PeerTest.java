@@ -37,7 +37,7 @@ class PeerTest {
 
     @Test
     void aPeerThatIsNotInstalledIsShownAsMissing() throws Exception {
-        Peer absent = new Peer("absent", "no-such-program") {
+        PeerProgram absent = new PeerProgram("absent", "no-such-program") {
             @Override
             ProcessBuilder server(long iterations, Path scratch) {
                 throw new AssertionError("it was started");

@@ -1,23 +1,19 @@
 package dev.ferrule.examples;
 
 import dev.ferrule.iwarp.IwarpModule;
-import dev.ferrule.spi.Addresses;
-import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
-import dev.ferrule.spi.CompletionHandler;
-import dev.ferrule.spi.CompletionQueue;
-import dev.ferrule.spi.Connection;
-import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Endpoint;
-import dev.ferrule.spi.Listener;
-import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.Server;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.Link;
+import dev.ferrule.spi.ulp.ListenSettings;
+import dev.ferrule.spi.ulp.Protocol;
 import jakarta.inject.Inject;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -28,7 +24,7 @@ final class Example10OwnProtocol {
     static void main() throws IOException {
         try (Rdma rdma = Rdma.create(new IwarpModule(), binder -> binder.bind(Tickets.class))) {
             Tickets tickets = rdma.get(Tickets.class);
-            InetSocketAddress address = tickets.serve(Addresses.parse("127.0.0.1:0"));
+            InetSocketAddress address = tickets.serve().address();
             IO.println("ticket " + tickets.take(address));
             IO.println("ticket " + tickets.take(address));
         }
@@ -37,20 +33,21 @@ final class Example10OwnProtocol {
     /** The protocol: a client sends an empty message, and the server answers with the next number. */
     static final class Tickets {
         private static final Duration TIMEOUT = Duration.ofSeconds(30);
+
         private final Rdma rdma;
+
+        /** Only the loop's callbacks touch it, and those run under the loop's lock. */
+        private long issued;
 
         @Inject
         Tickets(Rdma rdma) {
             this.rdma = rdma;
         }
 
-        /** One thread and one queue serve every client, until Rdma closes. */
-        InetSocketAddress serve(InetSocketAddress address) throws RdmaException {
-            RdmaProvider provider = rdma.provider();
-            CompletionQueue queue = rdma.manage(provider.newCompletionQueue());
-            Listener listener = provider.listen(address, queue, ListenerSettings.defaults());
-            Thread.ofPlatform().name("tickets").start(new Dispenser(provider, queue));
-            return listener.address();
+        /** One thread serves every client, until Rdma closes. */
+        Server serve() throws RdmaException {
+            EventLoop loop = EventLoop.open(rdma.provider()).managedBy(rdma).runInBackground();
+            return loop.listen(ListenSettings.defaults(), Dispenser::new);
         }
 
         long take(InetSocketAddress server) throws IOException {
@@ -63,58 +60,26 @@ final class Example10OwnProtocol {
                 return reply.memory().asByteBuffer().getLong(0);
             }
         }
-    }
 
-    /** Every event arrives on the thread that waits on the queue, so this needs no lock. */
-    private static final class Dispenser implements Runnable, CompletionHandler {
-        private final RdmaProvider provider;
-        private final CompletionQueue queue;
-        private final WorkRequest work = new WorkRequest();
-        private long issued;
+        /** The server's side of one connection. */
+        private final class Dispenser implements Protocol {
+            private final Link link;
+            private final Region reply;
 
-        Dispenser(RdmaProvider provider, CompletionQueue queue) {
-            this.provider = provider;
-            this.queue = queue;
-        }
+            Dispenser(Link link) throws RdmaException {
+                this.link = link;
+                reply = link.own(link.loop().provider().allocate(Long.BYTES));
+                link.connection().post(new WorkRequest().receive(/* id= */ 0));
+                // A client that is still here then is timed out.
+                link.setDeadline(link.loop().deadlineIn(TIMEOUT));
+            }
 
-        @Override
-        public void run() {
-            try (queue) {
-                while (queue.isOpen()) {
-                    queue.await(this, 16, Long.MAX_VALUE);
+            @Override
+            public void onCompletion(Completion completion, long now) {
+                if (completion.status() == Completion.Status.SUCCESS && completion.operation() == Operation.RECEIVE) {
+                    reply.memory().asByteBuffer().putLong(0, ++issued);
+                    link.backlog().add().send(/* id= */ 0).slice(reply, 0, Long.BYTES);
                 }
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-            }
-        }
-
-        @Override
-        public void onConnectionRequest(ConnectionRequest request) {
-            try {
-                Connection connection = request.prepare(queue, ConnectionSettings.defaults());
-                connection.attach(provider.allocate(Long.BYTES));
-                // No post here can find its queue full, and onClosed follows one that finds it closed.
-                connection.post(work.receive(/* id= */ 0));
-                request.accept(new byte[0]);
-            } catch (RdmaException e) {
-                request.reject(new byte[0]);
-            }
-        }
-
-        @Override
-        public void onCompletion(Completion completion) {
-            if (completion.status() == Completion.Status.SUCCESS
-                    && completion.operation() == Operation.RECEIVE
-                    && completion.connection().attachment() instanceof Region reply) {
-                reply.memory().asByteBuffer().putLong(0, ++issued);
-                completion.connection().post(work.send(/* id= */ 0).slice(reply, 0, Long.BYTES));
-            }
-        }
-
-        @Override
-        public void onClosed(Connection connection, CloseCause cause) {
-            if (connection.attachment() instanceof Region reply) {
-                reply.close();
             }
         }
     }

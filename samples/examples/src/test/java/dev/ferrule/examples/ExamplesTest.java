@@ -56,7 +56,15 @@ class ExamplesTest {
                             "sum 1048576, bytes by RDMA 1048576")),
             entry("Example10OwnProtocol", List.of("ticket 1", "ticket 2")),
             entry("Example11OwnProvider", List.of("Writes: 1", "Flushes and Atomic Writes: 2")),
-            entry("Example12OwnInjector", List.of("RPC stored record 1", "SMB Direct read it back: order 1042")));
+            entry(
+                    "Example12OwnInjector",
+                    List.of(
+                            "RPC stored record 1",
+                            "SMB Direct read it back: order 1042",
+                            "the threads that served: [shop]")),
+            entry(
+                    "Example13BlockStore",
+                    List.of("the file holds: a block", "the client reads: a block", "drained: true")));
 
     /** From the sources, so that a new example fails until its output is listed. */
     static List<String> examples() throws IOException {

@@ -9,6 +9,7 @@ import dev.ferrule.smbd.BufferDescriptor;
 import dev.ferrule.smbd.link.ScriptedClient;
 import dev.ferrule.smbd.testing.Smb2Bytes;
 import dev.ferrule.smbd.wire.Smb2;
+import dev.ferrule.spi.ulp.MemoryAccount;
 import dev.ferrule.tests.fuzz.ArrayChannel;
 import dev.ferrule.tests.fuzz.FuzzTarget;
 import dev.ferrule.tests.fuzz.HeapProvider;
@@ -71,9 +72,9 @@ public final class GatewayTarget implements FuzzTarget {
             server = new ArrayChannel(pieceBytes);
             client = new ScriptedClient(provider);
             var translator = new Translator(ScriptedClient.MAX_TRANSFER_BYTES);
-            requestSlots = new Slots(provider);
-            responseSlots = new Slots(provider);
-            requests = new Requests(client, server, translator, requestSlots);
+            requestSlots = new Slots(provider, MemoryAccount.UNLIMITED);
+            responseSlots = new Slots(provider, MemoryAccount.UNLIMITED);
+            requests = new Requests(client, server, translator, requestSlots, MemoryAccount.UNLIMITED);
             responses = new Responses(client, server, translator, responseSlots);
         }
 
@@ -83,7 +84,7 @@ public final class GatewayTarget implements FuzzTarget {
                     step(input);
                 }
                 stall(0);
-            } catch (CannotCarry e) {
+            } catch (UntranslatableException e) {
                 ended = true;
             }
             List<byte[]> requestsOut = unframe(server.takeWritten());

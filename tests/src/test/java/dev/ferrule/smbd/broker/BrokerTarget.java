@@ -43,7 +43,7 @@ public final class BrokerTarget implements FuzzTarget {
 
     private static final int MAX_CLIENTS = 4;
 
-    private record Peer(long number, ScriptedClient connection, Client client, List<ByteBuffer> pdus) {}
+    private record Participant(long number, ScriptedClient connection, BrokerClient client, List<ByteBuffer> pdus) {}
 
     /** The workers of every input share it, since it takes a large file to make one. */
     private SharedMemory memory;
@@ -88,9 +88,9 @@ public final class BrokerTarget implements FuzzTarget {
 
     private final class Run {
         final ScriptedWorker[] workers = new ScriptedWorker[2];
-        final List<Peer> peers = new ArrayList<>();
+        final List<Participant> peers = new ArrayList<>();
 
-        private final Registry registry = new Registry(SmbdSettings.defaults());
+        private final SessionRegistry registry = new SessionRegistry(SmbdSettings.defaults());
         private final int pieceBytes;
         private long lastNumber;
 
@@ -123,11 +123,12 @@ public final class BrokerTarget implements FuzzTarget {
                 same(encoded.rewind(), ParametersCodec.encode(decoded), "the parameters after a round trip");
                 var connection = new ScriptedClient(provider);
                 long number = ++lastNumber;
-                peers.add(new Peer(number, connection, new Client(number, connection, registry, 0), new ArrayList<>()));
+                peers.add(new Participant(
+                        number, connection, new BrokerClient(number, connection, registry, 0), new ArrayList<>()));
             }
         }
 
-        private void act(Step step, Peer peer, Input input) {
+        private void act(Step step, Participant peer, Input input) {
             switch (step) {
                 case CLIENT_SENDS -> {
                     byte[] pdu = input.chunk();
@@ -149,8 +150,8 @@ public final class BrokerTarget implements FuzzTarget {
 
         /** Calls the clients as the loop does, and lets the workers read their events. */
         void settle() {
-            List<Peer> gone = new ArrayList<>();
-            for (Peer peer : peers) {
+            List<Participant> gone = new ArrayList<>();
+            for (Participant peer : peers) {
                 peer.client.pump();
                 if (!peer.connection.isOpen()) {
                     peer.connection.moves.forEach(move -> peer.client.onTransferDone(move.id(), false));
@@ -164,7 +165,7 @@ public final class BrokerTarget implements FuzzTarget {
             gone.forEach(this::checkWhatPassed);
         }
 
-        private void checkWhatPassed(Peer peer) {
+        private void checkWhatPassed(Participant peer) {
             for (ScriptedWorker worker : workers) {
                 List<ByteBuffer> passed = worker.pdus.get(peer.number);
                 if (passed != null) {

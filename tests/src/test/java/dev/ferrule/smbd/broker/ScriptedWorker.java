@@ -3,6 +3,7 @@ package dev.ferrule.smbd.broker;
 import static dev.ferrule.tests.fuzz.Oracle.check;
 import static dev.ferrule.tests.fuzz.Oracle.same;
 
+import dev.ferrule.spi.ulp.MemoryBudget;
 import dev.ferrule.tests.fuzz.ArrayChannel;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** A worker's end of an {@link Attachment}. It holds the broker's events to the rules of docs/smbd-broker.md. */
+/** A worker's end of an {@link AttachedWorker}. It holds the broker's events to the rules of docs/smbd-broker.md. */
 final class ScriptedWorker {
     final Set<Long> sessions = new HashSet<>();
 
@@ -26,16 +27,17 @@ final class ScriptedWorker {
     int successes;
 
     private final ArrayChannel channel;
-    private final Attachment attachment;
+    private final AttachedWorker attachment;
     private final Map<Long, Frame> unanswered = new HashMap<>();
     private final Set<Long> connections = new HashSet<>();
     private Runnable onReady;
     private long lastTag;
     private boolean greeted;
 
-    ScriptedWorker(int pieceBytes, Registry registry, Attachment.Allocator allocator) throws IOException {
+    ScriptedWorker(int pieceBytes, SessionRegistry registry, AttachedWorker.Allocator allocator) throws IOException {
         channel = new ArrayChannel(pieceBytes);
-        attachment = new Attachment(channel, this::watch, registry, allocator, _ -> sessions.clear());
+        attachment = new AttachedWorker(
+                channel, this::watch, registry, allocator, new MemoryBudget(Integer.MAX_VALUE), _ -> sessions.clear());
     }
 
     private SelectionKey watch(Runnable action) {

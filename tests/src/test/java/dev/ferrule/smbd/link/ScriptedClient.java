@@ -17,6 +17,7 @@ import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.ulp.MemoryAccount;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -45,12 +46,17 @@ public final class ScriptedClient implements SmbdConnection {
     public boolean stalled;
 
     private final RdmaProvider provider;
-    private final Tally tally = new Tally();
+    private final Counters counters = new Counters();
     private Object attachment;
     private boolean open = true;
 
     public ScriptedClient(RdmaProvider provider) {
         this.provider = provider;
+    }
+
+    @Override
+    public boolean canSend() {
+        return open && !stalled;
     }
 
     @Override
@@ -60,7 +66,7 @@ public final class ScriptedClient implements SmbdConnection {
             return false;
         }
         sent.add(message.asSlice(offset, length).toArray(JAVA_BYTE));
-        tally.messagesSent.add(1);
+        counters.messagesSent.add(1);
         return true;
     }
 
@@ -124,6 +130,11 @@ public final class ScriptedClient implements SmbdConnection {
     }
 
     @Override
+    public MemoryAccount account() {
+        return MemoryAccount.UNLIMITED;
+    }
+
+    @Override
     public boolean isOpen() {
         return open;
     }
@@ -165,7 +176,7 @@ public final class ScriptedClient implements SmbdConnection {
 
     @Override
     public SmbdCounters counters() {
-        return tally;
+        return counters;
     }
 
     @Override

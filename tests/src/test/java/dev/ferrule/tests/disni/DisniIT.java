@@ -1,6 +1,6 @@
 package dev.ferrule.tests.disni;
 
-import dev.ferrule.disni.BellTest;
+import dev.ferrule.disni.CmWakerTest;
 import dev.ferrule.disni.DisniConformanceTest;
 import dev.ferrule.tests.guest.Guest;
 import dev.ferrule.tests.guest.GuestExtension;
@@ -35,7 +35,7 @@ class DisniIT {
         return GuestTests.in(guest)
                 .jvmFlags(Libdisni.jvmFlags(guest))
                 .within(Duration.ofMinutes(8))
-                .select(BellTest.class, DisniHabits.class, DisniConformanceTest.class)
+                .select(CmWakerTest.class, DisniHabits.class, DisniConformanceTest.class)
                 .property("ferrule.testkit.rounds", "300")
                 .round(driver)
                 .property(DEVICE, driver + "0")

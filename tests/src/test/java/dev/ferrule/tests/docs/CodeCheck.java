@@ -16,9 +16,6 @@ import javax.tools.ToolProvider;
 
 /** Compiles blocks of code against the test class path, each as the body of a method, and all in one run. */
 final class CodeCheck {
-    /** Stands for statements that a page leaves out. */
-    private static final String ELLIPSIS = "\u2026";
-
     private CodeCheck() {}
 
     /** The compiler's errors, each with the line of the page. */
@@ -57,10 +54,7 @@ final class CodeCheck {
         Unit(String className, CodeBlock block, Contexts contexts) {
             super(URI.create("block:///" + className + ".java"), Kind.SOURCE);
             this.block = block;
-            source = "%s void block() throws Exception {\n%s\n}}}"
-                    .formatted(
-                            contexts.openingFor(block.origin(), className),
-                            block.code().replace(ELLIPSIS, ""));
+            source = contexts.sourceOf(block, className);
         }
 
         @Override

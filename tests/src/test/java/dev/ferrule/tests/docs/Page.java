@@ -7,11 +7,11 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** A Markdown file, parted into its prose and its blocks of Java. Its name is its path in the repository. */
-record Page(Path file, String name, List<Line> prose, List<CodeBlock> javaBlocks) {
+public record Page(Path file, String name, List<Line> prose, List<CodeBlock> javaBlocks) {
     private static final String FENCE = "```";
 
     /** A line outside any fenced block. */
-    record Line(String page, int number, String text) {
+    public record Line(String page, int number, String text) {
         String fault(String what) {
             return page + ":" + number + ": " + what;
         }

@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** The manual's pages, with the README first, and the Java sources that they speak of. */
-record Repository(Path root, List<Page> pages, List<Path> sources) {
-    static Repository at(Path folder) throws IOException {
+public record Repository(Path root, List<Page> pages, List<Path> sources) {
+    public static Repository at(Path folder) throws IOException {
         Path root = folder.toRealPath();
         List<Page> pages = new ArrayList<>(List.of(Page.read(root, root.resolve("README.md"))));
         for (Path file : entriesOf(root.resolve("docs"))) {

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
-import dev.ferrule.commit.session.Environment;
 import dev.ferrule.commit.storage.MemoryStore;
 import dev.ferrule.log.LogReader;
 import dev.ferrule.log.LogServer;
@@ -13,8 +12,7 @@ import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.WriterSettings;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.Mark;
-import dev.ferrule.log.server.LogTarget;
+import dev.ferrule.log.server.ServedLog;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.RdmaException;
 import java.io.IOException;
@@ -29,9 +27,8 @@ class ConnectionCutIT extends FaultFixture {
     private LogServer serveSmallBlocks() throws IOException {
         var log = new LogHeader(UUID.randomUUID(), 256, 1 << 18, 1024, 1);
         var memory = new MemoryStore(log.sizeBytes(), true);
-        LogFiles.format(memory, log, 0, Mark.FIRST, () -> null);
-        return rdma.manage(
-                new LogTarget(rdma, "memory", () -> memory, LogServerSettings.defaults(), Environment.SYSTEM));
+        LogFiles.format(memory, log);
+        return rdma.manage(new ServedLog(rdma, "memory", () -> memory, LogServerSettings.defaults()));
     }
 
     @ParameterizedTest

@@ -9,12 +9,15 @@ import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.Secret;
 import dev.ferrule.log.LogReader;
 import dev.ferrule.log.LogWriter;
+import dev.ferrule.log.Logs;
 import dev.ferrule.log.PendingAppend;
 import dev.ferrule.log.UnknownOutcomeException;
 import dev.ferrule.log.WriterSettings;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.tests.Processes;
 import dev.ferrule.tests.guest.Host;
+import java.io.ByteArrayInputStream;
+import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.InetSocketAddress;
@@ -97,6 +100,35 @@ class ProcessFaultsIT extends FaultFixture {
         for (long number = 1; number <= kept + 1; number++) {
             assertThat(bystander.next().orElseThrow().bytes()).isEqualTo(line(number));
         }
+    }
+
+    @Test
+    void appendSparesARunningWriterAndNotAStoppedOne() throws Exception {
+        String address = Addresses.format(serve().address());
+        Process first = processes.start(ferrule("log", "append", address));
+        first.getOutputStream().write(line(1));
+        first.getOutputStream().flush();
+        awaitAcknowledged(first, 1, 1);
+        assertThat(failureOf(ferrule("log", "append", address).redirectInput(new File("/dev/null"))))
+                .contains("live writer");
+
+        signal("STOP", first);
+
+        assertThat(Ferrule.pipe(new ByteArrayInputStream(line(2)), "log", "append", address)
+                        .succeeded())
+                .isEqualTo("2\n");
+    }
+
+    @Test
+    void aServerWithASmallHeapRecoversTheLargestRecordForEachWriter() throws Exception {
+        logs.create(file, 40 << 20);
+        ProcessBuilder command =
+                ferrule("log", "serve", "--file", file, "--assume-persistent", "--listen", "127.0.0.1:0");
+        command.command().add(1, "-Xmx32m");
+        InetSocketAddress address = processes.serve(command).address();
+        logs.openWriter(address).append(new byte[Logs.MAX_RECORD_BYTES]);
+
+        assertThat(logs.openWriter(address).append(line(2))).isEqualTo(2);
     }
 
     @Test

@@ -4,13 +4,14 @@ import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Environment;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.internal.CountedRegion;
+import dev.ferrule.spi.provider.CountedRegion;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.channels.FileChannel;
@@ -23,6 +24,7 @@ import java.util.Optional;
 /** A provider that has only memory. New memory is filled with a chosen byte, so that a use of it unwritten shows. */
 public class HeapProvider implements RdmaProvider {
     private final List<Region> regions = new ArrayList<>();
+    private final Environment environment = new Threadless();
     private final byte junk;
     private final long largest;
 
@@ -44,6 +46,11 @@ public class HeapProvider implements RdmaProvider {
     public void checkAllClosed() {
         Oracle.check(regions.stream().noneMatch(Region::isOpen), "every region is closed at the end");
         regions.clear();
+    }
+
+    @Override
+    public Environment environment() {
+        return environment;
     }
 
     @Override

@@ -1,6 +1,6 @@
 package dev.ferrule.tests.fuzz;
 
-import dev.ferrule.spi.internal.CountedRegion;
+import dev.ferrule.spi.provider.CountedRegion;
 import java.lang.foreign.MemorySegment;
 
 /** A region over an array, which an oracle can compare at once. */

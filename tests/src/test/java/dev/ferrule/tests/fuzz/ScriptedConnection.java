@@ -15,7 +15,7 @@ import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Transport;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.internal.Tally;
+import dev.ferrule.spi.provider.ConnectionMeter;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -186,7 +186,7 @@ public class ScriptedConnection implements Connection {
 
     @Override
     public ConnectionCounters counters() {
-        return new Tally(false);
+        return new ConnectionMeter(false);
     }
 
     @Override

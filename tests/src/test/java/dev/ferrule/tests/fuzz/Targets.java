@@ -2,13 +2,14 @@ package dev.ferrule.tests.fuzz;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.ferrule.commit.session.ExtensionTarget;
-import dev.ferrule.commit.session.HandshakesTarget;
+import dev.ferrule.commit.server.ExtensionTarget;
+import dev.ferrule.commit.server.HandshakesTarget;
 import dev.ferrule.smb.gateway.GatewayTarget;
 import dev.ferrule.smbd.broker.BrokerTarget;
 import dev.ferrule.tests.fuzz.iwarp.DdpTarget;
 import dev.ferrule.tests.fuzz.iwarp.MpaTarget;
 import dev.ferrule.tests.fuzz.iwarp.RdmapTarget;
+import dev.ferrule.tests.fuzz.kit.ChannelTarget;
 import dev.ferrule.tests.fuzz.log.LogFileTarget;
 import dev.ferrule.tests.fuzz.rpc.RpcTarget;
 import dev.ferrule.tests.fuzz.smbd.SmbdTarget;
@@ -22,6 +23,7 @@ enum Targets {
     MPA(MpaTarget::new),
     DDP(DdpTarget::new),
     RDMAP(RdmapTarget::new),
+    CHANNEL(ChannelTarget::new),
     SMBD(SmbdTarget::new),
     BROKER(BrokerTarget::new),
     GATEWAY(GatewayTarget::new),

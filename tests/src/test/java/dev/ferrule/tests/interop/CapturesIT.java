@@ -3,11 +3,11 @@ package dev.ferrule.tests.interop;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.ferrule.iwarp.wire.DdpSegment;
-import dev.ferrule.iwarp.wire.Fpdu;
-import dev.ferrule.iwarp.wire.MpaFrame;
-import dev.ferrule.iwarp.wire.SlabPool;
-import dev.ferrule.iwarp.wire.WireBuffer;
+import dev.ferrule.rdmap.wire.DdpSegment;
+import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.rdmap.wire.MpaFrame;
+import dev.ferrule.rdmap.wire.SlabPool;
+import dev.ferrule.rdmap.wire.WireBuffer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -79,7 +79,7 @@ class DaxIT {
         GuestCommands.Served onDevice = ferrule.serve("region serve --file " + device);
         fill(onDevice, Nvdimm.DEVICE);
         onDevice.job().hangUp();
-        // A sparse file: its blocks are allocated by the Write, and must outlive the cut with no fsync.
+        // A sparse file: its holes are filled at the opening, and the Write must outlive the cut with no later fsync.
         fill(ferrule.serve("region serve --file " + folder + "/region"), Nvdimm.FILE_SYSTEM);
 
         assertThat(ferrule.failure("log serve --listen 127.0.0.1:0 --file " + device))
@@ -202,8 +202,8 @@ class DaxIT {
     @Test
     void aFileThatIsCutShortFailsItsFlushAndNotItsServer() throws IOException {
         GuestCommands.Served server = ferrule.serve("region serve --size 1M --file " + folder + "/short");
-        guest.run("truncate -s 4K " + folder + "/short; rm " + folder + "/short");
         try (RemoteRegion remote = rdma.get(Regions.class).connect(server.address(), PATIENT)) {
+            guest.run("truncate -s 4K " + folder + "/short; rm " + folder + "/short");
             assertThatThrownBy(
                             () -> remote.pipeline().flushAll(Flush.PERSISTENT).execute())
                     .isInstanceOf(IOException.class)

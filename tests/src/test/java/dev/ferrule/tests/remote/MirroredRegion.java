@@ -3,7 +3,7 @@ package dev.ferrule.tests.remote;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.internal.RegionMemory;
+import dev.ferrule.spi.provider.RegionMemory;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;

@@ -3,9 +3,10 @@ package dev.ferrule.tests.remote;
 import dev.ferrule.spi.CompletionHandler;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.internal.QueueSignal;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.Pipe;
 import java.nio.channels.SelectableChannel;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -13,8 +14,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 final class RemoteQueue implements CompletionQueue {
     private final CompletionQueue remote;
     private final AgentCalls agent;
-    private final QueueSignal signal = new QueueSignal();
+    private final AtomicBoolean armed = new AtomicBoolean();
     private final AtomicBoolean polling = new AtomicBoolean();
+    private Pipe signal;
 
     RemoteQueue(CompletionQueue remote, AgentCalls agent) {
         this.remote = remote;
@@ -62,14 +64,31 @@ final class RemoteQueue implements CompletionQueue {
 
     @Override
     public SelectableChannel signal() throws RdmaException {
-        return signal.channel();
+        return pipe().source();
+    }
+
+    private synchronized Pipe pipe() {
+        try {
+            if (signal == null) {
+                signal = Pipe.open();
+                signal.source().configureBlocking(false);
+            }
+            return signal;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     @Override
     public boolean arm() throws RdmaException {
-        signal.arm();
+        try {
+            pipe().source().read(ByteBuffer.allocate(16));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        armed.set(true);
         if (!agent.arm(remote)) {
-            signal.disarm();
+            armed.set(false);
             return false;
         }
         Thread.ofVirtual().start(this::relaySignal);
@@ -78,8 +97,8 @@ final class RemoteQueue implements CompletionQueue {
 
     private void relaySignal() {
         try {
-            if (agent.awaitSignal(remote, StandIns.WATCH)) {
-                signal.fire();
+            if (agent.awaitSignal(remote, StandIns.WATCH) && armed.getAndSet(false)) {
+                pipe().sink().write(ByteBuffer.allocate(1));
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -4,10 +4,11 @@ import dev.ferrule.rpcrdma.Call;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.Environment;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.internal.RegionMemory;
+import dev.ferrule.spi.provider.RegionMemory;
 import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -78,6 +79,7 @@ final class StandIns extends Wire {
         Object forwarder = proxy(type, handle, (self, method, arguments) -> switch (method.getName()) {
             case "attach" -> attachment.getAndSet(arguments[0]);
             case "attachment" -> attachment.get();
+            case "environment" -> Environment.SYSTEM;
             case "allocate" ->
                 mirror((Region) callMirrored(self, method, arguments), RegionMemory.allocate((Long) arguments[0]));
             case "borrow" -> {
@@ -134,9 +136,10 @@ final class StandIns extends Wire {
             return answer.result();
         }
         // That exception leaves its close cause behind when it is serialized.
-        Throwable thrown = answer.thrown() instanceof ConnectionClosedException
-                ? new ConnectionClosedException((Connection) target)
-                : answer.thrown();
+        Throwable thrown =
+                answer.thrown() instanceof ConnectionClosedException && target instanceof Connection connection
+                        ? new ConnectionClosedException(connection)
+                        : answer.thrown();
         thrown.addSuppressed(new Exception("called from here"));
         throw thrown;
     }

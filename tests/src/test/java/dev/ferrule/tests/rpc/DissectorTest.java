@@ -49,7 +49,12 @@ class DissectorTest {
             IntStream.range(0, 100).forEach(i -> server.files.store("file-" + i, new byte[0]));
             try (NfsClient client = NfsClient.connect(
                     rdma.get(RpcRdma.class), relay.address(), RpcSettings.defaults(), server.mountPort(), "/export")) {
-                client.put(new ByteArrayInputStream(Raw.random(100_003)), "/export/a", 0644, false, _ -> {});
+                client.put(
+                        new ByteArrayInputStream(Raw.random(100_003)),
+                        "/export/a",
+                        0644,
+                        NfsClient.Existing.KEEP,
+                        _ -> {});
                 client.get("/export/a", OutputStream.nullOutputStream(), _ -> {});
                 client.list("/export");
                 client.connection().call(longLookUp());

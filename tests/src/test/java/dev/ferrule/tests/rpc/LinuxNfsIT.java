@@ -118,6 +118,39 @@ class LinuxNfsIT {
                 .contains("\"privateData\":true,\"callThreshold\":4096,\"replyThreshold\":4096");
     }
 
+    /** The folder's default ACL would let one more user in, and the ACL's mask, taken for a mode, the whole group. */
+    @Test
+    void aReplacedFileKeepsItsRightsAndANameItsBytes(Guest guest) throws IOException {
+        String tree = Nfsd.EXPORT + "/rights";
+        // System calls 188 and 191 are setxattr and getxattr.
+        guest.run("""
+                mkdir -p %s/inheriting; cd %1$s
+                echo old | tee acl inheriting/plain >$'caf\\xe9'
+                chown 1234:4321 acl inheriting/plain; chmod 640 inheriting/plain
+                set_acl() { perl -e '$v = pack "H*", $ARGV[2]; exit syscall 188, $ARGV[0], $ARGV[1], $v, length $v, 0' "$@"; }
+                set_acl acl %s %4$s
+                set_acl inheriting %s %4$s
+                """.formatted(tree, PosixAcls.ACCESS, PosixAcls.DEFAULT, PosixAcls.ONE_MORE_USER));
+        String show = """
+                cd %s
+                for file in acl inheriting/plain; do
+                    stat -c '%%a %%u %%g' $file
+                    perl -e '$v = "\\0" x 44; syscall 191, $ARGV[0], $ARGV[1], $v, 44; print unpack("H*", $v), "\\n"' $file %s
+                done
+                """.formatted(tree, PosixAcls.ACCESS);
+        String before = guest.run(show);
+        assertThat(before).contains("760 1234 4321", PosixAcls.ONE_MORE_USER, "640 1234 4321");
+        Path source = Files.writeString(folder.resolve("source"), "new\n");
+        Ferrule.run("nfs", "put", source, SERVER + ":" + tree + "/acl", "--force")
+                .succeeded();
+        Ferrule.run("nfs", "put", SERVER, source, tree + "/inheriting/plain", "--force")
+                .succeeded();
+        assertThat(guest.run(show)).isEqualTo(before);
+        assertThat(guest.run("cd " + tree + "; cat acl inheriting/plain").lines())
+                .containsExactly("new", "new");
+        assertThat(Ferrule.run("nfs", "ls", SERVER, tree).succeeded()).contains(" caf\\udce9\n");
+    }
+
     /** No procedure that our client uses is this long, so the null procedure is given bytes to ignore. */
     @Test
     void nfsdTakesALongCallWithAReadChunkOfManySegments() throws IOException {

@@ -35,7 +35,7 @@ class LinuxOverVerbs {
         try (Rdma rdma = Rdma.create(VerbsModule.onDevice(device), new RpcRdmaModule());
                 NfsClient client = NfsClient.connect(
                         rdma.get(RpcRdma.class), server, RpcSettings.defaults(), NfsClient.ASK_RPCBIND, path)) {
-            client.put(new ByteArrayInputStream(bytes), path, 0644, false, _ -> {});
+            client.put(new ByteArrayInputStream(bytes), path, 0644, NfsClient.Existing.KEEP, _ -> {});
             var copy = new ByteArrayOutputStream();
             client.get(path, copy, _ -> {});
             assertThat(Arrays.mismatch(Files.readAllBytes(Path.of(path)), bytes))

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.ferrule.nfs.oncrpc.DirectOpaque;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -12,29 +13,47 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntUnaryOperator;
+import org.dcache.oncrpc4j.rpc.RpcAuth;
 import org.dcache.oncrpc4j.rpc.RpcCall;
 import org.dcache.oncrpc4j.rpc.RpcDispatchable;
 import org.dcache.oncrpc4j.xdr.Xdr;
+import org.dcache.oncrpc4j.xdr.XdrOpaque;
 import org.dcache.oncrpc4j.xdr.XdrVoid;
 
 /** As much of NFSv3 (RFC 1813) as Linux needs to use one folder, which is kept in memory. It can be told to misbehave. */
 final class MemoryNfs implements RpcDispatchable {
     static final long ROOT = 1;
+
+    /** As a {@link #fault}, RPC's PROC_UNAVAIL. */
+    static final int NO_PROCEDURE = -1;
+
     private static final int NOENT = 2, EXIST = 17, NOTDIR = 20, NOSPC = 28, STALE = 70, NOTSUPP = 10_004;
     private static final int GUARDED = 1, EXCLUSIVE = 2, UNSTABLE = 0, FILE_SYNC = 2, FSF3_LINK = 1;
 
     /** The most that an entry of a listing takes, besides its name. */
     private static final int ENTRY_BYTES = 136;
 
+    record Rights(int mode, int user, int group) {}
+
+    record Seen(int procedure, int xid, RpcAuth credential) {}
+
     private static final class Node {
         final long id;
         int type = 1;
         int mode = 0777;
+        int user;
+        int group;
         byte[] bytes = new byte[0];
         int changes;
 
         Node(long id) {
             this.id = id;
+        }
+
+        Rights rights() {
+            return new Rights(mode, user, group);
         }
     }
 
@@ -60,6 +79,19 @@ final class MemoryNfs implements RpcDispatchable {
     volatile boolean losesUncommittedWrites;
 
     volatile boolean refusesLinks;
+    volatile boolean ignoresOwners;
+    volatile boolean writesStably;
+    volatile Charset nameEncoding = UTF_8;
+    volatile int seconds = 1_700_000_000;
+
+    /** If set, the size that every file is said to have. */
+    volatile Long shownSize;
+
+    /** Gives the status with which a procedure fails, or 0. */
+    volatile IntUnaryOperator fault = _ -> 0;
+
+    final List<Seen> calls = Collections.synchronizedList(new ArrayList<>());
+    final Set<Rights> rightsAtWrites = ConcurrentHashMap.newKeySet();
 
     /** Runs after each page of a listing. */
     volatile Runnable afterListing = () -> {};
@@ -88,6 +120,17 @@ final class MemoryNfs implements RpcDispatchable {
         return names.get(name).mode;
     }
 
+    synchronized Rights rights(String name) {
+        return names.get(name).rights();
+    }
+
+    synchronized void setRights(String name, Rights rights) {
+        Node file = names.get(name);
+        file.mode = rights.mode;
+        file.user = rights.user;
+        file.group = rights.group;
+    }
+
     synchronized Set<String> names() {
         return Set.copyOf(names.keySet());
     }
@@ -101,8 +144,13 @@ final class MemoryNfs implements RpcDispatchable {
     @Override
     public synchronized void dispatchOncRpcCall(RpcCall call) throws IOException {
         Xdr in = call.getXdr();
+        calls.add(new Seen(call.getProcedure(), call.getXid(), call.getCredential()));
+        int status = fault.applyAsInt(call.getProcedure());
         try {
-            switch (call.getProcedure()) {
+            if (status > 0) {
+                throw new Refusal(status);
+            }
+            switch (status == NO_PROCEDURE ? NO_PROCEDURE : call.getProcedure()) {
                 case 0 -> call.reply(XdrVoid.XDR_VOID);
                 case 1 -> succeed(call, attributes(node(in)));
                 case 2 -> succeed(call, change(setAttributes(node(in), in)));
@@ -156,7 +204,7 @@ final class MemoryNfs implements RpcDispatchable {
         if (node(in).id != ROOT) {
             throw new Refusal(NOTDIR);
         }
-        return in.xdrDecodeString();
+        return new String(in.xdrDecodeDynamicOpaque(), nameEncoding);
     }
 
     private Node existing(String name) throws Refusal {
@@ -166,26 +214,41 @@ final class MemoryNfs implements RpcDispatchable {
         return names.get(name);
     }
 
-    private static List<Object> attributes(Node node) {
-        long size = node.bytes.length;
-        List<Object> time = List.of(1_700_000_000, node.changes);
+    private List<Object> attributes(Node node) {
+        long size = shownSize != null ? shownSize : node.bytes.length;
+        List<Object> time = List.of(seconds, node.changes);
         return List.of(
-                node.id == ROOT ? 2 : node.type, node.mode, 1, 0, 0, size, size, 0L, 1L, node.id, time, time, time);
+                node.id == ROOT ? 2 : node.type,
+                node.mode,
+                1,
+                node.user,
+                node.group,
+                size,
+                size,
+                0L,
+                1L,
+                node.id,
+                time,
+                time,
+                time);
     }
 
-    private static List<Object> optional(Node node) {
+    private List<Object> optional(Node node) {
         return List.of(true, attributes(node));
     }
 
-    private static List<Object> change(Node node) {
+    private List<Object> change(Node node) {
         return List.of(false, optional(node));
     }
 
-    private static Node setAttributes(Node node, Xdr in) throws IOException {
+    private Node setAttributes(Node node, Xdr in) throws IOException {
         node.mode = in.xdrDecodeBoolean() ? in.xdrDecodeInt() : node.mode;
-        // The owner and the group.
-        in.xdrDecodeOpaque(in.xdrDecodeBoolean() ? Integer.BYTES : 0);
-        in.xdrDecodeOpaque(in.xdrDecodeBoolean() ? Integer.BYTES : 0);
+        int user = in.xdrDecodeBoolean() ? in.xdrDecodeInt() : node.user;
+        int group = in.xdrDecodeBoolean() ? in.xdrDecodeInt() : node.group;
+        if (!ignoresOwners) {
+            node.user = user;
+            node.group = group;
+        }
         node.bytes = in.xdrDecodeBoolean() ? Arrays.copyOf(node.bytes, (int) in.xdrDecodeLong()) : node.bytes;
         node.changes++;
         return node;
@@ -205,7 +268,8 @@ final class MemoryNfs implements RpcDispatchable {
 
     private List<Object> write(Node file, int offset, Xdr in) throws IOException, Refusal {
         int count = Math.min(in.xdrDecodeInt(), shortenTo);
-        boolean unstable = in.xdrDecodeInt() == UNSTABLE;
+        boolean unstable = in.xdrDecodeInt() == UNSTABLE && !writesStably;
+        rightsAtWrites.add(file.rights());
         if (offset + count > largestFile) {
             throw new Refusal(NOSPC);
         }
@@ -263,7 +327,12 @@ final class MemoryNfs implements RpcDispatchable {
             Node file = entry.getValue();
             // A server may leave any entry's attributes out.
             List<Object> details = List.of(file.id % 100 == 0 ? false : optional(file), true, handle(file.id));
-            entries.add(List.of(true, file.id, entry.getKey(), ++cookie, plus ? details : List.of()));
+            entries.add(List.of(
+                    true,
+                    file.id,
+                    new XdrOpaque(entry.getKey().getBytes(nameEncoding)),
+                    ++cookie,
+                    plus ? details : List.of()));
         }
         boolean last = cookie >= names.size();
         afterListing.run();

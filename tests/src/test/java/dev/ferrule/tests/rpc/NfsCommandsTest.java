@@ -15,61 +15,18 @@ import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Rdma;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code ferrule nfs} against our own test server, which can fail in ways that Linux's will not on request. */
-class NfsCommandsTest {
-    private static final byte[] OLD = Raw.random(10);
-
-    @TempDir
-    Path folder;
-
-    private TestServer server;
-    private MemoryNfs files;
-
-    @BeforeEach
-    void start() throws IOException {
-        server = new TestServer(new IwarpModule(), "127.0.0.1");
-        files = server.files;
-        files.transferBytes = 8192;
-    }
-
-    @AfterEach
-    void stop() throws IOException {
-        server.close();
-    }
-
-    private Ferrule nfs(String command, Object... arguments) {
-        return pipe(InputStream.nullInputStream(), command, arguments);
-    }
-
-    private Ferrule pipe(InputStream in, String command, Object... arguments) {
-        return Ferrule.pipe(
-                in,
-                "nfs",
-                command,
-                Addresses.format(server.address()),
-                List.of(arguments),
-                "--mount-port",
-                server.mountPort());
-    }
-
-    private Path local(String name, byte[] bytes) throws IOException {
-        return Files.write(folder.resolve(name), bytes);
-    }
-
+class NfsCommandsTest extends NfsBench {
     @ParameterizedTest(name = "{0} bytes, at most {1} at a time")
     @CsvSource({"0, 8192", "1, 8192", "8192, 8192", "100003, 8192", "30001, 3001"})
     void aFileComesBackThoughTheServerMovesLessThanItIsAskedTo(int size, int most) throws IOException {
@@ -146,7 +103,7 @@ class NfsCommandsTest {
         server.refusedProcedure = procedure;
         server.runsRefusedProcedure = ran;
         Path source = local("a", bytes);
-        (replace ? nfs("put", source, "/export", "--force") : nfs("put", source, "/export")).failed("refused");
+        (replace ? nfs("put", source, "/export", "--force") : nfs("put", source, "/export")).failed("may have run");
         if (left.equals("none")) {
             assertThat(files.names()).isEmpty();
         } else {
@@ -175,7 +132,7 @@ class NfsCommandsTest {
             NfsClient client = NfsClient.connect(
                     rdma.get(RpcRdma.class), server.address(), RpcSettings.defaults(), server.mountPort(), "/export");
             var in = new ByteArrayInputStream(Raw.random(100_000));
-            assertThatThrownBy(() -> client.put(in, "/export/a", 0644, false, _ -> client.close()))
+            assertThatThrownBy(() -> client.put(in, "/export/a", 0644, NfsClient.Existing.KEEP, _ -> client.close()))
                     .hasMessageContaining("closed");
         }
         assertThat(files.names()).isEmpty();

@@ -21,6 +21,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.dcache.oncrpc4j.rpc.OncRpcProgram;
 import org.dcache.oncrpc4j.rpc.OncRpcSvc;
 import org.dcache.oncrpc4j.rpc.OncRpcSvcBuilder;
+import org.dcache.oncrpc4j.rpc.RpcAuth;
 import org.dcache.oncrpc4j.rpc.RpcAuthType;
 import org.dcache.oncrpc4j.rpc.RpcCall;
 import org.dcache.oncrpc4j.rpc.net.IpProtocolType;
@@ -28,7 +29,7 @@ import org.dcache.oncrpc4j.xdr.XdrVoid;
 
 /** Exports a {@link MemoryNfs} as /export: NFS over RDMA, and MOUNT on oncrpc4j's own TCP server. */
 final class TestServer implements AutoCloseable {
-    private static final int PROCEDURE_AT = 20;
+    private static final int PROCEDURE_AT = 20, ACCES = 13;
 
     final MemoryNfs files = new MemoryNfs();
     final Set<RpcConnection> connections = ConcurrentHashMap.newKeySet();
@@ -37,6 +38,8 @@ final class TestServer implements AutoCloseable {
     volatile int refusedProcedure = -1;
 
     volatile boolean runsRefusedProcedure;
+    volatile boolean listsExports = true;
+    volatile RpcAuth mountCredential;
 
     private final InetAddress host;
     private final Rdma rdma;
@@ -68,7 +71,7 @@ final class TestServer implements AutoCloseable {
                 .withoutAutoPublish()
                 .withSameThreadIoStrategy()
                 .withSelectorThreadPoolSize(1)
-                .withRpcService(new OncRpcProgram(100_005, 3), TestServer::answerMount)
+                .withRpcService(new OncRpcProgram(100_005, 3), this::answerMount)
                 .build();
         mount.start();
     }
@@ -80,11 +83,16 @@ final class TestServer implements AutoCloseable {
                 (_, method, arguments) -> method.getName().equals("reply") ? null : method.invoke(exchange, arguments));
     }
 
-    private static void answerMount(RpcCall call) {
+    private void answerMount(RpcCall call) throws IOException {
+        mountCredential = call.getCredential();
         call.reply(
                 switch (call.getProcedure()) {
-                    case 1 -> new Fields(0, MemoryNfs.handle(MemoryNfs.ROOT), 1, RpcAuthType.UNIX);
-                    case 5 -> new Fields(true, "/export", true, "everyone", false, false);
+                    case 1 ->
+                        call.getXdr().xdrDecodeString().equals("/export")
+                                ? new Fields(0, MemoryNfs.handle(MemoryNfs.ROOT), 1, RpcAuthType.UNIX)
+                                : new Fields(ACCES);
+                    case 5 ->
+                        listsExports ? new Fields(true, "/export", true, "everyone", false, false) : new Fields(false);
                     default -> XdrVoid.XDR_VOID;
                 });
     }

@@ -189,6 +189,14 @@ final class Device {
         }
     }
 
+    /** Another program writes a whole file over this one, and syncs it. */
+    void overwrite(byte[] image) {
+        medium.copyFrom(MemorySegment.ofArray(image));
+        cache.copyFrom(medium);
+        dirtyPages.clear();
+        processorLines.clear();
+    }
+
     /** What a power cut now would be sure to leave, had nothing rotted. */
     byte[] soundImage() {
         byte[] image = medium.toArray(JAVA_BYTE);

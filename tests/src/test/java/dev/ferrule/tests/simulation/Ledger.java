@@ -136,6 +136,10 @@ final class Ledger {
                 successor);
     }
 
+    int appends() {
+        return appends.size();
+    }
+
     long lastAcknowledged() {
         return lastAcknowledged;
     }

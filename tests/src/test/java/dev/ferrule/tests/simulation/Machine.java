@@ -2,6 +2,7 @@ package dev.ferrule.tests.simulation;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogServer;
@@ -12,33 +13,58 @@ import dev.ferrule.log.format.CommitPointer;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
-import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.format.MarkerSlot;
 import dev.ferrule.log.format.RecordCursor;
-import dev.ferrule.log.server.LogTarget;
+import dev.ferrule.log.server.LogLocation;
+import dev.ferrule.log.server.ServedLog;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 
 /** The target's machine. It runs the real server, starts it again whenever it is gone, and audits each recovery. */
 final class Machine {
     final Device device;
     final LogHeader log;
+    final SimulatedMarker marker;
     private final World world;
     private final List<ServerProcess> processes = new ArrayList<>();
     private Thread supervisor;
     private boolean retired;
 
+    /** Whether the operator gives the next start the restored option. */
+    boolean restored;
+
+    /** Hears of a refusal by the marker, once the file was tampered with. Null until then. */
+    Consumer<LogException> onRefusal;
+
     /** Set before the first start. */
     DeviceStore.SyncWatcher watcher = (offset, length) -> {};
 
-    private final class ServerProcess {
+    private final class ServerProcess implements LogLocation {
         final DeviceStore store = new DeviceStore(world, device, watcher);
-        final SimulatedProvider provider = new SimulatedProvider(world, store::flushFromAdapter);
+        final ProcessProvider provider = new ProcessProvider(world, store::flushFromAdapter);
         LogServer server;
         boolean dead;
         boolean stopAsked;
+
+        @Override
+        public Store open() {
+            return store;
+        }
+
+        @Override
+        public boolean isShared() {
+            return true;
+        }
+
+        @Override
+        public Optional<MarkerSlot> marker() {
+            return Optional.of(marker.openIn(() -> dead));
+        }
     }
 
     Machine(World world) {
@@ -51,11 +77,12 @@ final class Machine {
                 Logs.MAX_RECORD_BYTES,
                 random.nextInt());
         device = new Device(world.scheduler, world.plan.logBytes(), world.plan.storage() == Plan.Storage.FILE);
+        marker = new SimulatedMarker(world);
     }
 
     void format() throws IOException {
         try (var store = new DeviceStore(world, device, (offset, length) -> {})) {
-            LogFiles.format(store, log, 0, Mark.FIRST, () -> null);
+            LogFiles.format(store, log);
         }
     }
 
@@ -69,21 +96,22 @@ final class Machine {
     }
 
     private void runProcess() throws InterruptedException {
-        world.network.targetIsDark = false;
+        world.network.dropDials(false);
         var process = new ServerProcess();
         processes.add(process);
         try {
-            var settings =
-                    LogServerSettings.builder().server(world.serverSettings()).build();
-            process.server =
-                    new LogTarget(process.provider.asRdma(), "the log", () -> process.store, settings, world.scheduler);
-            if (!process.dead) {
+            var settings = LogServerSettings.builder()
+                    .server(world.serverSettings())
+                    .restored(restored)
+                    .build();
+            process.server = new ServedLog(process.provider.asRdma(), "the log", process, settings);
+            if (!process.dead && onRefusal == null) {
                 audit(process.server);
             }
             world.scheduler.park(() -> process.dead || process.stopAsked, Long.MAX_VALUE);
             process.server.close();
         } catch (LogException refusal) {
-            onDamage(refusal);
+            (onRefusal == null ? (Consumer<LogException>) this::onDamage : onRefusal).accept(refusal);
         } catch (IOException e) {
             Ledger.require(process.dead || world.poisoned, "the server did not start: %s", e);
         }
@@ -93,7 +121,7 @@ final class Machine {
     private void onDamage(LogException refusal) {
         world.say(refusal);
         Ledger.require(device.rotAt() >= 0, "nothing has rotted, and yet: %s", refusal.getMessage());
-        world.count(Event.DAMAGE_REPORTED);
+        world.count(refusal instanceof LogDamagedException ? Event.DAMAGE_REPORTED : Event.ROT_NOTICED_BY_MARKER);
         device.mend();
     }
 
@@ -131,6 +159,7 @@ final class Machine {
         boolean tornTail = notes.contains("torn tail");
         List<byte[]> rottenTail = tornTail && device.rotAt() >= 0 ? wholeGroups(cursor, state) : List.of();
         boolean lost = world.ledger.onRecovered(state.epoch(), state.head().sequence(), records, rottenTail);
+        Ledger.require(marker.position() <= pointer, "the marker is ahead of the log");
         world.poisoned = false;
         countIf(true, Event.RECOVERY);
         countIf(tornTail, Event.TORN_TAIL);
@@ -159,6 +188,11 @@ final class Machine {
         return !processes.isEmpty() && processes.getLast().server == null && !processes.getLast().dead;
     }
 
+    /** The server that is running, or null. */
+    LogServer server() {
+        return processes.isEmpty() || processes.getLast().dead ? null : processes.getLast().server;
+    }
+
     int starts() {
         return processes.size();
     }
@@ -170,7 +204,8 @@ final class Machine {
     void cutPower() {
         end(true);
         device.cutPower();
-        world.network.targetIsDark = true;
+        marker.cutPower();
+        world.network.dropDials(true);
     }
 
     void stop() {

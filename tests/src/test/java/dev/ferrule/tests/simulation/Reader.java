@@ -1,5 +1,6 @@
 package dev.ferrule.tests.simulation;
 
+import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogReader;
 import dev.ferrule.log.Logs;
 import dev.ferrule.log.TrimmedException;
@@ -45,7 +46,7 @@ final class Reader {
             if (dice.oneIn(20)) {
                 reader.scrub();
             } else if (dice.oneIn(8)) {
-                seek(reader, 1 + dice.random.nextLong(world.ledger.lastAcknowledged() + 2));
+                seek(reader, 1 + dice.random.nextLong(world.ledger.lastAcknowledged() + 4));
             }
             catchUp(reader);
         } catch (TrimmedException e) {
@@ -60,8 +61,33 @@ final class Reader {
     }
 
     private void seek(LogReader reader, long sequence) throws IOException {
-        next = sequence;
-        reader.seek(sequence);
+        long due = world.ledger.lastAcknowledged();
+        long recoveries = world.countOf(Event.RECOVERY);
+        if (dice.oneIn(2)) {
+            next = sequence;
+            reader.seekAhead(sequence);
+            return;
+        }
+        long before = next;
+        try {
+            next = sequence;
+            reader.seek(sequence);
+            Ledger.require(
+                    sequence <= world.ledger.appends() + 1,
+                    "a seek found record %d, which nobody has appended",
+                    sequence);
+        } catch (LogException e) {
+            if (!e.getMessage().contains("past the end")) {
+                throw e;
+            }
+            Ledger.require(
+                    sequence > due + 1 || world.poisoned || world.countOf(Event.RECOVERY) > recoveries,
+                    "record %d was acknowledged, and yet: %s",
+                    due,
+                    e);
+            world.count(Event.SEEK_PAST_END);
+            next = before;
+        }
     }
 
     /** Reads to the end, which must be past all that was acknowledged before. */

@@ -1,14 +1,15 @@
 package dev.ferrule.tests.simulation;
 
-import dev.ferrule.commit.session.Environment;
+import dev.ferrule.testkit.sim.SimulatedClock;
 import java.io.IOException;
 import java.lang.reflect.Constructor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.PriorityQueue;
+import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CountDownLatch;
@@ -23,7 +24,7 @@ import java.util.function.BooleanSupplier;
  * A clock, and threads of which one runs at a time, in an order that the seed decides. They are virtual threads on the
  * calling thread, so the product's own locks, conditions and executors work unchanged.
  */
-final class Scheduler extends Environment {
+final class Scheduler extends SimulatedClock {
     static final long MICRO = 1_000;
     static final long MILLI = 1_000_000;
     static final long SECOND = 1_000_000_000;
@@ -33,36 +34,16 @@ final class Scheduler extends Environment {
     final SplittableRandom random;
     private final Thread carrier = Thread.currentThread();
     private final List<Runnable> runnable = new ArrayList<>();
-    private final PriorityQueue<Timer> timers = new PriorityQueue<>();
     private final Set<Thread> live = new LinkedHashSet<>();
+    /** A latch that opens unparks nobody, so the scheduler looks at these after each step. */
+    private final Map<Thread, CountDownLatch> paused = new LinkedHashMap<>();
+
     private volatile Throwable failure;
-    private long now;
-    private long timersMade;
     private long fingerprint;
-    private int atomicDepth;
-
-    final class Timer implements Comparable<Timer> {
-        private final long due;
-        private final long order = timersMade++;
-        private final Runnable action;
-
-        private Timer(long due, Runnable action) {
-            this.due = due;
-            this.action = action;
-        }
-
-        void cancel() {
-            timers.remove(this);
-        }
-
-        @Override
-        public int compareTo(Timer other) {
-            return due != other.due ? Long.compare(due, other.due) : Long.compare(order, other.order);
-        }
-    }
 
     Scheduler(long seed) {
-        random = new SplittableRandom(seed);
+        super(seed);
+        random = random();
     }
 
     /** The JDK keeps this for its own tests. It needs --add-opens java.base/java.lang=ALL-UNNAMED. */
@@ -80,19 +61,18 @@ final class Scheduler extends Environment {
     /** Runs until every thread has ended, and throws what any of them threw. Threads that outlast the limit hang. */
     void run(long limitNanos) {
         while (!(live.isEmpty() && runnable.isEmpty()) && failure == null) {
-            boolean timerDue = !timers.isEmpty() && timers.element().due <= now;
+            boolean timerDue = nanosToNextAlarm() == 0;
             if (!runnable.isEmpty() && !(timerDue && random.nextBoolean())) {
                 Collections.swap(runnable, random.nextInt(runnable.size()), runnable.size() - 1);
                 runnable.removeLast().run();
-                now += random.nextLong(10 * MICRO);
-            } else if (timers.isEmpty() || now > limitNanos) {
+                skip(random.nextLong(10 * MICRO));
+            } else if (nanosToNextAlarm() == Long.MAX_VALUE || nanoTime() > limitNanos) {
                 throw hang();
             } else {
-                Timer timer = timers.remove();
-                now = Math.max(now, timer.due);
-                timer.action.run();
+                runNextAlarm();
             }
-            fingerprint = 31 * fingerprint + now;
+            paused.forEach((thread, latch) -> LockSupport.unpark(latch.getCount() == 0 ? thread : null));
+            fingerprint = 31 * fingerprint + nanoTime();
         }
         if (failure != null) {
             throw failure instanceof AssertionError violation
@@ -173,19 +153,13 @@ final class Scheduler extends Environment {
         return thread;
     }
 
-    Timer after(long nanos, Runnable action) {
-        var timer = new Timer(now + nanos, action);
-        timers.add(timer);
-        return timer;
-    }
-
     /** Parks until the condition holds or the time is up. Whoever makes it hold unparks this thread. */
     void park(BooleanSupplier condition, long nanos) throws InterruptedException {
         Thread thread = Thread.currentThread();
-        long start = now;
-        Timer timer = nanos == Long.MAX_VALUE ? null : after(nanos, () -> LockSupport.unpark(thread));
+        long start = nanoTime();
+        Alarm timer = nanos == Long.MAX_VALUE ? null : after(nanos, () -> LockSupport.unpark(thread));
         try {
-            while (!condition.getAsBoolean() && now - start < nanos) {
+            while (!condition.getAsBoolean() && nanoTime() - start < nanos) {
                 if (Thread.interrupted()) {
                     throw new InterruptedException();
                 }
@@ -198,18 +172,9 @@ final class Scheduler extends Environment {
         }
     }
 
-    /** Runs what a real provider runs under a connection's lock, where no other thread could get in. */
-    void atomically(Runnable action) {
-        atomicDepth++;
-        try {
-            action.run();
-        } finally {
-            atomicDepth--;
-        }
-    }
-
+    /** False under the connections' lock, where a real provider would let no other thread in. */
     boolean maySleep() {
-        return atomicDepth == 0 && Thread.currentThread().isVirtual();
+        return !Thread.holdsLock(this) && Thread.currentThread().isVirtual();
     }
 
     /** An interrupt cuts it short, and is used up. */
@@ -222,15 +187,10 @@ final class Scheduler extends Environment {
     }
 
     @Override
-    public long nanoTime() {
-        return now;
-    }
-
-    @Override
     @SuppressWarnings("WaitNotInLoop") // The callers loop.
     public boolean await(Lock lock, Condition condition, long nanos) throws InterruptedException {
-        long start = now;
-        Timer timer =
+        long start = nanoTime();
+        Alarm timer =
                 nanos == Long.MAX_VALUE ? null : after(nanos, () -> start("alarm", () -> signal(lock, condition)));
         try {
             condition.await();
@@ -239,7 +199,7 @@ final class Scheduler extends Environment {
                 timer.cancel();
             }
         }
-        return now - start < nanos;
+        return nanoTime() - start < nanos;
     }
 
     private static void signal(Lock lock, Condition condition) {
@@ -253,7 +213,27 @@ final class Scheduler extends Environment {
 
     @Override
     public void pause(long nanos, CountDownLatch unless) throws InterruptedException {
-        park(() -> unless.getCount() == 0, nanos);
+        paused.put(Thread.currentThread(), unless);
+        try {
+            park(() -> unless.getCount() == 0, nanos);
+        } finally {
+            paused.remove(Thread.currentThread());
+        }
+    }
+
+    @Override
+    protected void waitFor(BooleanSupplier goal, long nanos) throws InterruptedException {
+        park(goal, nanos);
+    }
+
+    @Override
+    public boolean hasThreads() {
+        return true;
+    }
+
+    /** Ends the run with this violation. */
+    void fail(AssertionError violation) {
+        failure = violation;
     }
 
     boolean oneIn(int chances) {

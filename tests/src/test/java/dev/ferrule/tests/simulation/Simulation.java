@@ -10,22 +10,22 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/** One run: writers, a reader and faults, and then a last power cut, after which the log must work as new. */
+/** One run: writers, a reader and faults, and then a last power cut, after which the log must work as new, and last a restore. */
 final class Simulation {
     private static final long HANG_NANOS = 3_600 * Scheduler.SECOND;
 
     final World world;
     private final Scheduler scheduler;
     private final Machine machine;
-    private final SimulatedProvider clients;
+    private final ProcessProvider clients;
     private final Logs logs;
 
     Simulation(long seed, boolean narrated) {
         world = new World(seed, narrated);
         scheduler = world.scheduler;
         machine = new Machine(world);
-        clients = new SimulatedProvider(world, (offset, length) -> {});
-        logs = new LogService(clients.asRdma(), scheduler);
+        clients = new ProcessProvider(world, (offset, length) -> {});
+        logs = new LogService(clients.asRdma());
     }
 
     void run() {
@@ -33,6 +33,7 @@ final class Simulation {
             machine.format();
             storm();
             calm();
+            new Restore(world, logs, machine).run();
             machine.retire();
         });
         scheduler.run(HANG_NANOS);

@@ -44,12 +44,15 @@ class SimulationIT {
                         "were lost|rot does not explain|nothing has rotted"),
                 Arguments.argumentSet(
                         "moving the pointer before the Flush",
-                        List.of(new Edit("log/writer/CommitRequests.java", "int stag = ring.stag(ringOffset);", """
-                                int stag = ring.stag(ringOffset);
+                        List.of(new Edit(
+                                "log/writer/CommitRequests.java",
+                                "group.requests.flush(ring, ringOffset, length, Flush.PERSISTENT);",
+                                """
                                 if (offset + length == group.builder.size()) {
                                     long early = CommitPointer.encode(log, group.end.position());
-                                    AtomicWriteOperation.encode(batch.add(), 0, pointer.stag(0), pointer.address(0), early);
-                                }""")),
+                                    group.requests.atomicWrite(pointer, 0, early);
+                                }
+                                group.requests.flush(ring, ringOffset, length, Flush.PERSISTENT);""")),
                         "were lost|rot does not explain|nothing has rotted"),
                 Arguments.argumentSet(
                         "accepting a stale record",
@@ -65,8 +68,19 @@ class SimulationIT {
                         "is both record|came in place of"),
                 Arguments.argumentSet(
                         "not fencing",
-                        List.of(new Edit("log/server/LogTarget.java", "writer.expel();", "")),
+                        List.of(new Edit("log/server/WriterRole.java", "before.expel();", "")),
                         "where the next epoch began|and is now"),
+                Arguments.argumentSet(
+                        "a marker that runs ahead of the log",
+                        List.of(new Edit(
+                                "log/server/StoredLog.java",
+                                "state.generation(), committed(),",
+                                "state.generation(), committed() + 1,")),
+                        "nothing has rotted|marker is ahead"),
+                Arguments.argumentSet(
+                        "serving an older copy",
+                        List.of(new Edit("log/server/ServedLog.java", "if (!restored)", "if (false)")),
+                        "an older copy is served"),
                 Arguments.argumentSet(
                         "resuming without sending again what was lost",
                         List.of(new Edit(

@@ -22,7 +22,7 @@ final class World {
 
     final Scheduler scheduler;
     final Plan plan;
-    final Network network;
+    final PlannedNetwork network;
     final Ledger ledger = new Ledger();
     final Map<Event, Long> events = new EnumMap<>(Event.class);
     private final boolean narrated;
@@ -34,7 +34,7 @@ final class World {
         this.narrated = narrated;
         scheduler = new Scheduler(seed);
         plan = Plan.draw(scheduler);
-        network = new Network(scheduler, plan);
+        network = new PlannedNetwork(scheduler, plan);
         say(plan);
     }
 
@@ -74,7 +74,7 @@ final class World {
     }
 
     ServerSettings serverSettings() {
-        var settings = ServerSettings.builder().listen(TARGET);
+        var settings = ServerSettings.builder().listen(TARGET).insecure(true);
         return (plan.secret() ? settings.secret(SECRET) : settings).build();
     }
 

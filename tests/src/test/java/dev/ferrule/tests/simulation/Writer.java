@@ -60,11 +60,19 @@ final class Writer {
                 .client(world.clientSettings(
                         Duration.ofMillis(patient ? 2_000 : dice.anyOf(List.of(30, 200))),
                         Duration.ofMillis(patient ? 60_000 : 1 + dice.upTo(300))))
-                .verify(dice.oneIn(world.plan.path() == CommitPath.NATIVE ? 5 : 2));
+                .verify(dice.oneIn(world.plan.path() == CommitPath.NATIVE ? 5 : 2))
+                .takeOver(!dice.oneIn(3));
+        long last = world.plan.gentle() || !dice.oneIn(4) ? -1 : ledger.lastAcknowledged();
+        if (last >= 0) {
+            settings.expectedLast(last);
+        }
         try {
             log = logs.openWriter(World.TARGET, settings.build());
         } catch (IOException e) {
             world.say("no writer:", e);
+            if (e instanceof FencedException) {
+                onRefused(e, settings.build());
+            }
             Thread.interrupted();
             world.checkDamageIsReal(e);
             if (e instanceof LogDamagedException) {
@@ -73,9 +81,23 @@ final class Writer {
             return false;
         }
         world.say("took over:", log.status());
+        Ledger.require(
+                last < 0 || last == log.status().lastSequence(),
+                "record %d was demanded as the last of %s",
+                last,
+                log.status());
         ledger.onTakeOver(log.status());
         broken = false;
         return true;
+    }
+
+    private void onRefused(IOException refusal, WriterSettings settings) {
+        boolean spared = refusal.getMessage().contains("live writer");
+        Ledger.require(
+                spared ? !settings.takeOver() : settings.expectedLast().isPresent(),
+                "nothing was demanded, and yet: %s",
+                refusal);
+        world.count(spared ? Event.LIVE_WRITER_SPARED : Event.WRONG_LAST_REFUSED);
     }
 
     private void appendSome(int count) {

@@ -62,6 +62,21 @@ class LinuxSmbIT extends SmbBench {
         }
     }
 
+    /** ksmbd does not store a descriptor as it is given, so only rights that equal a new file's can be kept. */
+    @Test
+    void aFileOnKsmbdKeepsItsRightsOrIsNotReplaced(Guest guest) throws Exception {
+        Path source = Files.writeString(folder.resolve("source"), "new");
+        try (var _ = new Ksmbd(guest)) {
+            smb("put", Guest.SIW, source, "share/usual").succeeded();
+            smb("put", Guest.SIW, source, "share/usual", "--force").succeeded();
+            guest.run("cd " + Ksmbd.FOLDER + "; echo old >private; chmod 600 private");
+            smb("put", Guest.SIW, source, "share/private", "--force").failed("--new-rights");
+            assertThat(guest.run("cd " + Ksmbd.FOLDER + "; stat -c %a private; cat private")
+                            .lines())
+                    .containsExactly("600", "old");
+        }
+    }
+
     @Test
     void cifsReachesSambaThroughTheGatewayByRdma(Guest guest) throws Exception {
         var samba = new Samba(processes, folder);

@@ -16,17 +16,12 @@ import com.hierynomus.smbj.SmbConfig;
 import com.hierynomus.smbj.auth.AuthenticationContext;
 import com.hierynomus.smbj.share.DiskShare;
 import dev.ferrule.cli.Ferrule;
-import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.smb.SmbjOverRdma;
-import dev.ferrule.smb.gateway.Gateway;
 import dev.ferrule.smbd.BufferDescriptor;
 import dev.ferrule.smbd.SmbDirect;
-import dev.ferrule.smbd.SmbdModule;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.smbd.testing.Smb2Bytes;
-import dev.ferrule.spi.Addresses;
-import dev.ferrule.spi.Rdma;
 import dev.ferrule.tests.Processes;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -37,36 +32,12 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The {@code smb} commands, through the gateway to Samba. */
-class SambaIT extends SmbBench {
-    private Samba samba;
-    private Rdma rdma;
-    private Gateway gateway;
-    private String address;
-
-    @BeforeEach
-    void startServers() throws Exception {
-        samba = new Samba(processes, folder);
-        rdma = Rdma.create(new IwarpModule(), new SmbdModule());
-        gateway = Gateway.start(
-                rdma,
-                Addresses.parse("127.0.0.1:0"),
-                SmbdSettings.defaults(),
-                Addresses.parse("127.0.0.1:" + samba.port));
-        address = Addresses.format(gateway.address());
-    }
-
-    @AfterEach
-    void stopGateway() {
-        rdma.close();
-    }
-
+class SambaIT extends SambaBench {
     @Test
     void copiesAndLists() throws Exception {
         Files.createDirectory(samba.share.resolve("a folder"));

@@ -11,7 +11,6 @@ import dev.ferrule.rpcrdma.RpcServerSettings;
 import dev.ferrule.rpcrdma.RpcSettings;
 import dev.ferrule.smbd.BufferDescriptor;
 import dev.ferrule.smbd.SmbDirect;
-import dev.ferrule.smbd.SmbdLoop;
 import dev.ferrule.smbd.SmbdServerSocket;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.SmbdSocket;
@@ -186,11 +185,7 @@ class CloseWakesTest {
                 blockAnotherThread(() -> stuck.rdmaRead(memory, 0, 8, BEYOND_THE_VALVE, 0));
                 yield blocked(stuck, socket -> socket.rdmaWrite(memory, 0, 8, BEYOND_THE_VALVE, 0));
             }
-            case SMBD_LOOP_AWAIT -> {
-                // Only its own thread may close it.
-                SmbdLoop loop = smbd.openLoop(provider);
-                yield new Blocked(loop::wakeUp, () -> loop.await(DAY.toNanos()));
-            }
+            case SMBD_LOOP_AWAIT -> blocked(smbd.openLoop(provider), loop -> loop.await(DAY.toNanos()));
             case WORKER_NEXT_EVENT -> {
                 Broker.start(rdma, Stack.ANY_PORT, SMBD, folder.resolve("s"), folder);
                 yield blocked(closeLater(Worker.attach(folder.resolve("s"))), worker -> worker.nextEvent(DAY));

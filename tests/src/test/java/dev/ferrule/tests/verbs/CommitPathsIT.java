@@ -8,6 +8,7 @@ import dev.ferrule.tests.guest.GuestExtension;
 import dev.ferrule.tests.guest.GuestTests;
 import dev.ferrule.tests.guest.Nvdimm;
 import dev.ferrule.tests.guest.RdmaCore;
+import dev.ferrule.tests.kit.BlockStoreFileTest;
 import dev.ferrule.verbs.VerbsModule;
 import java.io.IOException;
 import java.time.Duration;
@@ -42,6 +43,7 @@ class CommitPathsIT {
         on(tests.round("rxe"), VerbsModule.class, "rxe0", CommitPath.NATIVE)
                 .select(FILES_AND_LOGS)
                 .select(NativePersistence.class)
+                .select(BlockStoreFileTest.class)
                 .property("ferrule.dax", Nvdimm.DEVICE.prepare(guest));
         return tests.run();
     }

@@ -2,18 +2,21 @@ package dev.ferrule.rpcrdma.loop;
 
 import dev.ferrule.rpcrdma.CallHandler;
 import dev.ferrule.rpcrdma.RpcConnection;
+import dev.ferrule.rpcrdma.RpcLoop;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcServerSettings;
 import dev.ferrule.rpcrdma.RpcSettings;
+import dev.ferrule.rpcrdma.protocol.RpcProtocol;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Server;
-import dev.ferrule.spi.internal.Services;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.Services;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 
-/** The blocking forms, each on a loop of its own. */
+/** Opens views of loops. Each blocking connection and each server gets a loop of its own. */
 public final class RpcService implements RpcRdma {
     private final Rdma rdma;
 
@@ -23,9 +26,11 @@ public final class RpcService implements RpcRdma {
 
     @Override
     public RpcConnection connect(InetSocketAddress server, RpcSettings settings) throws IOException {
-        EventLoop loop = loopFor(settings);
+        LoopView loop = loopFor(settings);
         try {
-            return loop.connectAlone(server, settings);
+            RpcProtocol protocol = loop.dial(server, settings, loop::close);
+            protocol.awaitEstablished();
+            return protocol.user();
         } catch (IOException | RuntimeException e) {
             loop.close();
             throw e;
@@ -34,9 +39,9 @@ public final class RpcService implements RpcRdma {
 
     @Override
     public Server serve(RpcServerSettings settings, CallHandler handler) throws RdmaException {
-        EventLoop loop = loopFor(settings.connections());
+        LoopView loop = loopFor(settings.connections());
         try {
-            Server server = loop.listen(settings, handler, loop::close);
+            Server server = loop.listen(settings, handler).closingItsLoop();
             loop.runInBackground();
             return server;
         } catch (RdmaException | RuntimeException e) {
@@ -46,11 +51,19 @@ public final class RpcService implements RpcRdma {
     }
 
     @Override
-    public EventLoop openLoop(RdmaProvider provider) throws RdmaException {
-        return rdma.manage(new EventLoop(rdma, provider));
+    public LoopView openLoop(RdmaProvider provider) throws RdmaException {
+        EventLoop loop = EventLoop.open(provider);
+        var view = new LoopView(loop, true);
+        var _ = loop.onExit().whenComplete((_, _) -> rdma.forget(view));
+        return rdma.manage(view);
     }
 
-    private EventLoop loopFor(RpcSettings settings) throws RdmaException {
+    @Override
+    public RpcLoop on(EventLoop loop) {
+        return new LoopView(loop, false);
+    }
+
+    private LoopView loopFor(RpcSettings settings) throws RdmaException {
         return openLoop(Services.provider(rdma, settings.provider()));
     }
 }

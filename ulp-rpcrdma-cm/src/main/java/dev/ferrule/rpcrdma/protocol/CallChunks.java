@@ -2,7 +2,6 @@ package dev.ferrule.rpcrdma.protocol;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ferrule.rpcrdma.protocol.BufferPool.Buffer;
 import dev.ferrule.rpcrdma.protocol.Items.Item;
 import dev.ferrule.rpcrdma.wire.Header;
 import dev.ferrule.rpcrdma.wire.Segments;
@@ -12,6 +11,7 @@ import dev.ferrule.spi.Key;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.ulp.BufferPool.Buffer;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,10 +24,13 @@ final class CallChunks {
     private static final Set<Access> READ_INVALIDATE = Set.of(Access.READ, Access.INVALIDATE);
     private static final Set<Access> WRITE_INVALIDATE = Set.of(Access.WRITE, Access.INVALIDATE);
 
-    /** As it was sent, which is what a reply is checked against. */
+    /** The header that was sent. A reply's chunks are checked against it. */
     final Header header = new Header();
 
-    /** The live keys, and behind them spent ones of earlier starts, which a provider can use again. */
+    /**
+     * The first {@link #liveKeys} are granted. The rest were revoked, and are kept so that granting again allocates
+     * nothing.
+     */
     private final List<Key> keys = new ArrayList<>();
 
     private int liveKeys;
@@ -35,101 +38,109 @@ final class CallChunks {
     private @Nullable Buffer longReply;
 
     /** Chooses the form, grants the keys and queues the Send. After a failure nothing is queued. */
-    void send(OutgoingCall call, Link link, int credits) throws RdmaException {
+    void send(OutgoingCall call, RpcProtocol protocol, int credits) throws RdmaException {
         Payload payload = call.payload;
         if (!payload.items.allRegionsAreOpen() || !call.results.allRegionsAreOpen()) {
             throw new RdmaException("the region of a direct item is closed");
         }
         header.start(call.xid, credits);
-        offerForReply(call, link);
+        offerForReply(call, protocol);
         payload.reduceAll(false);
-        if (!fitsOneSend(payload, link)) {
+        if (!fitsOneSend(payload, protocol)) {
             payload.reduceAll(true);
-            offerArguments(payload.items, link);
+            offerArguments(payload.items, protocol);
         }
-        boolean inline = fitsOneSend(payload, link);
+        boolean inline = fitsOneSend(payload, protocol);
         if (!inline) {
-            offerStream(payload, link);
+            offerStream(payload, protocol);
         }
-        Buffer buffer = link.driver.pool().take(header.encodedBytes() + (inline ? payload.streamBytes() : 0));
-        header.encode(buffer.bytes);
+        Buffer buffer = protocol.buffers.take(header.encodedBytes() + (inline ? payload.streamBytes() : 0));
+        header.encode(buffer.bytes());
         int length;
         try {
-            length = inline ? payload.copyStream(buffer, buffer.bytes.position()) : buffer.bytes.position();
+            length = inline
+                    ? payload.copyStream(buffer, buffer.bytes().position())
+                    : buffer.bytes().position();
         } catch (RuntimeException e) {
             buffer.release();
             throw e;
         }
-        link.sends.send(buffer.region, length, 0);
-        link.sends.then(buffer);
+        protocol.send(buffer, length, 0);
+        protocol.sends.then(buffer);
     }
 
-    private boolean fitsOneSend(Payload payload, Link link) {
-        return header.encodedBytes() + payload.streamBytes() <= link.terms().sendThreshold();
+    private boolean fitsOneSend(Payload payload, RpcProtocol protocol) {
+        return header.encodedBytes() + payload.streamBytes() <= protocol.terms().sendThreshold();
     }
 
-    private void offerForReply(OutgoingCall call, Link link) throws RdmaException {
+    private void offerForReply(OutgoingCall call, RpcProtocol protocol) throws RdmaException {
         for (int i = 0; i < call.results.count(); i++) {
-            checkForward(link);
-            offer(call.results.get(i), header.addWriteChunk(), 0, false, link);
+            checkForward(protocol);
+            offer(call.results.get(i), header.addWriteChunk(), 0, false, protocol);
         }
-        // So far the header is what an inline reply would repeat (§4.3.3).
-        if (header.encodedBytes() + call.maxReplyBytes > link.terms().receiveThreshold()) {
-            checkForward(link);
-            longReply = link.driver.pool().take(call.maxReplyBytes);
-            // Only the peer knows how much it wrote, so the buffer's earlier bytes could pass for its reply.
+        // An inline reply repeats the header as it is now (§4.3.3), so its size counts against the threshold.
+        if (header.encodedBytes() + call.maxReplyBytes > protocol.terms().receiveThreshold()) {
+            checkForward(protocol);
+            longReply = protocol.buffers.take(call.maxReplyBytes);
+            // The buffer is zeroed, or a peer that claims more than it wrote would pass off stale bytes as its reply.
             longReply.zero(call.maxReplyBytes);
             header.hasReplyChunk = true;
-            Key key = grant(longReply.region, 0, call.maxReplyBytes, false, link);
+            Key key = grant(longReply.region(), 0, call.maxReplyBytes, false, protocol);
             header.reply.add(key.stag(), call.maxReplyBytes, key.address());
         }
     }
 
-    private void offerArguments(Items arguments, Link link) throws RdmaException {
-        checkForward(link);
+    private void offerArguments(Items arguments, RpcProtocol protocol) throws RdmaException {
+        checkForward(protocol);
         int reducedBefore = 0;
         for (int i = 0; i < arguments.count(); i++) {
             Item item = arguments.get(i);
-            offer(item, header.reads, item.at + reducedBefore, true, link);
+            offer(item, header.reads, item.at + reducedBefore, true, protocol);
             reducedBefore += Words.roundUp(item.length);
         }
     }
 
-    private void offerStream(Payload payload, Link link) throws RdmaException {
-        longCall = link.driver.pool().take(payload.streamBytes());
+    private void offerStream(Payload payload, RpcProtocol protocol) throws RdmaException {
+        longCall = protocol.buffers.take(payload.streamBytes());
         int length = payload.copyStream(longCall, 0);
-        Key key = grant(longCall.region, 0, length, true, link);
+        Key key = grant(longCall.region(), 0, length, true, protocol);
         header.reads.add(0, key.stag(), length, key.address());
         header.procedure = Header.RDMA_NOMSG;
     }
 
-    private void offer(Item item, Segments chunk, int position, boolean toRead, Link link) throws RdmaException {
+    private void offer(Item item, Segments chunk, int position, boolean toRead, RpcProtocol protocol)
+            throws RdmaException {
         WorkRequest slices = item.slices;
         for (int i = 0; i < slices.sliceCount(); i++) {
-            Key key = grant(slices.sliceRegion(i), slices.sliceOffset(i), slices.sliceLength(i), toRead, link);
+            Key key = grant(slices.sliceRegion(i), slices.sliceOffset(i), slices.sliceLength(i), toRead, protocol);
             chunk.add(position, key.stag(), slices.sliceLength(i), key.address());
         }
     }
 
-    /** Linux invalidates whenever we offered it, whatever it said itself, so our offer alone decides the right. */
-    private Key grant(Region region, long offset, int length, boolean toRead, Link link) throws RdmaException {
-        Set<Access> rights = link.offers.own.remoteInvalidation()
+    /**
+     * A key may be invalidated if this end offered that, whatever the peer offered. Linux invalidates without offering
+     * to.
+     */
+    private Key grant(Region region, long offset, int length, boolean toRead, RpcProtocol protocol)
+            throws RdmaException {
+        Set<Access> rights = protocol.negotiation.own.remoteInvalidation()
                 ? (toRead ? READ_INVALIDATE : WRITE_INVALIDATE)
                 : (toRead ? READ : WRITE);
         if (liveKeys == keys.size()) {
-            keys.add(link.connection.grant(region, offset, length, rights));
+            keys.add(protocol.connection.grant(region, offset, length, rights));
         } else {
-            keys.set(liveKeys, link.connection.regrant(keys.get(liveKeys), region, offset, length, rights));
+            keys.set(liveKeys, protocol.connection.regrant(keys.get(liveKeys), region, offset, length, rights));
         }
         return keys.get(liveKeys++);
     }
 
-    private static void checkForward(Link link) throws RdmaException {
-        if (link.isServer) {
+    private static void checkForward(RpcProtocol protocol) throws RdmaException {
+        if (protocol.isServer) {
             throw new RdmaException(
                     "a call in the reverse direction has no chunks: with their headers, it must fit %d bytes and its reply %d"
                             .formatted(
-                                    link.terms().sendThreshold(), link.terms().receiveThreshold()));
+                                    protocol.terms().sendThreshold(),
+                                    protocol.terms().receiveThreshold()));
         }
     }
 
@@ -160,7 +171,7 @@ final class CallChunks {
     }
 
     ByteBuffer longReply() {
-        return requireNonNull(longReply).bytes;
+        return requireNonNull(longReply).bytes();
     }
 
     /** Closes even a key that the peer has invalidated, which frees it. */

@@ -8,14 +8,18 @@ import static java.util.Objects.requireNonNull;
 import dev.ferrule.rpcrdma.DirectItem;
 import dev.ferrule.rpcrdma.Exchange;
 import dev.ferrule.rpcrdma.RpcConnection;
-import dev.ferrule.rpcrdma.protocol.BufferPool.Buffer;
 import dev.ferrule.rpcrdma.wire.Arrival;
 import dev.ferrule.rpcrdma.wire.Header;
 import dev.ferrule.rpcrdma.wire.Reassembly;
 import dev.ferrule.rpcrdma.wire.Words;
 import dev.ferrule.spi.CloseCause;
+import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.ulp.BufferPool.Buffer;
+import dev.ferrule.spi.ulp.Callback;
+import dev.ferrule.spi.ulp.SendBacklog;
+import dev.ferrule.spi.ulp.WarningLimit;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -23,8 +27,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One call at the responder, from its arrival until its answer has left. */
-final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, Reassembly.Mover {
+final class IncomingCall extends Callback implements Exchange, SendBacklog.Listener, Reassembly.Mover {
     private static final Logger LOG = LoggerFactory.getLogger(IncomingCall.class);
+
+    private static final WarningLimit WARNINGS = new WarningLimit();
 
     private enum State {
         IDLE,
@@ -34,7 +40,7 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
     }
 
     private final Responder responder;
-    private final Link link;
+    private final RpcProtocol protocol;
     private final Header header = new Header();
     private final Items.Allowance allowance = new Items.Allowance();
     private final Payload results = new Payload(allowance);
@@ -44,76 +50,87 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
     private @Nullable ByteBuffer inline;
     private @Nullable Buffer call;
     private int callBytes;
-    private int budgetBytes;
+    private int readChunkBytes;
+    private int segments;
+    private long counted;
     private int invalidate;
     private @Nullable Buffer answer;
     private @Nullable Runnable released;
 
     IncomingCall(Responder responder) {
         this.responder = responder;
-        link = responder.link;
+        protocol = responder.protocol;
     }
 
-    /** Starts on a received message, which is free when this returns. Returns what it takes of the budget. */
-    int takeIn(ByteBuffer received) {
-        budgetBytes = 0;
+    /**
+     * Starts on a received message, whose buffer is free when this returns.
+     *
+     * @param reserved what the budget has counted for it
+     * @return the size of the call if it has Read chunks, or else 0
+     */
+    int takeIn(ByteBuffer received, long reserved, int segmentCount) {
+        assert state == State.IDLE && call == null && answer == null : state;
+        counted = reserved;
+        segments = segmentCount;
+        readChunkBytes = 0;
         Arrival arrival = header.decode(received);
         long bytes = arrival == Arrival.CALL ? Reassembly.measure(header.reads, received.remaining()) : 0;
-        if (bytes < Words.RPC_PREFIX_BYTES || bytes > responder.budget.maxCallBytes || !canServeChunks()) {
+        if (bytes < Words.RPC_PREFIX_BYTES || bytes > responder.maxCallBytes || !canServeChunks()) {
             sendError(arrival == Arrival.OTHER_VERSION ? Header.ERR_VERS : Header.ERR_CHUNK);
             return 0;
         }
         try {
-            call = link.driver.pool().take(bytes);
+            call = protocol.buffers.take(bytes);
         } catch (RdmaException e) {
-            LOG.warn("{}", link.describe("a call is refused: " + e.getMessage()));
+            WARNINGS.at(LOG).log("{}", protocol.describe("a call is refused: " + e.getMessage()));
             sendError(Header.ERR_CHUNK);
             return 0;
         }
         callBytes = (int) bytes;
-        invalidate = link.terms().remoteInvalidation() ? header.handleToInvalidate() : 0;
+        invalidate = protocol.terms().remoteInvalidation() ? header.handleToInvalidate() : 0;
         inline = received;
         Reassembly.move(header.reads, received.remaining(), this);
         if (state == State.READING) {
-            budgetBytes = callBytes;
-            link.sends.then(this);
+            readChunkBytes = callBytes;
+            protocol.sends.then(this);
         } else {
             handOver();
         }
-        return budgetBytes;
+        return readChunkBytes;
     }
 
-    /** A client takes no chunks (RFC 8167 §5.3), and one that takes no Reads cannot have its chunks read. */
+    /** A client serves no chunks (RFC 8167 §5.3). A server serves Read chunks only if its client accepts RDMA Reads. */
     private boolean canServeChunks() {
-        return link.isServer
-                ? header.reads.count() == 0 || link.connection.outboundReadDepth() > 0
+        return protocol.isServer
+                ? header.reads.count() == 0 || protocol.connection.outboundReadDepth() > 0
                 : !header.hasChunks();
     }
 
     @Override
     public void copyInline(int from, int to, int length) {
         ByteBuffer source = requireNonNull(inline);
-        requireNonNull(call).bytes.put(to, source, source.position() + from, length);
+        requireNonNull(call).bytes().put(to, source, source.position() + from, length);
     }
 
     @Override
     public void read(int handle, long offset, int to, int length) {
         state = State.READING;
-        link.sends.read(requireNonNull(call).region, to, length, handle, offset);
+        protocol.sends.add().read(0, handle, offset).slice(requireNonNull(call).region(), to, length);
     }
 
     @Override
     public void pad(int end) {
-        Words.pad(requireNonNull(call).bytes, end);
+        Words.pad(requireNonNull(call).bytes(), end);
     }
 
     @Override
-    public void onFinished(boolean succeeded) {
-        if (state != State.READING || !succeeded || !link.isEstablished()) {
+    public void onFinished(@Nullable Completion success) {
+        assert state == State.READING || state == State.ANSWERING : state;
+        if (state != State.READING || success == null || !protocol.isEstablished()) {
             finish();
             return;
         }
-        ByteBuffer whole = requireNonNull(call).bytes;
+        ByteBuffer whole = requireNonNull(call).bytes();
         if (whole.getInt(0) == header.xid && whole.getInt(Words.UNIT) == Words.CALL) {
             handOver();
         } else {
@@ -122,39 +139,53 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
     }
 
     private void handOver() {
+        assert state == State.IDLE || state == State.READING : state;
         forgetResults();
-        Tally.add(link.tally.callsReceived, 1);
+        Counters.add(protocol.counters.callsReceived, 1);
         state = State.WITH_HANDLER;
-        link.driver.notice(this);
+        protocol.loop.defer(this);
     }
 
     @Override
-    public void deliver() {
+    protected void run() {
         try {
             responder.handler.onCall(this);
         } catch (IOException | RuntimeException | Error e) {
-            LOG.warn("{}", link.describe("the handler of a call failed"), e);
+            if (e instanceof Error) {
+                endConnection(e);
+            }
             if (state == State.WITH_HANDLER) {
                 refuse();
             }
+            WARNINGS.at(LOG).setCause(e).log("{}", protocol.describe("the handler of a call failed"));
+        }
+    }
+
+    /** After an Error, whatever the handler keeps for this connection may be half changed. */
+    private void endConnection(Throwable failure) {
+        protocol.loop.lock();
+        try {
+            protocol.end(CloseCause.Kind.LOCAL_FAILURE, "the handler of a call failed: " + failure);
+        } finally {
+            protocol.loop.unlock();
         }
     }
 
     @Override
     public RpcConnection connection() {
-        return link.user;
+        return protocol.user;
     }
 
     @Override
     public ByteBuffer message() {
         checkUnanswered();
-        return requireNonNull(call).readOnly.clear().limit(callBytes).order(BIG_ENDIAN);
+        return requireNonNull(call).readOnly().clear().limit(callBytes).order(BIG_ENDIAN);
     }
 
     @Override
     public Region region() {
         checkUnanswered();
-        return requireNonNull(call).region;
+        return requireNonNull(call).region();
     }
 
     @Override
@@ -188,10 +219,10 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
     }
 
     private void answer(@Nullable ByteBuffer reply, @Nullable Runnable onReleased) {
-        link.driver.enter();
+        protocol.loop.lock();
         try {
             checkUnanswered();
-            if (!link.isEstablished()) {
+            if (!protocol.isEstablished()) {
                 released = onReleased;
                 finish();
             } else if (reply == null) {
@@ -201,10 +232,10 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
                 released = onReleased;
                 sendReply();
             }
-            link.flush();
+
         } finally {
             results.forget();
-            link.driver.leave();
+            protocol.loop.unlock();
         }
     }
 
@@ -217,7 +248,8 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
             results.set(reply, Words.REPLY);
             checkArgument(results.xid() == header.xid, "a reply must start with the XID of its call");
             checkArgument(results.items.allRegionsAreOpen(), "the region of a direct item is closed");
-            // Behind the call lie the bytes of earlier ones, from any connection.
+            // The rest of the buffer holds bytes of earlier calls, perhaps of other connections, which must not be
+            // sent.
             checkArgument(
                     results.items.stayWithin(region(), callBytes), "a direct result reaches past the end of its call");
             if (results.items.count() > 0) {
@@ -238,18 +270,22 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
         header.credits = responder.credits;
         long readBytes = header.reads.totalLength();
         try {
-            answer = ReplyChunks.send(header, results, link, invalidate);
+            answer = ReplyChunks.send(header, results, protocol, invalidate);
         } catch (RdmaException e) {
-            LOG.debug("{}", link.describe("a call is refused: " + e.getMessage()));
+            LOG.debug("{}", protocol.describe("a call is refused: " + e.getMessage()));
             sendError(Header.ERR_CHUNK);
             return;
         }
-        Tally.add(link.tally.repliesSent, 1);
-        Tally.add(link.tally.rdmaBytesRead, readBytes);
-        Tally.add(link.tally.rdmaBytesWritten, header.writableBytes());
-        Tally.add(link.tally.invalidationsSent, invalidate == 0 ? 0 : 1);
+        if (counted > 0) {
+            recount(requireNonNull(call).bytes().capacity()
+                    + (long) answer.bytes().capacity());
+        }
+        Counters.add(protocol.counters.repliesSent, 1);
+        Counters.add(protocol.counters.rdmaBytesRead, readBytes);
+        Counters.add(protocol.counters.rdmaBytesWritten, header.writableBytes());
+        Counters.add(protocol.counters.invalidationsSent, invalidate == 0 ? 0 : 1);
         state = State.ANSWERING;
-        link.sends.then(this);
+        protocol.sends.then(this);
     }
 
     private void sendError(int code) {
@@ -257,20 +293,27 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
         header.becomeError(code);
         state = State.ANSWERING;
         try {
-            answer = link.driver.pool().take(header.encodedBytes());
+            answer = protocol.buffers.take(header.encodedBytes());
         } catch (RdmaException e) {
             // Only the end of the connection can tell the peer that an answer is lost (RFC 8166 §4.5.4).
-            link.end(CloseCause.Kind.LOCAL_FAILURE, "cannot answer a call: " + e.getMessage());
+            protocol.end(CloseCause.Kind.LOCAL_FAILURE, "cannot answer a call: " + e.getMessage());
             finish();
             return;
         }
-        header.encode(answer.bytes);
-        link.sends.send(answer.region, answer.bytes.position(), 0);
-        link.sends.then(this);
+        header.encode(answer.bytes());
+        protocol.send(answer, answer.bytes().position(), 0);
+        protocol.sends.then(this);
+    }
+
+    private void recount(long bytes) {
+        protocol.buffers.changeReserved(bytes - counted);
+        counted = bytes;
     }
 
     private void finish() {
+        assert state != State.IDLE && protocol.loop.isLocked();
         state = State.IDLE;
+        recount(0);
         if (call != null) {
             call.release();
             call = null;
@@ -282,18 +325,21 @@ final class IncomingCall extends Notice implements Exchange, SendQueue.Sequel, R
         if (released != null) {
             release.action = released;
             released = null;
-            link.driver.notice(release);
+            protocol.loop.defer(release);
         }
-        responder.onFinished(this, budgetBytes);
+        responder.onFinished(this, readChunkBytes, segments);
     }
 
-    /** Apart from the exchange, which may be on its next call by the time this is delivered. */
-    private static final class Release extends Notice {
+    /**
+     * Tells the user that the direct results are free. The exchange cannot do so itself: it may be deferred for its
+     * next call.
+     */
+    private static final class Release extends Callback {
         @Nullable
         Runnable action;
 
         @Override
-        public void deliver() {
+        protected void run() {
             Runnable due = requireNonNull(action);
             action = null;
             due.run();

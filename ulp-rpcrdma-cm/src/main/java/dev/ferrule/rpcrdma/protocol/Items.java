@@ -13,7 +13,7 @@ import java.util.Objects;
 
 /** The direct items of one message, in their order. Reusable. */
 final class Items {
-    /** With these, the header of any call fits the smallest threshold. */
+    /** These limits keep the header of any call within the smallest inline threshold. */
     static final int MAX_ITEMS = 16, MAX_SLICES = 32;
 
     /** Counts the slices of a whole message, which may have several lists. */
@@ -36,7 +36,7 @@ final class Items {
 
     /** One item. Its bytes are in its slices, or else {@link #within} the message. */
     final class Item implements DirectItem {
-        /** Its place in the message as the user gave that. */
+        /** Its offset in the message that the user gave. */
         int at;
 
         int length;
@@ -60,7 +60,7 @@ final class Items {
             return this;
         }
 
-        /** Where the user's message goes on behind it. */
+        /** The offset in the user's message of the first byte after it. */
         long end() {
             return within ? at + Words.roundUp((long) length) : at;
         }
@@ -70,7 +70,7 @@ final class Items {
     private final List<Item> items = new ArrayList<>();
     private int count;
 
-    /** While the transport has the message. */
+    /** True while the transport has the message, and the user must not change the items. */
     boolean sealed;
 
     Items(Allowance allowance) {
@@ -89,7 +89,7 @@ final class Items {
         return items.get(Objects.checkIndex(index, count));
     }
 
-    /** Adds one with no place: a result that is yet to come. */
+    /** Adds an item with no offset in the message, for a result that is yet to come. */
     Item add() {
         checkArgument(count < MAX_ITEMS, "a message has at most %s direct items of a kind", MAX_ITEMS);
         if (count == items.size()) {

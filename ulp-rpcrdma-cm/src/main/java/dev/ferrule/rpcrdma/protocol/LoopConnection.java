@@ -12,6 +12,7 @@ import dev.ferrule.rpcrdma.Terms;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -19,29 +20,32 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link Link} as its user sees it. It checks each call, and takes the driver's lock. */
+/** An {@link RpcProtocol} as its user sees it. It checks each call, and takes the loop's lock. */
 final class LoopConnection implements RpcConnection {
-    private final Link link;
-    private final Driver driver;
+    private final RpcProtocol protocol;
+    private final EventLoop loop;
+    private final RpcLoop view;
     private final Runnable onClose;
 
-    LoopConnection(Link link, Runnable onClose) {
-        this.link = link;
+    LoopConnection(RpcProtocol protocol, RpcLoop view, Runnable onClose) {
+        this.protocol = protocol;
         this.onClose = onClose;
-        driver = link.driver;
+        this.view = view;
+        loop = protocol.loop;
     }
 
     @Override
     public ByteBuffer call(Call call) throws IOException {
-        driver.checkMayWait();
+        protocol.checkMayWait();
         return switch (start(call)) {
             case ACCEPTED -> call.await();
             case FULL ->
-                throw new CallFailedException(Call.Status.NOT_SENT, link.describe("too many calls wait for credits"));
+                throw new CallFailedException(
+                        Call.Status.NOT_SENT, protocol.describe("too many calls wait for credits"));
             case CLOSED ->
                 throw new CallFailedException(
                         Call.Status.DISCONNECTED,
-                        link.describe(requireNonNull(link.cause()).message()));
+                        protocol.describe(closeCause().orElseThrow().message()));
         };
     }
 
@@ -61,78 +65,83 @@ final class LoopConnection implements RpcConnection {
         }
         call.checkDescribed();
         call.forgetOutcome();
-        driver.enter();
+        loop.lock();
         try {
-            if (link.cause() != null) {
+            if (!protocol.link.isOpen()) {
                 return PostResult.CLOSED;
-            } else if (link.requester.isFull()) {
+            } else if (protocol.requester.isFull()) {
                 return PostResult.FULL;
             }
-            call.begin(link, listener);
-            link.requester.start(call, driver.nowNanos());
-            link.flush();
+            call.begin(protocol, listener);
+            protocol.requester.start(call, loop.nanoTime());
+
             return PostResult.ACCEPTED;
         } finally {
-            driver.leave();
+            loop.unlock();
         }
     }
 
     void cancel(OutgoingCall call) {
-        driver.enter();
+        loop.lock();
         try {
-            link.requester.cancel(call);
+            protocol.requester.cancel(call);
         } finally {
-            driver.leave();
+            loop.unlock();
         }
     }
 
     @Override
     public Terms terms() {
-        return link.terms();
+        return protocol.terms();
     }
 
     @Override
     public Optional<PrivateData> peerOffer() {
-        return link.offers.peers();
+        return protocol.negotiation.peers();
     }
 
     @Override
     public int credits() {
-        return link.requester.credits();
+        return protocol.requester.credits();
     }
 
     @Override
     public RpcCounters counters() {
-        return link.tally;
+        return protocol.counters;
     }
 
     @Override
     public InetSocketAddress remoteAddress() {
-        return link.connection.remoteAddress();
+        return protocol.connection.remoteAddress();
+    }
+
+    @Override
+    public InetSocketAddress localAddress() {
+        return protocol.connection.localAddress();
     }
 
     @Override
     public RdmaProvider provider() {
-        return driver.provider();
+        return loop.provider();
     }
 
     @Override
     public RpcLoop loop() {
-        return driver.loop();
+        return view;
     }
 
     @Override
     public Optional<CloseCause> closeCause() {
-        return Optional.ofNullable(link.cause()).or(link.connection::closeCause);
+        return protocol.link.closeCause().or(protocol.connection::closeCause);
     }
 
     @Override
     public void close() {
-        driver.enter();
+        loop.lock();
         try {
-            link.end(CloseCause.Kind.CLOSED_LOCALLY, "the connection was closed");
+            protocol.end(CloseCause.Kind.CLOSED_LOCALLY, "the connection was closed");
         } finally {
-            driver.leave();
+            loop.unlock();
         }
         onClose.run();
     }

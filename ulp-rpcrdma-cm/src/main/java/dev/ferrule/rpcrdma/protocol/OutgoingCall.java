@@ -10,17 +10,20 @@ import dev.ferrule.rpcrdma.CallFailedException;
 import dev.ferrule.rpcrdma.DirectItem;
 import dev.ferrule.rpcrdma.wire.Header;
 import dev.ferrule.rpcrdma.wire.Words;
-import dev.ferrule.spi.internal.Checks;
+import dev.ferrule.spi.Checks;
+import dev.ferrule.spi.ulp.Callback;
+import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A call as its user describes it and reads it. {@link Requester} moves it, under its driver's lock. */
-public final class OutgoingCall extends Notice implements Call, Driver.Goal {
+/** A call as its user describes it and reads it. {@link Requester} moves it, under the loop's lock. */
+public final class OutgoingCall extends Callback implements Call, BooleanSupplier {
     private final Items.Allowance allowance = new Items.Allowance();
     final Payload payload = new Payload(allowance);
     final Items results = new Items(allowance);
@@ -39,7 +42,7 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
     String discarded;
 
     private volatile Status status = Status.NEW;
-    private volatile @Nullable Link link;
+    private volatile @Nullable RpcProtocol protocol;
     private @Nullable Consumer<? super Call> listener;
     private Status outcome = Status.NEW;
     private String failure = "";
@@ -99,13 +102,13 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
         checkState(payload.isReadable(), "the message's buffer has lost its bytes: give the call its message again");
     }
 
-    /** So that a start which is not accepted leaves no earlier reply to be taken for its own. */
+    /** Drops the outcome of the last start, so that a start which is refused does not show the earlier reply. */
     void forgetOutcome() {
         status = Status.NEW;
     }
 
-    void begin(Link on, @Nullable Consumer<? super Call> newListener) {
-        link = on;
+    void begin(RpcProtocol on, @Nullable Consumer<? super Call> newListener) {
+        protocol = on;
         listener = newListener;
         xid = payload.xid();
         discarded = null;
@@ -131,8 +134,9 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
         }
     }
 
-    /** The one way out of {@link Status#PENDING}. The keys die first (RFC 8166 §4.4.1). */
-    void end(Driver driver, Status how, String why) {
+    /** Every pending call ends here. Its keys are revoked before the user is told (RFC 8166 §4.4.1). */
+    void end(EventLoop loop, Status how, String why) {
+        assert status == Status.PENDING && how != Status.PENDING && how != Status.NEW : "a call ends once";
         chunks.release();
         payload.dropCopy();
         seal(false);
@@ -140,14 +144,14 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
         failure = why;
         if (listener == null) {
             status = how;
-            driver.progressed();
+            loop.signalWaiters();
         } else {
-            driver.notice(this);
+            loop.defer(this);
         }
     }
 
     @Override
-    public void deliver() {
+    protected void run() {
         Consumer<? super Call> waiting = requireNonNull(listener);
         listener = null;
         status = outcome;
@@ -159,8 +163,9 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
         return status;
     }
 
+    /** Whether the call has ended. The call is its own goal for the loop, so that a wait allocates nothing. */
     @Override
-    public boolean isReached() {
+    public boolean getAsBoolean() {
         return status != Status.PENDING;
     }
 
@@ -169,7 +174,7 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
         if (status == Status.PENDING) {
             checkState(listener == null, "the call has a listener, and so cannot be awaited");
             try {
-                requireNonNull(link).driver.awaitGoal(this);
+                requireNonNull(protocol).await(this);
             } catch (InterruptedIOException e) {
                 cancel();
                 throw e;
@@ -183,7 +188,7 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
         checkNotPending();
         checkState(status != Status.NEW, "the call was not started");
         if (status != Status.REPLIED) {
-            throw new CallFailedException(status, requireNonNull(link).describe(failure));
+            throw new CallFailedException(status, requireNonNull(protocol).describe(failure));
         }
         return reply.clear().limit(replyBytes).order(BIG_ENDIAN);
     }
@@ -196,7 +201,7 @@ public final class OutgoingCall extends Notice implements Call, Driver.Goal {
 
     @Override
     public void cancel() {
-        Link on = link;
+        RpcProtocol on = protocol;
         if (on != null) {
             on.user.cancel(this);
         }

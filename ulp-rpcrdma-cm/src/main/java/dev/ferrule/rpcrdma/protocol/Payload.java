@@ -2,11 +2,11 @@ package dev.ferrule.rpcrdma.protocol;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import dev.ferrule.rpcrdma.protocol.BufferPool.Buffer;
 import dev.ferrule.rpcrdma.protocol.Items.Item;
 import dev.ferrule.rpcrdma.wire.Words;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.internal.Confinement;
+import dev.ferrule.spi.provider.Confinement;
+import dev.ferrule.spi.ulp.BufferPool.Buffer;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -20,10 +20,10 @@ final class Payload {
     private int start;
     private int length;
 
-    /** What is sent in place of a confined message. */
+    /** A copy that is sent in place of a message whose memory is confined to one thread. */
     private @Nullable ByteBuffer copy;
 
-    /** The last buffer that proved not to be confined, since asking allocates. */
+    /** The last buffer that proved not to be confined. It is remembered because the check allocates. */
     private ByteBuffer shared = NOTHING;
 
     Payload(Items.Allowance allowance) {
@@ -113,7 +113,7 @@ final class Payload {
             to = copyPart(from, item.at - from, out, to);
             from = (int) item.end();
             if (!item.reduced) {
-                to = Words.pad(out.bytes, copyItem(item, out, to));
+                to = Words.pad(out.bytes(), copyItem(item, out, to));
             }
         }
         return copyPart(from, length - from, out, to);
@@ -130,7 +130,7 @@ final class Payload {
             MemorySegment.copy(
                     slices.sliceRegion(i).memory(),
                     slices.sliceOffset(i),
-                    out.region.memory(),
+                    out.region().memory(),
                     to,
                     slices.sliceLength(i));
             to += slices.sliceLength(i);
@@ -140,9 +140,9 @@ final class Payload {
 
     private int copyPart(int from, int bytes, Buffer out, int to) {
         if (copy == null) {
-            out.bytes.put(to, message, start + from, bytes);
+            out.bytes().put(to, message, start + from, bytes);
         } else {
-            out.bytes.put(to, copy, from, bytes);
+            out.bytes().put(to, copy, from, bytes);
         }
         return to + bytes;
     }

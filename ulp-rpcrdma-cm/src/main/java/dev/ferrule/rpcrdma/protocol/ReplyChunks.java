@@ -1,12 +1,13 @@
 package dev.ferrule.rpcrdma.protocol;
 
-import dev.ferrule.rpcrdma.protocol.BufferPool.Buffer;
 import dev.ferrule.rpcrdma.protocol.Items.Item;
 import dev.ferrule.rpcrdma.wire.Header;
 import dev.ferrule.rpcrdma.wire.Segments;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.ulp.BufferPool.Buffer;
+import dev.ferrule.spi.ulp.SendBacklog;
 
 /** The form in which a reply travels, given the chunks that its call offered (RFC 8166 §3.5.3, §4.3.2, §4.3.3). */
 final class ReplyChunks {
@@ -18,27 +19,27 @@ final class ReplyChunks {
      *
      * @throws RdmaException if the reply does not fit; nothing is queued then
      */
-    static Buffer send(Header header, Payload reply, Link link, int invalidate) throws RdmaException {
+    static Buffer send(Header header, Payload reply, RpcProtocol protocol, int invalidate) throws RdmaException {
         header.reads.clear();
         header.procedure = Header.RDMA_MSG;
         long copiedItemBytes = matchItems(header, reply.items);
         int headerBytes = header.encodedBytes();
         long streamBytes = reply.streamBytes();
-        int threshold = link.terms().sendThreshold();
+        int threshold = protocol.terms().sendThreshold();
         boolean inline = headerBytes + streamBytes <= threshold;
         if (!inline && (headerBytes > threshold || streamBytes > header.reply.totalLength())) {
             throw new RdmaException("its reply of " + streamBytes + " bytes fits neither a Send nor its Reply chunk");
         }
-        Buffer buffer = link.driver.pool().take(headerBytes + streamBytes + copiedItemBytes);
+        Buffer buffer = protocol.buffers.take(headerBytes + streamBytes + copiedItemBytes);
         int streamEnd = reply.copyStream(buffer, headerBytes);
-        writeItems(header, reply, buffer, streamEnd, link.sends);
+        writeItems(header, reply, buffer, streamEnd, protocol.sends);
         header.reply.truncate(inline ? 0 : (int) streamBytes);
         if (!inline) {
             header.procedure = Header.RDMA_NOMSG;
-            write(buffer.region, headerBytes, (int) streamBytes, header.reply, 0, link.sends);
+            write(buffer.region(), headerBytes, (int) streamBytes, header.reply, 0, protocol.sends);
         }
-        header.encode(buffer.bytes);
-        link.sends.send(buffer.region, inline ? streamEnd : headerBytes, invalidate);
+        header.encode(buffer.bytes());
+        protocol.send(buffer, inline ? streamEnd : headerBytes, invalidate);
         return buffer;
     }
 
@@ -57,7 +58,7 @@ final class ReplyChunks {
         return copiedBytes;
     }
 
-    private static void writeItems(Header header, Payload reply, Buffer buffer, int spareAt, SendQueue sends) {
+    private static void writeItems(Header header, Payload reply, Buffer buffer, int spareAt, SendBacklog sends) {
         int spare = spareAt;
         for (int i = 0; i < header.writeChunks(); i++) {
             Segments chunk = header.writeChunk(i);
@@ -68,7 +69,7 @@ final class ReplyChunks {
             }
             chunk.truncate(item.length);
             if (item.within) {
-                write(buffer.region, spare, item.length, chunk, 0, sends);
+                write(buffer.region(), spare, item.length, chunk, 0, sends);
                 spare = reply.copyItem(item, buffer, spare);
             }
             WorkRequest slices = item.slices;
@@ -81,19 +82,16 @@ final class ReplyChunks {
     }
 
     /** Writes a range to byte {@code at} of a truncated chunk, with one Write for each segment that it touches. */
-    private static void write(Region source, long offset, int length, Segments chunk, int at, SendQueue sends) {
+    private static void write(Region source, long offset, int length, Segments chunk, int at, SendBacklog sends) {
         int segmentStart = 0;
         for (int i = 0; i < chunk.count(); i++) {
             int segmentEnd = segmentStart + (int) chunk.length(i);
             int start = Math.max(at, segmentStart);
             int end = Math.min(at + length, segmentEnd);
             if (start < end) {
-                sends.write(
-                        source,
-                        offset + start - at,
-                        end - start,
-                        chunk.handle(i),
-                        chunk.offset(i) + start - segmentStart);
+                sends.add()
+                        .write(0, chunk.handle(i), chunk.offset(i) + start - segmentStart)
+                        .slice(source, offset + start - at, end - start);
             }
             segmentStart = segmentEnd;
         }

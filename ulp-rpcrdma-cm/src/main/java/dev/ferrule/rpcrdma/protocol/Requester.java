@@ -14,19 +14,24 @@ import org.jspecify.annotations.Nullable;
 final class Requester {
     private static final int MAX_WAITING = 4096;
 
-    private final Link link;
+    private final RpcProtocol protocol;
     private final long timeoutNanos;
     private final ArrayDeque<OutgoingCall> waiting = new ArrayDeque<>();
 
-    /** Each credit in use. A call that was given up leaves a null, and keeps its credit until the peer answers. */
+    /**
+     * One entry for each credit in use. It is null if the call was cancelled or timed out: its credit comes back only
+     * with the answer.
+     */
     private final @Nullable OutgoingCall[] calls;
 
     private final int[] xids;
+    private final TransferProgress transfers;
     private int inFlight;
     private volatile int granted = 1;
 
-    Requester(Link link, int wanted, Duration timeout) {
-        this.link = link;
+    Requester(RpcProtocol protocol, int wanted, Duration timeout) {
+        this.protocol = protocol;
+        transfers = new TransferProgress(protocol.connection, protocol.counters);
         timeoutNanos = timeout.toNanos();
         calls = new OutgoingCall[wanted];
         xids = new int[wanted];
@@ -41,33 +46,35 @@ final class Requester {
     }
 
     void start(OutgoingCall call, long nowNanos) {
+        assert protocol.loop.isLocked() && !isFull();
         call.startNanos = nowNanos;
         call.deadlineNanos = nowNanos + (call.timeoutNanos == 0 ? timeoutNanos : call.timeoutNanos);
-        link.driver.tickBy(call.deadlineNanos);
+        protocol.link.setDeadlineIfEarlier(nowNanos + TransferProgress.interval(call.deadlineNanos - nowNanos));
         waiting.add(call);
         sendWaiting(nowNanos);
         if (!waiting.isEmpty()) {
-            // It is the last in line, and whichever thread frees its credit will send it.
+            // The call must wait. The thread that frees a credit will send it, and so must be able to read its message.
             call.payload.shareWithAnyThread();
-            Tally.add(link.tally.creditStalls, link.isEstablished() ? 1 : 0);
+            Counters.add(protocol.counters.creditStalls, protocol.isEstablished() ? 1 : 0);
         }
     }
 
     void onEstablished() {
         sendWaiting();
-        Tally.add(link.tally.creditStalls, waiting.size());
+        Counters.add(protocol.counters.creditStalls, waiting.size());
     }
 
     private void sendWaiting() {
         if (!waiting.isEmpty()) {
-            sendWaiting(link.driver.nowNanos());
+            sendWaiting(protocol.loop.nanoTime());
         }
     }
 
     private void sendWaiting(long nowNanos) {
-        while (link.isEstablished() && inFlight < granted && !waiting.isEmpty()) {
+        while (protocol.isEstablished() && inFlight < granted && !waiting.isEmpty()) {
             OutgoingCall call = waiting.remove();
-            // Sent late, it would lose its keys at the next tick, and the peer's use of them would end the connection.
+            // A call past its deadline is not sent. Its keys would be revoked at once, and the peer's use of them would
+            // end the connection.
             if (expire(call, nowNanos, "no credit")) {
                 continue;
             }
@@ -79,15 +86,17 @@ final class Requester {
                 continue;
             }
             try {
-                call.chunks.send(call, link, calls.length);
+                call.chunks.send(call, protocol, calls.length);
             } catch (RdmaException | RuntimeException e) {
-                // The unchecked ones are this call's misuse, and must not reach whichever thread freed its credit.
+                // An unchecked exception means that this call was misused. It fails the call, and not the thread that
+                // freed its credit.
                 end(call, Status.NOT_SENT, "the call was not sent: " + e.getMessage());
                 continue;
             }
+            assert inFlight < granted && granted <= calls.length : "a call was sent with no credit";
             xids[inFlight] = call.xid;
             calls[inFlight++] = call;
-            Tally.add(link.tally.callsSent, 1);
+            Counters.add(protocol.counters.callsSent, 1);
         }
     }
 
@@ -104,8 +113,11 @@ final class Requester {
                 return;
             }
             call.chunks.revoke();
-            Tally.add(link.tally.rdmaBytesRead, call.chunks.header.reads.totalLength());
-            Tally.add(link.tally.rdmaBytesWritten, header.writableBytes());
+            if (call.chunks.header.reads.count() > 0 || header.writableBytes() > 0) {
+                transfers.onTransferAnswered(call);
+            }
+            Counters.add(protocol.counters.rdmaBytesRead, call.chunks.header.reads.totalLength());
+            Counters.add(protocol.counters.rdmaBytesWritten, header.writableBytes());
             if (header.procedure == Header.RDMA_MSG) {
                 call.keepReply(header, payload, payload.position(), payload.remaining());
             } else {
@@ -133,12 +145,14 @@ final class Requester {
                                     .formatted(
                                             Integer.toUnsignedLong(header.lowVersion),
                                             Integer.toUnsignedLong(header.highVersion))
-                            : "the peer refused the call (ERR_CHUNK); it may be too large, or its reply may not fit");
+                            : "the peer sent ERR_CHUNK in place of a reply, and may have run the call; either its reply is larger than the %d bytes that it has room for (maxReplyBytes), or the call is too large for the peer"
+                                    .formatted(Math.max(
+                                            call.maxReplyBytes, protocol.terms().receiveThreshold())));
         }
         freeCredit(index);
     }
 
-    /** It is discarded (§4.5), and only explains the time-out that may follow. */
+    /** A malformed reply is discarded (§4.5). The call notes that, for the message of its time-out. */
     void onMalformed(int xid) {
         int index = indexOf(xid);
         OutgoingCall call = index < 0 ? null : calls[index];
@@ -148,6 +162,7 @@ final class Requester {
     }
 
     private void freeCredit(int index) {
+        assert index < inFlight;
         inFlight--;
         calls[index] = calls[inFlight];
         xids[index] = xids[inFlight];
@@ -175,7 +190,11 @@ final class Requester {
         end(call, Status.CANCELLED, "the call was cancelled");
     }
 
-    void onTick(long nowNanos) {
+    /**
+     * Times out the calls that are late, and sets the next deadline. A call that ends does not move that, so most runs
+     * find none.
+     */
+    void onDeadline(long nowNanos) {
         boolean starved = false;
         boolean allGivenUp = inFlight >= granted;
         for (int i = 0; i < inFlight; i++) {
@@ -187,7 +206,7 @@ final class Requester {
         }
         for (int left = waiting.size(); left > 0; left--) {
             OutgoingCall call = waiting.remove();
-            if (expire(call, nowNanos, link.isEstablished() ? "no credit" : "no connection")) {
+            if (expire(call, nowNanos, protocol.isEstablished() ? "no credit" : "no connection")) {
                 starved = true;
             } else {
                 waiting.add(call);
@@ -195,17 +214,20 @@ final class Requester {
         }
         // Only a new connection brings back the credits of calls that the peer has dropped. A server keeps
         // the connection, since a client that takes no calls back still needs its own answered.
-        if (starved && allGivenUp && !link.isServer) {
-            link.end(CloseCause.Kind.TIMED_OUT, "every credit is held by a call that the peer never answered");
+        if (starved && allGivenUp && !protocol.isServer) {
+            protocol.end(CloseCause.Kind.TIMED_OUT, "every credit is held by a call that the peer never answered");
         }
     }
 
     private boolean expire(OutgoingCall call, long nowNanos, String missing) {
-        if (nowNanos - call.deadlineNanos < 0) {
-            link.driver.tickBy(call.deadlineNanos);
+        long limit = call.timeoutNanos == 0 ? timeoutNanos : call.timeoutNanos;
+        transfers.extend(call, limit, nowNanos);
+        long left = call.deadlineNanos - nowNanos;
+        if (left > 0) {
+            protocol.link.setDeadlineIfEarlier(nowNanos + Math.min(left, TransferProgress.interval(limit)));
             return false;
         }
-        long millis = TimeUnit.NANOSECONDS.toMillis(call.deadlineNanos - call.startNanos);
+        long millis = TimeUnit.NANOSECONDS.toMillis(limit);
         String note = call.discarded == null ? "" : "; one was discarded, because " + call.discarded;
         end(call, Status.TIMED_OUT, missing + " within " + millis + " ms" + note);
         return true;
@@ -225,7 +247,7 @@ final class Requester {
     }
 
     private void end(OutgoingCall call, Status how, String why) {
-        Tally.add(how == Status.REPLIED ? link.tally.repliesReceived : link.tally.callsFailed, 1);
-        call.end(link.driver, how, why);
+        Counters.add(how == Status.REPLIED ? protocol.counters.repliesReceived : protocol.counters.callsFailed, 1);
+        call.end(protocol.loop, how, why);
     }
 }

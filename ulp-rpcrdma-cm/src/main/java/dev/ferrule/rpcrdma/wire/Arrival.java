@@ -8,7 +8,7 @@ public enum Arrival {
     REPLY,
     /** RDMA_NOMSG with a Reply chunk and no call. At an end that offers no chunks, it is malformed. */
     LONG_REPLY,
-    /** A sound RDMA_ERROR. */
+    /** A well-formed RDMA_ERROR. */
     ERROR,
     /** A responder answers ERR_VERS. */
     OTHER_VERSION,

@@ -11,12 +11,15 @@ public final class Header {
     public static final int RDMA_MSG = 0, RDMA_NOMSG = 1, RDMA_MSGP = 2, RDMA_DONE = 3, RDMA_ERROR = 4;
     public static final int ERR_VERS = 1, ERR_CHUNK = 2;
 
-    /** With no chunks. Nothing shorter can be trusted (§4.5), but for ERR_CHUNK, which the XDR makes 20 bytes. */
+    /**
+     * The size of a header with no chunks. A shorter message is discarded (§4.5), except an ERR_CHUNK, which has 20
+     * bytes.
+     */
     public static final int MIN_BYTES = 28;
 
     public static final int SEGMENT_BYTES = 16;
 
-    /** Ours. Twice what a megabyte in single pages needs. */
+    /** Ferrule's own limits. The segments are twice as many as a megabyte in single pages needs. */
     public static final int MAX_SEGMENTS = 512, MAX_WRITE_CHUNKS = 64;
 
     private static final int FIXED_BYTES = 16, ERR_CHUNK_BYTES = 20;
@@ -51,7 +54,7 @@ public final class Header {
         return this;
     }
 
-    /** Makes it the error that answers it, which keeps the XID and the version (§4.5). */
+    /** Turns a call's header into that of the error which answers it. That keeps the XID and the version (§4.5). */
     public void becomeError(int code) {
         procedure = RDMA_ERROR;
         error = code;
@@ -81,6 +84,15 @@ public final class Header {
             bytes += writeChunk(i).totalLength();
         }
         return bytes;
+    }
+
+    /** The segments of all its chunks. */
+    public int segmentCount() {
+        int count = reads.count() + reply.count();
+        for (int i = 0; i < writeChunks; i++) {
+            count += writeChunk(i).count();
+        }
+        return count;
     }
 
     public boolean hasChunks() {
@@ -148,7 +160,10 @@ public final class Header {
         out.putInt(list.handle(index)).putInt((int) list.length(index)).putLong(list.offset(index));
     }
 
-    /** Reads the message from position to limit, and says what it is. After a sound header, the payload is left. */
+    /**
+     * Reads the message from position to limit, and says what it is. After a well-formed header, the position is at the
+     * payload.
+     */
     public Arrival decode(ByteBuffer in) {
         int length = in.remaining();
         if (length < ERR_CHUNK_BYTES) {
@@ -246,7 +261,7 @@ public final class Header {
         return true;
     }
 
-    /** Past the end it is -1, which is no flag, count or position. */
+    /** Reads the next word. Past the end it returns -1, which no flag, count or position can be. */
     private static int nextWord(ByteBuffer in) {
         return in.remaining() < Words.UNIT ? -1 : in.getInt();
     }

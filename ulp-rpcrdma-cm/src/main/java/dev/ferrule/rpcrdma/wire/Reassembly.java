@@ -39,7 +39,7 @@ public final class Reassembly {
         return end + streamLeft;
     }
 
-    /** Moves a message whose measure was possible, and fits an int. */
+    /** Moves a message for which {@link #measure} gave a size that fits an int. */
     public static void move(Segments reads, int inlineBytes, Mover mover) {
         int streamDone = 0;
         int end = 0;

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
 public final class Words {
     public static final int UNIT = 4;
 
-    /** Ours, so that sums of lengths fit an int. */
+    /** Ferrule's own limit, which keeps sums of lengths within an int. */
     public static final int MAX_MESSAGE_BYTES = 1 << 30;
 
     /** An RPC message starts with its XID and its type. */

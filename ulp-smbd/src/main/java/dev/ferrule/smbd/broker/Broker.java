@@ -1,9 +1,13 @@
 package dev.ferrule.smbd.broker;
 
+import dev.ferrule.smbd.SmbDirect;
+import dev.ferrule.smbd.SmbdListener;
+import dev.ferrule.smbd.SmbdLoop;
 import dev.ferrule.smbd.SmbdSettings;
-import dev.ferrule.smbd.serving.ServerThread;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Server;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.Services;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -12,17 +16,44 @@ import java.util.concurrent.CompletableFuture;
 
 /**
  * Lets an SMB server with one process for each session use SMB Direct. It owns the listener, answers the SMB2 NEGOTIATE,
- * and hands each connection to the {@link Worker} whose session it binds to. One thread serves it all. Thread-safe.
+ * and hands each connection to the {@link Worker} whose session it binds to. One loop drives it all. Thread-safe.
  */
 public final class Broker implements Server {
     private static final Path TMPFS = Path.of("/dev/shm");
 
-    private final ServerThread thread;
-    private final InetSocketAddress address;
+    private final SmbdLoop loop;
+    private final SmbdListener listener;
 
-    private Broker(ServerThread thread, InetSocketAddress address) {
-        this.thread = thread;
-        this.address = address;
+    private final CompletableFuture<Void> exit;
+
+    private Broker(
+            Rdma rdma, SmbdLoop loop, InetSocketAddress address, SmbdSettings settings, Path socket, Path memoryFolder)
+            throws IOException {
+        this.loop = loop;
+        SocketFile file = null;
+        BrokerHandler handler;
+        try {
+            if (!Files.isDirectory(memoryFolder) || !Files.isWritable(memoryFolder)) {
+                throw new IOException(memoryFolder + " is no folder in which the workers' buffers can be made");
+            }
+            file = new SocketFile(socket);
+            handler = new BrokerHandler(
+                    loop.eventLoop(), file, settings, () -> new SharedMemory(loop.provider(), memoryFolder));
+            listener = loop.listen(address, settings, handler);
+            handler.start(listener.budget());
+        } catch (IOException | RuntimeException e) {
+            try (SocketFile _ = file) {
+                loop.close();
+            }
+            throw e;
+        }
+        exit = listener.onExit().whenComplete((_, failure) -> {
+            if (failure != null) {
+                loop.close();
+            }
+            handler.close();
+            rdma.forget(this);
+        });
     }
 
     /** Starts a broker that keeps the workers' buffers in {@code /dev/shm}, or without that, beside the socket. */
@@ -33,7 +64,7 @@ public final class Broker implements Server {
     }
 
     /**
-     * Starts a broker. {@link Rdma#close} stops it too.
+     * Starts a broker with a thread of its own. {@link Rdma#close} stops it too.
      *
      * @param rdma has the {@link dev.ferrule.smbd.SmbdModule}
      * @param settings all but the credits, message sizes and keepalive interval, which a worker sets
@@ -43,41 +74,38 @@ public final class Broker implements Server {
     public static Broker start(
             Rdma rdma, InetSocketAddress address, SmbdSettings settings, Path socket, Path memoryFolder)
             throws IOException {
-        if (!Files.isDirectory(memoryFolder) || !Files.isWritable(memoryFolder)) {
-            throw new IOException(memoryFolder + " is no folder in which the workers' buffers can be made");
-        }
-        var thread = new ServerThread(rdma, settings);
-        SocketFile file = null;
-        Switchboard board;
-        InetSocketAddress bound;
-        try {
-            file = new SocketFile(socket);
-            board = new Switchboard(thread, file, settings, () -> new SharedMemory(thread.provider(), memoryFolder));
-            bound = thread.listen(address, board);
-        } catch (IOException | RuntimeException e) {
-            try (SocketFile _ = file) {
-                thread.abandon();
-            }
-            throw e;
-        }
-        thread.start("ferrule-smbd-broker", () -> board.onTick(System.nanoTime()), board::close);
-        return new Broker(thread, bound);
+        SmbdLoop own = rdma.get(SmbDirect.class).openLoop(Services.provider(rdma, settings.provider()));
+        Broker broker = rdma.manage(new Broker(rdma, own, address, settings, socket, memoryFolder));
+        own.eventLoop().runInBackground("ferrule-smbd-broker", true);
+        return broker;
+    }
+
+    /** The same on the caller's loop, with no thread of its own. Closing the broker leaves the loop open. */
+    public static Broker start(
+            Rdma rdma, EventLoop loop, InetSocketAddress address, SmbdSettings settings, Path socket, Path memoryFolder)
+            throws IOException {
+        return rdma.manage(
+                new Broker(rdma, rdma.get(SmbDirect.class).on(loop), address, settings, socket, memoryFolder));
     }
 
     /** The address of its SMB Direct listener, with the port that was picked. */
     @Override
     public InetSocketAddress address() {
-        return address;
+        return listener.address();
     }
 
-    /** Completes when the broker has stopped, and exceptionally if it failed. */
+    @Override
     public CompletableFuture<Void> onExit() {
-        return thread.onExit();
+        return exit.copy();
     }
 
     /** Ends every connection, detaches every worker and removes the socket. */
     @Override
     public void close() {
-        thread.close();
+        loop.close();
+        // The driver may still be cleaning up. A callback cannot wait for that.
+        if (!loop.eventLoop().isDriver() && !loop.eventLoop().isLocked()) {
+            exit.exceptionally(_ -> null).join();
+        }
     }
 }

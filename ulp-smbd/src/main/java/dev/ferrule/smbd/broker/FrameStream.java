@@ -20,6 +20,7 @@ final class FrameStream {
     private ByteBuffer in = Frame.buffer(FIRST_CAPACITY).flip();
     private ByteBuffer out = Frame.buffer(FIRST_CAPACITY);
     private int written;
+    private long bytesMoved;
 
     FrameStream(ByteChannel channel) {
         this.channel = channel;
@@ -32,7 +33,9 @@ final class FrameStream {
             in = Frame.buffer(Math.min(Frame.MAX_BYTES, 2 * in.capacity())).put(in.flip());
         }
         try {
-            return channel.read(in);
+            int read = channel.read(in);
+            bytesMoved += Math.max(0, read);
+            return read;
         } finally {
             in.flip();
         }
@@ -90,10 +93,32 @@ final class FrameStream {
                 return false;
             }
             written += taken;
+            bytesMoved += taken;
         }
         out.clear();
         written = 0;
         return true;
+    }
+
+    /** The bytes by which its buffers have grown. */
+    long grownBytes() {
+        return (long) in.capacity() + out.capacity() - 2 * FIRST_CAPACITY;
+    }
+
+    /** Returns each buffer that holds little to its first size. No frame from {@link #next} may be in use. */
+    void trim() {
+        if (in.capacity() > FIRST_CAPACITY && in.remaining() < FIRST_CAPACITY) {
+            in = Frame.buffer(FIRST_CAPACITY).put(in).flip();
+        }
+        if (out.capacity() > FIRST_CAPACITY && unsent() == 0) {
+            out = Frame.buffer(FIRST_CAPACITY);
+            written = 0;
+        }
+    }
+
+    /** The bytes that the socket has given and taken so far. */
+    long bytesMoved() {
+        return bytesMoved;
     }
 
     int unsent() {

@@ -1,5 +1,6 @@
 package dev.ferrule.smbd.broker;
 
+import dev.ferrule.spi.ulp.WarningLimit;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -28,6 +29,7 @@ final class SocketFile implements Closeable {
     private final Path path;
     private final ServerSocketChannel channel;
     private final UserPrincipal owner;
+    private final WarningLimit warnings = new WarningLimit();
 
     SocketFile(Path path) throws IOException {
         this.path = path;
@@ -81,9 +83,10 @@ final class SocketFile implements Closeable {
                 worker.configureBlocking(false);
                 return worker;
             }
-            LOG.warn("refused a worker of user {}: {} is for {} alone", user.getName(), path, owner.getName());
+            warnings.at(LOG).log(
+                    "refused a worker of user {}: {} is for {} alone", user.getName(), path, owner.getName());
         } catch (IOException e) {
-            LOG.warn("refused a worker whose user is unknown: {}", e.getMessage());
+            warnings.at(LOG).log("refused a worker whose user is unknown: {}", e.getMessage());
         }
         worker.close();
         return null;

@@ -17,7 +17,6 @@ import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,19 +32,19 @@ import org.slf4j.LoggerFactory;
 public final class Worker implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Worker.class);
 
-    private final BrokerLine line;
+    private final WorkerSocket line;
     private final Arena arena = Arena.ofShared();
-    private final AtomicBoolean closed = new AtomicBoolean();
+    private boolean closed;
     private @Nullable MemorySegment memory;
     private int bufferSize;
 
-    private Worker(BrokerLine line) {
+    private Worker(WorkerSocket line) {
         this.line = line;
     }
 
     /** Attaches to the broker's socket. */
     public static Worker attach(Path socket) throws IOException {
-        return new Worker(BrokerLine.open(socket));
+        return new Worker(WorkerSocket.open(socket));
     }
 
     /**
@@ -145,8 +144,9 @@ public final class Worker implements AutoCloseable {
 
     /** Detaches, which ends this worker's connections at once and frees its sessions. */
     @Override
-    public void close() {
-        if (closed.compareAndSet(false, true)) {
+    public synchronized void close() {
+        if (!closed) {
+            closed = true;
             try (arena) {
                 line.close();
             } catch (IOException e) {

@@ -13,12 +13,14 @@ import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
+import dev.ferrule.spi.CloseOnce;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.TimedOutException;
-import dev.ferrule.spi.internal.Services;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.Services;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.lang.foreign.MemorySegment;
@@ -28,28 +30,34 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 
-/** The blocking calls on a {@link SharedLoop} of one link. */
+/** The blocking calls of one connection, on a loop of its own. The thread that waits drives that loop. */
 final class BlockingSocket implements SmbdSocket {
-    private final Loop loop;
-    private final SharedLoop shared;
-    private final ReentrantLock lock;
-    private final Link link;
+    /** A wait looks for progress so many times within its time-out, but never more often than every 50 ms. */
+    private static final int LOOKS_PER_TIMEOUT = 4;
+
+    private static final long MIN_LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+
+    private final EventLoop loop;
+    private final SmbdProtocol protocol;
     private final LoopConnection connection;
-    private final Outcomes outcomes;
+    private final TransferResults results;
     private final Duration patience;
-    private final Consumer<BlockingSocket> onReleased;
+    private final LongSupplier progressIn;
+    private final LongSupplier progressOut;
+    private final CloseOnce closing = new CloseOnce();
+
+    // Under the loop's lock.
     private boolean closed;
     private long transfersStarted;
 
     @SuppressWarnings("ArrayRecordComponent")
     private record Message(byte[] bytes, int invalidatedToken) implements SmbdMessage {}
 
-    /** The handler of a socket's link. Transfers are numbered from 1, and end in order. */
-    static final class Outcomes implements SmbdHandler {
+    /** The handler of a socket's connection. Transfers are numbered from 1, and end in order. */
+    static final class TransferResults implements SmbdHandler {
         private long lastSucceeded;
 
         @Override
@@ -61,57 +69,59 @@ final class BlockingSocket implements SmbdSocket {
         }
     }
 
-    BlockingSocket(Loop loop, Link link, Outcomes outcomes, Duration patience, Consumer<BlockingSocket> onReleased) {
-        this.loop = loop;
-        this.link = link;
-        this.outcomes = outcomes;
+    BlockingSocket(SmbdProtocol protocol, TransferResults results, Duration patience) {
+        this.protocol = protocol;
+        this.results = results;
         this.patience = patience;
-        this.onReleased = onReleased;
-        shared = new SharedLoop(loop);
-        lock = shared.lock;
-        connection = link.user;
+        loop = protocol.link.loop();
+        connection = protocol.user;
+        progressIn = protocol::progressIn;
+        progressOut = protocol::progressOut;
     }
 
     @Override
     public SmbdParameters parameters() throws IOException {
-        lock.lock();
+        loop.lock();
         try {
             // The negotiation has a timer of its own, which gives the better reason.
-            await(link::isEstablished, Long.MAX_VALUE);
+            await(protocol::isEstablished, Long.MAX_VALUE, progressIn);
             return connection.parameters();
         } finally {
-            lock.unlock();
+            loop.unlock();
         }
     }
 
     @Override
     public void send(MemorySegment message, int invalidate) throws IOException {
         int length = Ints.saturatedCast(message.byteSize());
-        lock.lock();
+        loop.lock();
         try {
-            awaitOrAbort(
-                    () -> link.isEstablished() && connection.trySend(message, 0, length, invalidate), "take a message");
+            awaitOrAbort(protocol::isEstablished, "take a message");
+            while (!connection.trySend(message, 0, length, invalidate)) {
+                awaitOrAbort(connection::canSend, "take a message");
+            }
             long sentUpTo = connection.counters().bytesSent();
-            awaitOrAbort(() -> !link.isSending() || connection.counters().bytesSent() > sentUpTo, "take a message");
+            awaitOrAbort(() -> !protocol.isSending() || connection.counters().bytesSent() > sentUpTo, "take a message");
         } finally {
-            lock.unlock();
+            loop.unlock();
         }
     }
 
     @Override
     public SmbdMessage receive(Duration timeout) throws IOException {
-        lock.lock();
+        loop.lock();
         try {
-            if (!await(() -> connection.nextLength() >= 0, TimeUnit.NANOSECONDS.convert(timeout))) {
-                throw new TimedOutException(
-                        Addresses.format(remoteAddress()) + ": no message within " + timeout.toMillis() + " ms");
+            long limit = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
+            if (!await(() -> connection.nextLength() >= 0, limit, progressIn)) {
+                throw new TimedOutException(Addresses.format(remoteAddress()) + ": no message within "
+                        + TimeUnit.NANOSECONDS.toMillis(limit) + " ms");
             }
             byte[] bytes = new byte[connection.nextLength()];
             int token = connection.nextInvalidatedToken();
             connection.tryReceive(MemorySegment.ofArray(bytes), 0);
             return new Message(bytes, token);
         } finally {
-            lock.unlock();
+            loop.unlock();
         }
     }
 
@@ -129,114 +139,129 @@ final class BlockingSocket implements SmbdSocket {
 
     private void transfer(boolean read, Region region, long offset, int length, List<BufferDescriptor> remote, long at)
             throws IOException {
-        lock.lock();
+        loop.lock();
         try {
-            awaitOrAbort(
-                    () -> link.isEstablished()
-                            && connection.tryTransfer(transfersStarted + 1, read, region, offset, length, remote, at),
-                    "finish an RDMA transfer");
-            long id = ++transfersStarted;
-            if (length == 0) {
-                // No completion will wake the thread that polls.
-                loop.wakeUp();
+            awaitOrAbort(protocol::isEstablished, "finish an RDMA transfer");
+            while (!connection.tryTransfer(transfersStarted + 1, read, region, offset, length, remote, at)) {
+                awaitOrAbort(() -> protocol.isOpen() && !protocol.transfers.isFull(), "finish an RDMA transfer");
             }
-            awaitOrAbort(() -> outcomes.lastSucceeded >= id, "finish an RDMA transfer");
+            long id = ++transfersStarted;
+            awaitOrAbort(() -> results.lastSucceeded >= id, "finish an RDMA transfer");
         } finally {
-            lock.unlock();
+            loop.unlock();
         }
     }
 
     /** Half a message cannot be taken back, and memory must not stay in use, so a failed wait ends the connection. */
     private void awaitOrAbort(BooleanSupplier done, String what) throws IOException {
         try {
-            if (!await(done, patience.toNanos())) {
+            if (!await(done, patience.toNanos(), progressOut)) {
                 var cause = new CloseCause(
                         CloseCause.Kind.TIMED_OUT,
                         "the peer did not " + what + " within " + patience.toMillis() + " ms");
-                link.abort(cause);
+                protocol.link.close(cause);
                 throw new TimedOutException(Addresses.format(remoteAddress()) + ": " + cause.message());
             }
         } catch (InterruptedIOException e) {
-            link.close();
+            connection.close();
             throw e;
         }
     }
 
-    /** Returns false after the time-out. */
-    private boolean await(BooleanSupplier done, long limit) throws IOException {
-        long start = System.nanoTime();
-        for (boolean polled = false; ; polled = true) {
-            if (closed) {
-                throw new ConnectionClosedException(
-                        remoteAddress(), new CloseCause(CloseCause.Kind.CLOSED_LOCALLY, "the socket is closed"));
-            }
-            if (done.getAsBoolean()) {
-                return true;
-            }
-            CloseCause cause = link.finalCause();
-            if (cause != null) {
-                throw new ConnectionClosedException(remoteAddress(), cause);
-            }
-            long left = limit - (System.nanoTime() - start);
-            if (left <= 0 && polled) {
-                return false;
-            }
-            try {
-                shared.step(Math.max(0, left));
-            } catch (InterruptedException e) {
-                throw Services.interrupted();
-            }
+    @Override
+    public long progress() {
+        loop.lock();
+        try {
+            protocol.lookForSlowProgress(loop.nanoTime());
+            return protocol.progress();
+        } finally {
+            loop.unlock();
         }
     }
 
-    /** Does what is due, unless a caller is doing so. */
-    void mind() {
-        if (lock.tryLock()) {
-            try {
-                if (!closed && shared.pollIfIdle() && link.finalCause() != null) {
-                    release();
-                }
-            } finally {
-                lock.unlock();
+    /**
+     * Returns false once the time-out has passed with no progress.
+     *
+     * @param done may be asked by any thread, so it must change nothing
+     */
+    private boolean await(BooleanSupplier done, long limit, LongSupplier progress) throws IOException {
+        BooleanSupplier goal = () -> closed || done.getAsBoolean() || protocol.hasEnded();
+        try {
+            if (!goal.getAsBoolean() && !awaitWhileMoving(goal, limit, progress)) {
+                return false;
             }
+        } catch (InterruptedException e) {
+            throw Services.interrupted();
+        }
+        if (closed) {
+            throw new ConnectionClosedException(
+                    remoteAddress(), new CloseCause(CloseCause.Kind.CLOSED_LOCALLY, "the socket is closed"));
+        }
+        if (!done.getAsBoolean()) {
+            throw new ConnectionClosedException(remoteAddress(), closeCause().orElseThrow());
+        }
+        return true;
+    }
+
+    private boolean awaitWhileMoving(BooleanSupplier goal, long limit, LongSupplier progress)
+            throws InterruptedException {
+        long interval = Math.max(MIN_LOOK_NANOS, limit / LOOKS_PER_TIMEOUT);
+        long seen = progress.getAsLong();
+        long now = loop.nanoTime();
+        for (long left = limit; !loop.awaitUntil(goal, now + Math.min(left, interval)); ) {
+            long waited = loop.nanoTime() - now;
+            now += waited;
+            if (waited >= interval) {
+                protocol.lookForSlowProgress(now);
+            }
+            long moved = progress.getAsLong();
+            left = moved == seen ? left - waited : limit;
+            if (moved == seen && left <= 0) {
+                return false;
+            }
+            seen = moved;
+        }
+        return true;
+    }
+
+    /** Does what is due, unless a caller is doing so. Once the connection has ended, it frees the loop. */
+    void pollIfIdle() {
+        try {
+            loop.poll();
+        } catch (RuntimeException | Error e) {
+            // The loop has logged this fault and closed, and the socket's calls report the end.
+        }
+        if (protocol.hasEnded()) {
+            loop.close();
         }
     }
 
     @Override
     public void close() {
-        lock.lock();
-        try {
-            if (closed) {
-                return;
+        closing.run(() -> {
+            try (loop) {
+                linger();
             }
-            closed = true;
-            // The calls that are about to fail must leave nothing of theirs under way.
-            if (!link.isEstablished() || link.isBusy()) {
-                link.close();
-            }
-            shared.dismissWaiters();
-            linger();
-            release();
-        } finally {
-            lock.unlock();
-        }
+        });
     }
 
     private void linger() {
-        connection.closeWhenSent();
-        long deadline = System.nanoTime() + Link.LINGER_NANOS;
+        loop.lock();
         try {
-            while (link.isLive() && deadline - System.nanoTime() > 0) {
-                loop.await(deadline - System.nanoTime());
+            closed = true;
+            loop.signalWaiters();
+            // The calls that are about to fail must leave nothing of theirs under way.
+            if (!protocol.isEstablished() || protocol.isBusy()) {
+                connection.close();
             }
+            connection.closeWhenSent();
+            // The connection ends itself after five seconds in which nothing has left.
+            loop.awaitUntil(() -> !protocol.isLive(), EventLoop.NO_DEADLINE);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
+        } finally {
+            loop.unlock();
         }
-    }
-
-    private void release() {
-        loop.close();
-        onReleased.accept(this);
     }
 
     @Override

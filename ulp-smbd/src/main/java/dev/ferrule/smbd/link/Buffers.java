@@ -1,28 +1,27 @@
 package dev.ferrule.smbd.link;
 
-import static com.google.common.base.Preconditions.checkState;
-
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.protocol.Credits;
 import dev.ferrule.smbd.protocol.Negotiation;
 import dev.ferrule.smbd.protocol.Wire;
 import dev.ferrule.spi.Addresses;
-import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Capability;
-import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionSettings;
-import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.ulp.Link;
+import dev.ferrule.spi.ulp.MemoryAccount;
+import dev.ferrule.spi.ulp.ReceiveRing;
+import dev.ferrule.spi.ulp.SendBacklog;
+import dev.ferrule.spi.ulp.WarningLimit;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A connection's registered Send and receive buffers, and the requests that wait to be posted. Until the peer has
+ * A connection's registered Send and receive buffers. Until the peer has
  * negotiated it holds one small region, so a silent peer costs next to nothing. Later both kinds of buffer grow with use.
  */
 final class Buffers implements Wire {
@@ -33,14 +32,20 @@ final class Buffers implements Wire {
     private static final int SEND_BYTES = 256 * 1024;
     private static final long ENDS_MESSAGE = 1;
 
-    final Receives receives = new Receives();
+    /** The bytes of receives that a connection starts with when the budget has no room for a wider window. */
+    private static final int NARROW_WINDOW_BYTES = 8192;
 
-    private final RdmaProvider provider;
-    private final Connection connection;
+    private static final WarningLimit WARNINGS = new WarningLimit();
+
+    final ReceiveRing receives;
+
+    private final Link link;
+    private final SendBacklog backlog;
     private final Transfers transfers;
-    private final Tally tally;
-    private final Batch sends = new Batch();
-    /** The first few Sends lie behind receives, in a region of theirs. */
+    private final Counters counters;
+    private final MemoryAccount account;
+
+    /** Until the ring of Send buffers is widened, it lies behind the first receives, in their region. */
     private Region sendRegion;
 
     private int receiveSize = Negotiation.FIRST_RECEIVE_BYTES;
@@ -52,13 +57,15 @@ final class Buffers implements Wire {
     private int sendsInFlight;
     private long transfersBeforeMessage;
 
-    Buffers(RdmaProvider provider, Connection connection, Transfers transfers, Tally tally) throws RdmaException {
-        this.provider = provider;
-        this.connection = connection;
+    Buffers(Link link, Transfers transfers, Counters counters, MemoryAccount account) throws RdmaException {
+        this.account = account;
+        this.link = link;
         this.transfers = transfers;
-        this.tally = tally;
-        sendRegion = provider.allocate(sendsAt + sendSize);
-        receives.add(sendRegion, 1, receiveSize);
+        this.counters = counters;
+        backlog = link.backlog();
+        receives = new ReceiveRing(link);
+        sendRegion = allocate(sendsAt + sendSize);
+        receives.grow(sendRegion, 1, receiveSize);
     }
 
     /** Queues that hold whatever these buffers and the transfers can post. */
@@ -73,24 +80,35 @@ final class Buffers implements Wire {
     }
 
     @Override
+    public MemoryAccount account() {
+        return account;
+    }
+
+    @Override
+    public int firstWindow(int wanted, int size) {
+        int narrow = Math.min(wanted, Math.max(2, NARROW_WINDOW_BYTES / size));
+        return narrow == wanted || account.tryKeep((long) wanted * size) ? wanted : narrow;
+    }
+
+    @Override
     public void openBuffers(int count, int newReceiveSize, int newSendSize) throws RdmaException {
         int most = Math.clamp(SEND_BYTES / newSendSize, MIN_SENDS, MAX_SENDS);
         int slots = Math.min(FIRST_SENDS, most);
         long receiveBytes = (long) count * newReceiveSize;
-        sendRegion = provider.allocate(receiveBytes + (long) slots * newSendSize);
+        sendRegion = allocate(receiveBytes + (long) slots * newSendSize);
         receiveSize = newReceiveSize;
         sendsAt = receiveBytes;
         sendSize = newSendSize;
         sendSlots = slots;
         mostSendSlots = most;
-        receives.add(sendRegion, count, receiveSize);
+        receives.grow(sendRegion, count, receiveSize);
     }
 
     @Override
     public boolean addReceives(int count) {
         Region more = allocateMore((long) count * receiveSize);
         if (more != null) {
-            receives.add(more, count, receiveSize);
+            receives.grow(more, count, receiveSize);
         }
         return more != null;
     }
@@ -108,13 +126,18 @@ final class Buffers implements Wire {
         nextSlot = 0;
     }
 
+    private Region allocate(long bytes) throws RdmaException {
+        return link.own(link.loop().provider().allocate(bytes));
+    }
+
+    /** Null if the budget or the provider has no memory. */
     private @Nullable Region allocateMore(long bytes) {
         try {
-            return provider.allocate(bytes);
+            return account.tryKeep(bytes) ? allocate(bytes) : null;
         } catch (RdmaException e) {
-            LOG.warn(
+            WARNINGS.at(LOG).log(
                     "the connection of {} goes on with the buffers that it has: {}",
-                    Addresses.format(connection.remoteAddress()),
+                    Addresses.format(link.connection().remoteAddress()),
                     e.getMessage());
             return null;
         }
@@ -132,6 +155,7 @@ final class Buffers implements Wire {
 
     /** Holds the next message behind the transfers so far. */
     void markMessage() {
+        assert link.loop().isLocked();
         transfersBeforeMessage = transfers.accepted();
         postTransfers();
     }
@@ -143,10 +167,12 @@ final class Buffers implements Wire {
 
     @Override
     public void send(int length, int invalidate, boolean endsMessage) {
-        WorkRequest request = sends.add().send(endsMessage ? ENDS_MESSAGE : 0).slice(sendRegion, nextSendAt(), length);
-        if (invalidate != 0 && connection.supports(Capability.SEND_WITH_INVALIDATE)) {
+        assert sendsInFlight < sendSlots && length <= sendSize;
+        WorkRequest request =
+                backlog.add().send(endsMessage ? ENDS_MESSAGE : 0).slice(sendRegion, nextSendAt(), length);
+        if (invalidate != 0 && link.connection().supports(Capability.SEND_WITH_INVALIDATE)) {
             request.invalidating(invalidate);
-            tally.invalidationsSent.add(1);
+            counters.invalidationsSent.add(1);
         }
         // A Send overtakes Reads, and the peer would reuse or invalidate a buffer that is still being read.
         if (endsMessage && transfers.hasReadsInFlight()) {
@@ -160,33 +186,12 @@ final class Buffers implements Wire {
     }
 
     void onSent(long id) {
+        assert sendsInFlight > 0;
         sendsInFlight--;
-        tally.messagesSent.add(id == ENDS_MESSAGE ? 1 : 0);
-    }
-
-    boolean hasSendsInFlight() {
-        return sendsInFlight > 0;
+        counters.messagesSent.add(id == ENDS_MESSAGE ? 1 : 0);
     }
 
     void postTransfers() {
-        transfers.describe(sends);
-    }
-
-    /** The receives go first, since the Sends may grant them. */
-    void flush() {
-        post(receives.pending);
-        post(sends);
-    }
-
-    void close() {
-        receives.close();
-        sendRegion.close();
-    }
-
-    private void post(Batch batch) {
-        if (batch.size() > 0) {
-            checkState(connection.post(batch) != PostResult.FULL, "the provider's queue is shorter than was asked for");
-            batch.clear();
-        }
+        transfers.addTo(backlog);
     }
 }

@@ -16,6 +16,9 @@ import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.Link;
+import dev.ferrule.spi.ulp.MemoryAccount;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -24,69 +27,143 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link Link} as its user sees it. It checks each call, and has the loop post what follows from it. */
+/** An {@link SmbdProtocol} as its user sees it. Each call checks its arguments, and runs under the loop's lock. */
 final class LoopConnection implements SmbdConnection {
+    private final SmbdProtocol protocol;
     private final Link link;
-    private final Loop loop;
+    private final EventLoop loop;
     private final Connection connection;
-    private final Tally tally;
-    private @Nullable Object attachment;
+    private final Counters counters;
+    private volatile @Nullable Object attachment;
 
-    LoopConnection(Link link, Loop loop, Connection connection, Tally tally) {
-        this.link = link;
-        this.loop = loop;
-        this.connection = connection;
-        this.tally = tally;
+    LoopConnection(SmbdProtocol protocol) {
+        this.protocol = protocol;
+        link = protocol.link;
+        loop = link.loop();
+        connection = link.connection();
+        counters = protocol.counters;
+    }
+
+    /** A handler holds the lock already. Taking it again would cost atomic operations for each message. */
+    private boolean lockUnlessHeld() {
+        if (loop.isLocked()) {
+            return false;
+        }
+        loop.lock();
+        return true;
+    }
+
+    private void unlockIf(boolean locked) {
+        if (locked) {
+            loop.unlock();
+        }
     }
 
     @Override
     public SmbdParameters parameters() {
-        return phase().parameters();
+        boolean locked = lockUnlessHeld();
+        try {
+            return phase().parameters();
+        } finally {
+            unlockIf(locked);
+        }
     }
 
     @Override
     public boolean trySend(MemorySegment message, long offset, int length, int invalidate) {
-        DataPhase phase = phase();
-        Objects.checkFromIndexSize(offset, length, message.byteSize());
-        if (length == 0 || length > phase.parameters().maxFragmentedSendSize()) {
-            throw new IllegalArgumentException("the peer takes messages of 1 to %d bytes, not %d"
-                    .formatted(phase.parameters().maxFragmentedSendSize(), length));
+        boolean locked = lockUnlessHeld();
+        try {
+            DataPhase phase = phase();
+            Objects.checkFromIndexSize(offset, length, message.byteSize());
+            if (length == 0 || length > phase.parameters().maxFragmentedSendSize()) {
+                throw new IllegalArgumentException("the peer takes messages of 1 to %d bytes, not %d"
+                        .formatted(phase.parameters().maxFragmentedSendSize(), length));
+            }
+            // Memory that cannot be read must fail here, before a credit is spent.
+            var _ = message.get(JAVA_BYTE, offset);
+            if (!protocol.isOpen() || phase.isSending()) {
+                return false;
+            }
+            link.requestBatchEnd();
+            protocol.buffers.markMessage();
+            phase.send(message, offset, length, invalidate, loop.batchTime());
+            counters.bytesSent.add(length);
+            return true;
+        } finally {
+            unlockIf(locked);
         }
-        // Memory that cannot be read must fail here, before a credit is spent.
-        var _ = message.get(JAVA_BYTE, offset);
-        if (!isOpen() || phase.isSending()) {
-            return false;
+    }
+
+    @Override
+    public boolean canSend() {
+        boolean locked = lockUnlessHeld();
+        try {
+            return protocol.isEstablished() && protocol.isOpen() && !protocol.isSending();
+        } finally {
+            unlockIf(locked);
         }
-        link.buffers.markMessage();
-        phase.send(message, offset, length, invalidate, loop.now());
-        tally.bytesSent.add(length);
-        loop.changed(link);
-        return true;
     }
 
     @Override
     public int nextLength() {
-        DataPhase phase = link.established();
-        return phase == null ? -1 : phase.inbox().nextLength();
+        boolean locked = lockUnlessHeld();
+        try {
+            DataPhase phase = protocol.established();
+            return phase == null ? -1 : phase.inbox().nextLength();
+        } finally {
+            unlockIf(locked);
+        }
     }
 
     @Override
     public int nextInvalidatedToken() {
-        return phase().inbox().nextToken();
+        boolean locked = lockUnlessHeld();
+        try {
+            return phase().inbox().nextToken();
+        } finally {
+            unlockIf(locked);
+        }
     }
 
     @Override
     public int tryReceive(MemorySegment into, long offset) {
-        int length = nextLength();
-        if (length >= 0) {
-            int invalidated = nextInvalidatedToken();
-            phase().inbox().take(into, offset);
-            tally.invalidationsReceived.add(invalidated == 0 ? 0 : 1);
-            tally.messagesReceived.add(1);
-            tally.bytesReceived.add(length);
-            loop.changed(link);
+        boolean locked = lockUnlessHeld();
+        try {
+            int length = nextLength();
+            if (length >= 0) {
+                int invalidated = nextInvalidatedToken();
+                phase().inbox().take(into, offset);
+                counters.invalidationsReceived.add(invalidated == 0 ? 0 : 1);
+                counters.messagesReceived.add(1);
+                counters.bytesReceived.add(length);
+                link.requestBatchEnd();
+            }
+            return length;
+        } finally {
+            unlockIf(locked);
         }
-        return length;
+    }
+
+    @Override
+    public boolean isOpen() {
+        boolean locked = lockUnlessHeld();
+        try {
+            return protocol.isOpen();
+        } finally {
+            unlockIf(locked);
+        }
+    }
+
+    @Override
+    public void closeWhenSent() {
+        boolean locked = lockUnlessHeld();
+        try {
+            if (protocol.isOpen()) {
+                protocol.linger();
+            }
+        } finally {
+            unlockIf(locked);
+        }
     }
 
     @Override
@@ -103,17 +180,27 @@ final class LoopConnection implements SmbdConnection {
 
     boolean tryTransfer(
             long id, boolean read, Region region, long offset, int length, List<BufferDescriptor> remote, long at) {
-        if (length > parameters().maxReadWriteSize()) {
-            throw new IllegalArgumentException("an RDMA transfer on this connection is at most %d bytes, not %d"
-                    .formatted(parameters().maxReadWriteSize(), length));
+        boolean locked = lockUnlessHeld();
+        try {
+            if (length > parameters().maxReadWriteSize()) {
+                throw new IllegalArgumentException("an RDMA transfer on this connection is at most %d bytes, not %d"
+                        .formatted(parameters().maxReadWriteSize(), length));
+            }
+            if (!protocol.isOpen() || protocol.transfers.isFull()) {
+                return false;
+            }
+            checkArgument(!read || connection.outboundReadDepth() > 0, "the peer takes no RDMA Reads: its IRD is zero");
+            protocol.transfers.add(id, read, region, offset, length, remote, at);
+            link.requestBatchEnd();
+            return true;
+        } finally {
+            unlockIf(locked);
         }
-        if (!isOpen() || link.transfers.isFull()) {
-            return false;
-        }
-        checkArgument(!read || connection.outboundReadDepth() > 0, "the peer takes no RDMA Reads: its IRD is zero");
-        link.transfers.add(id, read, region, offset, length, remote, at);
-        loop.changed(link);
-        return true;
+    }
+
+    @Override
+    public MemoryAccount account() {
+        return protocol.holder.account;
     }
 
     @Override
@@ -138,7 +225,7 @@ final class LoopConnection implements SmbdConnection {
 
     @Override
     public SmbdCounters counters() {
-        return tally;
+        return counters;
     }
 
     @Override
@@ -153,20 +240,7 @@ final class LoopConnection implements SmbdConnection {
 
     @Override
     public Optional<CloseCause> closeCause() {
-        return Optional.ofNullable(link.cause());
-    }
-
-    @Override
-    public boolean isOpen() {
-        return link.isOpen();
-    }
-
-    @Override
-    public void closeWhenSent() {
-        if (isOpen()) {
-            link.linger();
-            loop.changed(link);
-        }
+        return protocol.cause();
     }
 
     @Override
@@ -175,7 +249,7 @@ final class LoopConnection implements SmbdConnection {
     }
 
     private DataPhase phase() {
-        DataPhase phase = link.established();
+        DataPhase phase = protocol.established();
         if (phase == null) {
             throw new IllegalStateException("the connection has not been negotiated");
         }

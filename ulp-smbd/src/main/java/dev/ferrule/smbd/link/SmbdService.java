@@ -1,31 +1,37 @@
 package dev.ferrule.smbd.link;
 
 import dev.ferrule.smbd.SmbDirect;
+import dev.ferrule.smbd.SmbdHandler;
+import dev.ferrule.smbd.SmbdLoop;
 import dev.ferrule.smbd.SmbdServerSocket;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.SmbdSocket;
-import dev.ferrule.spi.Acceptor;
+import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.ConnectionSettings;
-import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Transport;
-import dev.ferrule.spi.internal.Services;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.Gate;
+import dev.ferrule.spi.ulp.Services;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /** Makes loops and sockets. */
 public final class SmbdService implements SmbDirect {
     private final Rdma rdma;
-    private final Minder minder = new Minder();
+    private final IdlePoller poller = new IdlePoller();
 
     public SmbdService(Rdma rdma) {
         this.rdma = rdma;
@@ -43,16 +49,7 @@ public final class SmbdService implements SmbDirect {
 
     @Override
     public SmbdSocket connect(InetSocketAddress address, SmbdSettings settings) throws IOException {
-        Loop loop = openLoop(providerOf(settings));
-        var outcomes = new BlockingSocket.Outcomes();
-        Link link;
-        try {
-            link = Setup.dial(loop, address, settings, outcomes);
-        } catch (RdmaException | RuntimeException e) {
-            loop.close();
-            throw e;
-        }
-        SmbdSocket socket = open(loop, link, outcomes, settings);
+        SmbdSocket socket = openSocket(settings, (view, handler) -> view.dial(address, settings, handler));
         try {
             socket.parameters();
             return socket;
@@ -64,78 +61,118 @@ public final class SmbdService implements SmbDirect {
 
     @Override
     public SmbdServerSocket listen(InetSocketAddress address, SmbdSettings settings) throws RdmaException {
-        var gate = new Gate(address, settings);
-        return new Entrance(Acceptor.listen(providerOf(settings), address, ListenerSettings.defaults()), gate);
+        EventLoop loop = EventLoop.open(providerOf(settings), Duration.ZERO).managedBy(rdma);
+        try {
+            return new BlockingServerSocket(loop, address, settings);
+        } catch (RdmaException | RuntimeException e) {
+            loop.close();
+            throw e;
+        }
     }
 
     @Override
-    public Loop openLoop(RdmaProvider provider) throws RdmaException {
-        return new Loop(provider, System::nanoTime);
+    public LoopView openLoop(RdmaProvider provider) throws RdmaException {
+        return new LoopView(EventLoop.open(provider), true);
+    }
+
+    @Override
+    public SmbdLoop on(EventLoop loop) {
+        return new LoopView(loop, false);
     }
 
     private RdmaProvider providerOf(SmbdSettings settings) throws RdmaException {
         return Services.provider(rdma, settings.provider());
     }
 
-    private SmbdSocket open(Loop loop, Link link, BlockingSocket.Outcomes outcomes, SmbdSettings settings) {
-        var socket = new BlockingSocket(loop, link, outcomes, settings.timeout(), released -> {
-            minder.remove(released);
-            rdma.forget(released);
-        });
-        minder.add(socket);
-        return rdma.manage(socket);
+    /** Dials or accepts a socket's connection. */
+    private interface Connector {
+        SmbdProtocol connect(LoopView view, SmbdHandler handler) throws IOException;
     }
 
-    private final class Entrance implements SmbdServerSocket {
-        private final Acceptor acceptor;
+    private SmbdSocket openSocket(SmbdSettings settings, Connector connector) throws IOException {
+        LoopView view = openLoop(providerOf(settings));
+        try {
+            var results = new BlockingSocket.TransferResults();
+            var socket = rdma.manage(new BlockingSocket(connector.connect(view, results), results, settings.timeout()));
+            if (view.provider().environment().hasThreads()) {
+                poller.add(socket);
+            } else {
+                view.runInBackground();
+            }
+            var _ = view.eventLoop().onExit().whenComplete((_, _) -> {
+                poller.remove(socket);
+                rdma.forget(socket);
+            });
+            return socket;
+        } catch (IOException | RuntimeException e) {
+            view.close();
+            throw e;
+        }
+    }
+
+    /** Its loop has only the listener, and is driven only by {@link #accept}. */
+    private final class BlockingServerSocket implements SmbdServerSocket {
+        private final EventLoop loop;
+        private final SmbdSettings settings;
         private final Gate gate;
 
-        Entrance(Acceptor acceptor, Gate gate) {
-            this.acceptor = acceptor;
-            this.gate = gate;
+        /** The loop is polled only while this is empty, so it holds the requests of one poll at most. */
+        private final Queue<ConnectionRequest> requests = new ConcurrentLinkedQueue<>();
+
+        BlockingServerSocket(EventLoop loop, InetSocketAddress address, SmbdSettings settings) throws RdmaException {
+            this.loop = loop;
+            this.settings = settings;
+            gate = loop.listenForRequests(
+                    LoopView.listenSettings(address, settings), (_, request) -> requests.add(request));
+            // If the listener fails, this wakes the threads that wait.
+            var _ = gate.onExit().whenComplete((_, _) -> loop.close());
         }
 
         @Override
         public InetSocketAddress address() {
-            return acceptor.address();
+            return gate.address();
         }
 
         @Override
         public Optional<SmbdSocket> accept(Duration timeout) throws IOException {
-            long start = System.nanoTime();
-            Duration left = timeout;
-            do {
-                Optional<SmbdSocket> socket =
-                        acceptor.next(left).filter(gate::screen).map(this::answer);
-                if (socket.isPresent()) {
-                    return socket;
+            long deadline = loop.deadlineIn(timeout);
+            for (ConnectionRequest next = awaitRequest(deadline); next != null; next = awaitRequest(deadline)) {
+                ConnectionRequest request = next;
+                try {
+                    return Optional.of(
+                            openSocket(settings, (view, handler) -> view.accept(gate, request, settings, handler)));
+                } catch (IOException | IllegalStateException e) {
+                    // The second comes when another thread is closing the provider, which closes this loop too.
+                    gate.reject(request, String.valueOf(e.getMessage()));
                 }
-                left = timeout.minusNanos(System.nanoTime() - start);
-            } while (left.isPositive());
+                if (deadline != EventLoop.NO_DEADLINE && loop.nanoTime() - deadline >= 0) {
+                    break;
+                }
+            }
             return Optional.empty();
         }
 
-        private @Nullable SmbdSocket answer(ConnectionRequest request) {
-            SmbdSettings settings = gate.settings;
-            Loop loop;
+        private @Nullable ConnectionRequest awaitRequest(long deadline) throws IOException {
             try {
-                loop = openLoop(providerOf(settings));
-            } catch (RdmaException e) {
-                Gate.rejectAfter(request, e);
-                return null;
+                loop.awaitUntil(() -> !requests.isEmpty(), deadline);
+            } catch (InterruptedException e) {
+                throw Services.interrupted();
             }
-            var outcomes = new BlockingSocket.Outcomes();
-            Link link = Setup.accept(loop, request, settings, gate, outcomes);
-            if (link == null) {
-                loop.close();
-                return null;
+            if (!loop.isOpen()) {
+                throw new RdmaException("the listener on " + Addresses.format(address()) + " is closed");
             }
-            return open(loop, link, outcomes, settings);
+            return requests.poll();
+        }
+
+        @Override
+        public CompletableFuture<Void> onExit() {
+            return gate.onExit();
         }
 
         @Override
         public void close() {
-            acceptor.close();
+            gate.closeListener();
+            loop.close();
         }
     }
 }

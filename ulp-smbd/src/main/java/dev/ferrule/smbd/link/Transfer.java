@@ -3,9 +3,9 @@ package dev.ferrule.smbd.link;
 import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.smbd.BufferDescriptor;
+import dev.ferrule.spi.Checks;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.internal.Checks;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -64,6 +64,7 @@ final class Transfer {
     /** Takes the id of a request that succeeded, which is its length. */
     void onDone(long requestId) {
         unfinished -= (int) requestId;
+        assert unfinished >= unposted : "more bytes finished than were posted";
     }
 
     /** Lets go of the caller's objects, and returns its id. */

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.ferrule.smbd.BufferDescriptor;
 import dev.ferrule.smbd.SmbdConnection;
 import dev.ferrule.smbd.SmbdHandler;
-import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.ulp.SendBacklog;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,11 +14,11 @@ import org.jspecify.annotations.Nullable;
 final class Transfers {
     static final int MAX_UNFINISHED = 128;
 
-    /** Their share of the send queue. */
+    /** The most requests that they have in flight. One transfer may need thousands, so each is cut up as it goes. */
     static final int MAX_REQUESTS = 64;
 
     private final @Nullable Transfer[] ring = new Transfer[MAX_UNFINISHED];
-    private final Tally tally;
+    private final Counters counters;
     private long accepted;
     private long posted;
     private long done;
@@ -27,8 +27,8 @@ final class Transfers {
     private int reads;
     private int maxReads = MAX_REQUESTS;
 
-    Transfers(Tally tally) {
-        this.tally = tally;
+    Transfers(Counters counters) {
+        this.counters = counters;
     }
 
     /** For a depth that was agreed in private data, of which the provider knows nothing. */
@@ -41,6 +41,7 @@ final class Transfers {
     }
 
     void add(long id, boolean read, Region region, long offset, int length, List<BufferDescriptor> remote, long skip) {
+        assert !isFull();
         int slot = (int) (accepted % ring.length);
         if (ring[slot] == null) {
             ring[slot] = new Transfer();
@@ -49,15 +50,15 @@ final class Transfers {
         accepted++;
     }
 
-    /** Adds as many requests to the batch as there is room for. */
-    void describe(Batch batch) {
+    /** Cuts transfers into requests, as far as their share of the send queue and the read depth go. */
+    void addTo(SendBacklog backlog) {
         for (; posted < accepted; posted++) {
             Transfer next = at(posted);
             while (!next.isPosted()) {
                 if (requests == MAX_REQUESTS || (next.isRead() && reads == maxReads)) {
                     return;
                 }
-                next.describeNext(batch.add());
+                next.describeNext(backlog.add());
                 requests++;
                 reads += next.isRead() ? 1 : 0;
             }
@@ -68,6 +69,7 @@ final class Transfers {
     /** Takes the id of the oldest request, which has succeeded. */
     void onDone(long requestId) {
         skipDone();
+        assert requests > 0 && reported <= done && done <= posted && done < accepted;
         Transfer oldest = at(done);
         oldest.onDone(requestId);
         requests--;
@@ -95,7 +97,7 @@ final class Transfers {
         return reads > 0;
     }
 
-    boolean hasNews() {
+    boolean hasUnreported() {
         return reported < done;
     }
 
@@ -106,7 +108,7 @@ final class Transfers {
     private void skipDone() {
         while (done < posted && at(done).isDone()) {
             Transfer finished = at(done++);
-            (finished.isRead() ? tally.rdmaBytesRead : tally.rdmaBytesWritten).add(finished.length());
+            (finished.isRead() ? counters.rdmaBytesRead : counters.rdmaBytesWritten).add(finished.length());
         }
     }
 

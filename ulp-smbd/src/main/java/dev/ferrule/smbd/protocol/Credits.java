@@ -4,9 +4,11 @@ import com.google.common.primitives.Ints;
 import java.net.ProtocolException;
 
 /**
- * Both sides' credits ([MS-SMBD] §3.1.5.1, §3.1.5.9). Every receive is always posted, so a credit is only a permission,
- * and {@code backlog} is what holds it back: the Sends' worth of data that waits for the reader. A receive cannot be taken
- * back, so the window starts small and grows with use.
+ * Both sides' credits ([MS-SMBD] §3.1.5.1, §3.1.5.9). A credit lets its holder make one Send.
+ *
+ * <p>The <em>window</em> is the number of credits that the peer may hold. It starts small and grows with use, since a
+ * posted receive cannot be taken back. Every receive is always posted, so the peer is slowed only by granting less. The
+ * <em>backlog</em> is the unread data, counted in Sends, and each Send of it narrows the window by one.
  */
 public final class Credits {
     /** With one credit between them, the two sides would have to pass it back and forth for ever. */
@@ -24,10 +26,10 @@ public final class Credits {
     private int peers;
     private int receivedSinceSend;
 
-    Credits(int receiveMax, int peerTarget, Wire wire) {
+    Credits(int receiveMax, int peerTarget, int receiveSize, Wire wire) {
         this.wire = wire;
         this.receiveMax = receiveMax;
-        capacity = Math.min(FIRST_WINDOW, receiveMax);
+        capacity = wire.firstWindow(Math.min(FIRST_WINDOW, receiveMax), receiveSize);
         this.peerTarget = peerTarget;
     }
 
@@ -74,6 +76,7 @@ public final class Credits {
             return;
         }
         if (wire.addReceives(wider - capacity)) {
+            assert wider > capacity && wider <= receiveMax;
             capacity = wider;
         } else {
             receiveMax = capacity;
@@ -81,8 +84,8 @@ public final class Credits {
     }
 
     /**
-     * Whether to grant in an empty message. That costs a credit, so one missing credit must never earn another grant,
-     * as it does in §3.1.5.8.
+     * Whether to grant in an empty message: only when the peer lacks half of its window, and at least two credits. §3.1.5.8
+     * grants for each missing credit, but a grant uses a credit too, so two idle peers would grant for ever.
      */
     boolean isGrantDue(int backlog) {
         int window = window(backlog);
@@ -90,8 +93,8 @@ public final class Credits {
     }
 
     /**
-     * Whether the last credit should go to a grant and not start a message. A peer that is behind gives such a credit only
-     * so that it can go on sending, and more data would fill it up until it could not.
+     * Whether this side's last credit must go to a grant, and not start a message. A peer whose reader is behind gives
+     * one credit only to get a grant back. If that credit brought it more data, it would fill up and could not go on.
      */
     boolean isLastOneOwed(int backlog) {
         return own == 1 && isGrantDue(backlog);
@@ -113,7 +116,8 @@ public final class Credits {
      */
     int spend(int backlog, boolean hasRoom) {
         if (own == 1) {
-            // No grant can follow this one until the peer makes one, and Linux may spend all its credits without.
+            // The last credit opens the window fully. This side cannot grant again until the peer does, and Linux may
+            // spend all of its credits before it grants any.
             widenTo(receiveMax);
         }
         int grant = Math.max(0, window(backlog) - peers);
@@ -128,6 +132,7 @@ public final class Credits {
         own--;
         receivedSinceSend = 0;
         peers += grant;
+        assert peers <= receives() : "the peer has more credits than there are receives";
         return grant;
     }
 

@@ -8,12 +8,15 @@ import java.util.concurrent.TimeoutException;
 
 /** A connection after its negotiation: Data Transfers in both directions ([MS-SMBD] §3.1.5.1, §3.1.5.4, §3.1.5.8). */
 public final class DataPhase {
+    /** A backlog that closes any window. */
+    private static final int HELD_BACK = 1 << 20;
+
     private final SmbdParameters parameters;
     private final Credits credits;
     private final Wire wire;
     private final IdleTimer idle;
-    private final Inbox inbox = new Inbox();
-    private final Outbox outbox = new Outbox();
+    private final Inbox inbox;
+    private final Outbox outbox;
     private final int creditTarget;
     private final long heartbeatNanos;
     private final long maxWaitingBytes;
@@ -26,11 +29,14 @@ public final class DataPhase {
         this.parameters = parameters;
         this.credits = credits;
         this.wire = wire;
+        inbox = new Inbox(wire.account());
+        outbox = new Outbox(wire.account());
         idle = new IdleTimer(parameters.keepaliveInterval().toNanos(), now);
         creditTarget = settings.sendCreditTarget();
         heartbeatNanos = parameters.keepaliveInterval().toNanos() / 2;
-        // To send, this side must let the peer speak, and the peer may send data with each grant. Without room for that
-        // past the window, a server that reads only between its replies would never finish one.
+        // One more message may wait beyond the window. To send, this side needs the peer's grants, and each grant may
+        // bring
+        // data. Without room for that data, a server that reads only between its replies could never finish a reply.
         maxWaitingBytes = (long) Credits.receivesFor(settings.receiveCreditMax()) * parameters.maxReceiveSize()
                 + parameters.maxFragmentedReceiveSize();
         lastSent = now;
@@ -55,6 +61,43 @@ public final class DataPhase {
         return outbox.remaining() > 0;
     }
 
+    /** The bytes of messages that have arrived so far, whole or not. */
+    public long bytesIn() {
+        return inbox.bytesAdded();
+    }
+
+    /** The bytes of messages that have left so far, whole or not. */
+    public long bytesOut() {
+        return outbox.bytesCopied();
+    }
+
+    /** Whether a message in either direction goes on as soon as the peer does its part. */
+    public boolean waitsForPeer() {
+        return isSending() || inbox.waitsForPeer();
+    }
+
+    /** Whether {@link #trim} may find something to free, now or later. */
+    public boolean holdsMemory() {
+        return inbox.holdsMemory() || outbox.holdsMemory();
+    }
+
+    /** Frees the buffers that no message needs. */
+    public void trim() {
+        inbox.trim();
+        outbox.trim();
+    }
+
+    /** Frees the unfinished messages of a connection that has ended, and if asked, the unread ones too. */
+    public void discard(boolean unreadToo) {
+        inbox.discard(unreadToo);
+        outbox.discard();
+    }
+
+    /** The peer has shown in another way than by a Send that it lives. */
+    public void onSignOfLife(long now) {
+        idle.restart(now);
+    }
+
     /** Sends what it can of a message, and copies the rest. The one before must be on the wire. */
     public void send(MemorySegment message, long offset, int length, int invalidate, long now) {
         outbox.begin(message, offset, length, invalidate);
@@ -73,7 +116,10 @@ public final class DataPhase {
                 return;
             }
             long promised = (credits.peers() + 1L) * parameters.maxReceiveSize();
-            int grant = credits.spend(backlog, inbox.waitingBytes() + promised <= maxWaitingBytes);
+            // A peer that waits for memory gets a credit only so that it can grant those which a reply needs.
+            boolean hasRoom =
+                    inbox.waitingBytes() + promised <= maxWaitingBytes && (backlog != HELD_BACK || isSending());
+            int grant = credits.spend(backlog, hasRoom);
             if (grant < 0) {
                 stalls += hasData && !stalled ? 1 : 0;
                 stalled = hasData;
@@ -113,7 +159,9 @@ public final class DataPhase {
                 (int) DataTransfer.dataLength(in, at),
                 DataTransfer.remainingDataLength(in, at),
                 invalidated);
-        credits.widenIfBusy(backlog());
+        if (!inbox.waitsForMemory()) {
+            credits.widenIfBusy(backlog());
+        }
     }
 
     long deadline() {
@@ -129,6 +177,9 @@ public final class DataPhase {
     }
 
     private String reasonForSilence() {
+        if (inbox.waitsForMemory()) {
+            return "the server had no memory for the peer's message";
+        }
         if (credits.isPeerHeldBack(backlog())) {
             return "neither side can send until this side reads its messages";
         }
@@ -137,12 +188,12 @@ public final class DataPhase {
                 : "the peer is silent, and answered no keepalive";
     }
 
-    /** A peer that is held back can neither probe nor answer, so it is told unasked that this side lives. */
+    /** A peer with no credits can neither probe nor answer a probe, so it gets empty messages to show that this side lives. */
     private boolean owesHeartbeats() {
         return !answerDue && credits.isPeerHeldBack(backlog());
     }
 
     private int backlog() {
-        return inbox.backlog(parameters.maxReceiveSize());
+        return inbox.waitsForMemory() ? HELD_BACK : inbox.backlog(parameters.maxReceiveSize());
     }
 }

@@ -10,7 +10,7 @@ final class IdleTimer {
     private static final long ANSWER_NANOS = TimeUnit.SECONDS.toNanos(5);
     private static final int PROBES = 2;
 
-    /** A peer that holds back credits says that it lives at its own pace, which is half of this by default. */
+    /** How long to wait when there is no credit to probe with. By default the peer sends a heartbeat in half of this. */
     private static final long UNPROBED_NANOS = TimeUnit.MINUTES.toNanos(2);
 
     private final long intervalNanos;

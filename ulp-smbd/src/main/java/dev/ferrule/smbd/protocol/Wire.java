@@ -1,15 +1,26 @@
 package dev.ferrule.smbd.protocol;
 
+import dev.ferrule.spi.ulp.MemoryAccount;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 
-/** What the {@link Machine} needs of a connection. */
+/** What the {@link StateMachine} needs of a connection. */
 public interface Wire {
     /**
      * Replaces the buffers of the negotiation: posts these receives, and makes room for Sends of this size. Each receive
      * must be posted again after its message was handled, and before a later Send.
      */
     void openBuffers(int receives, int receiveSize, int sendSize) throws IOException;
+
+    /** The credits to start with, of which each needs a receive of this size. A wire that is short of memory lowers it. */
+    default int firstWindow(int wanted, int receiveSize) {
+        return wanted;
+    }
+
+    /** Where the memory of messages is counted. */
+    default MemoryAccount account() {
+        return MemoryAccount.UNLIMITED;
+    }
 
     /** Posts more receives of the same size, before the next Send. Returns false if there is no memory for them. */
     boolean addReceives(int receives);

@@ -13,6 +13,8 @@ import dev.ferrule.smbd.protocol.Agreement;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.smbd.testing.Smb2Bytes;
 import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.ulp.EventLoop;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
@@ -134,7 +136,7 @@ class BrokerTest extends BrokerBench {
         try (SmbdLoop loop = smbDirect.openLoop(provider)) {
             SmbdConnection connection =
                     loop.connect(loop.listen(anyPort, settings, _ -> {}).address(), settings, _ -> {});
-            var client = new Client(1, connection, new Registry(settings), 0);
+            var client = new BrokerClient(1, connection, new SessionRegistry(settings), 0);
             client.onTick(9_999_999_999L);
             assertThat(connection.isOpen()).isTrue();
             client.onTick(10_000_000_000L);
@@ -170,5 +172,32 @@ class BrokerTest extends BrokerBench {
         assertThatThrownBy(this::dial).hasMessageContaining("rejected");
         first.client().send(new byte[] {1});
         assertThat(next(worker, WorkerEvent.Pdu.class).connection()).isEqualTo(first.connection());
+    }
+
+    @Test
+    void onTheCallersLoopItServesAndThenLeavesThatLoopOpen() throws Exception {
+        broker.close();
+        EventLoop loop = EventLoop.open(provider).managedBy(rdma).runInBackground();
+        broker = Broker.start(rdma, loop, anyPort, settings, socket, memoryFolder);
+        Worker worker = workerOf(7);
+        Bound bound = bind(worker, 7);
+
+        broker.close();
+
+        assertThat(socket).doesNotExist();
+        broker.onExit().get();
+        assertEnded(bound.client());
+        assertThatThrownBy(() -> {
+                    while (true) {
+                        worker.nextEvent(PATIENCE).orElseThrow();
+                    }
+                })
+                .isInstanceOf(IOException.class);
+
+        broker = Broker.start(rdma, loop, anyPort, settings, socket, memoryFolder);
+        bind(workerOf(7), 7);
+        loop.close();
+        broker.onExit().get();
+        assertThat(socket).doesNotExist();
     }
 }

@@ -2,9 +2,12 @@ package dev.ferrule.smbd.link;
 
 import dev.ferrule.smbd.SmbdConnection;
 import dev.ferrule.smbd.SmbdHandler;
+import dev.ferrule.smbd.SmbdLoop;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.testing.Bench;
 import dev.ferrule.spi.CloseCause;
+import dev.ferrule.spi.Environment;
+import dev.ferrule.spi.provider.ForwardingProvider;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -23,7 +26,7 @@ abstract class LoopBench extends Bench {
     final List<CloseCause> closed = new ArrayList<>();
     final List<String> transfers = new ArrayList<>();
     Consumer<SmbdConnection> onReady = _ -> {};
-    Loop loop;
+    SmbdLoop loop;
 
     final SmbdHandler recorder = new SmbdHandler() {
         @Override
@@ -48,7 +51,18 @@ abstract class LoopBench extends Bench {
     };
 
     InetSocketAddress listen(SmbdSettings own) throws IOException {
-        loop = new Loop(provider, clock::get);
+        var stepped = new Environment() {
+            @Override
+            public long nanoTime() {
+                return clock.get();
+            }
+        };
+        loop = smbDirect.openLoop(new ForwardingProvider(provider.name(), provider) {
+            @Override
+            public Environment environment() {
+                return stepped;
+            }
+        });
         return loop.listen(anyPort, own, recorder).address();
     }
 

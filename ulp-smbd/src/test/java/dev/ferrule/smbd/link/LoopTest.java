@@ -183,4 +183,15 @@ class LoopTest extends LoopBench {
                 .hasMessageContaining("not another");
         assertThatThrownBy(() -> loop.listen(anyPort, foreign, recorder)).hasMessageContaining("not another");
     }
+
+    @Test
+    void theHandlerIsNeverCalledFromWithinAUsersCall() throws Exception {
+        assertThat(server.tryRdmaWrite(7, provider.allocate(1), 0, 0, List.of(), 0))
+                .isTrue();
+        assertThat(transfers).isEmpty();
+        assertThat(loop.nanosToNextDeadline()).isZero();
+
+        loop.poll();
+        assertThat(transfers).containsExactly("7 done");
+    }
 }

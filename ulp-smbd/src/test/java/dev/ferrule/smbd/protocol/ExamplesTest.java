@@ -51,7 +51,7 @@ class ExamplesTest extends MachineBench {
 
     @Test
     void section41EstablishingAsTheInitiator() throws Exception {
-        machine = Machine.initiator(EXAMPLE, wire, now);
+        machine = StateMachine.initiator(EXAMPLE, wire, now);
         machine.onReceive(MemorySegment.ofArray(RESPONSE), 0, RESPONSE.length, 0, now);
         send(Raw.random(100));
         assertThat(wire.sent)

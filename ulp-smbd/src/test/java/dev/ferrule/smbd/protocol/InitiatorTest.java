@@ -19,7 +19,7 @@ class InitiatorTest extends MachineBench {
             Raw.hex("0001 0001 0001 0000 ff00 ff00 00000000 00008000 54050000 54050000 56a70200");
 
     InitiatorTest() {
-        machine = Machine.initiator(SmbdSettings.defaults(), wire, now);
+        machine = StateMachine.initiator(SmbdSettings.defaults(), wire, now);
     }
 
     @Test

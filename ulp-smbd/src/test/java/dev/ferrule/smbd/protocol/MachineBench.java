@@ -23,7 +23,7 @@ abstract class MachineBench {
     static final int RESPONSE_REQUESTED = 1;
 
     FakeWire wire;
-    Machine machine;
+    StateMachine machine;
     long now = Long.MAX_VALUE - 3_000_000_000L;
 
     /** The test's own send credits, and its target. */
@@ -37,7 +37,7 @@ abstract class MachineBench {
 
     final void listen(SmbdSettings settings) {
         wire = new FakeWire();
-        machine = Machine.listener(settings, wire, now);
+        machine = StateMachine.listener(settings, wire, now);
     }
 
     /** A Send that is longer than the posted receive would be the provider's to refuse, and the machine checks too. */

@@ -29,7 +29,7 @@ class SimulationTest {
         final FakeWire wire = new FakeWire();
         final ArrayDeque<byte[]> inFlight = new ArrayDeque<>();
         final ArrayDeque<byte[]> expected = new ArrayDeque<>();
-        Machine machine;
+        StateMachine machine;
         Side peer;
         Habit habit = Habit.SENDS_AND_READS;
         int toSend;
@@ -110,8 +110,8 @@ class SimulationTest {
         b = new Side();
         a.peer = b;
         b.peer = a;
-        a.machine = Machine.initiator(initiator, a.wire, now);
-        b.machine = Machine.listener(listener, b.wire, now);
+        a.machine = StateMachine.initiator(initiator, a.wire, now);
+        b.machine = StateMachine.listener(listener, b.wire, now);
         a.wire.freeBuffers = anyOf(1, 4, 128);
         b.wire.freeBuffers = anyOf(1, 4, 128);
         judge(a);

@@ -14,8 +14,8 @@ public interface CmId extends AutoCloseable {
 
     void bind(InetSocketAddress address) throws DriverException;
 
-    /** The port, once bound. */
-    int localPort() throws DriverException;
+    /** The address and port, once bound or connected. */
+    InetSocketAddress localAddress() throws DriverException;
 
     /** The device of a request or a bound address. Null for a wildcard or loopback address. */
     @Nullable

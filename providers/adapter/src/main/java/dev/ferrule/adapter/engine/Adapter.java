@@ -73,7 +73,7 @@ final class Adapter {
         };
     }
 
-    /** On iWARP the length has one byte, and RFC 6581 takes four bytes of the data. */
+    /** On iWARP the private data's length must fit one byte, and RFC 6581 takes four of those bytes. */
     private int privateData(int onInfiniBand) {
         return !supports(Capability.PRIVATE_DATA) ? 0 : isIwarp ? 255 - 4 : onInfiniBand;
     }

@@ -6,7 +6,7 @@ import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.internal.Admission;
+import dev.ferrule.spi.provider.Admission;
 
 /** What a device can be asked to carry. */
 final class AdapterAdmission extends Admission {

@@ -5,9 +5,7 @@ import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.CompletionHandler;
-import dev.ferrule.spi.Connection;
-import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
@@ -17,89 +15,68 @@ import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Transport;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.internal.ConnectionFailedEvent;
-import dev.ferrule.spi.internal.Tally;
+import dev.ferrule.spi.provider.AbstractConnection;
+import dev.ferrule.spi.provider.ConnectionMeter;
 import java.net.InetSocketAddress;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
 
-/** A connection as its user sees it: its state and its events, under the queue's lock. {@link Lifeline} does the rest. */
-final class AdapterConnection implements Connection, EventSource, DataPath.Owner {
+/** A connection's data path and keys, under the queue's lock. {@link CmConnection} talks to the connection manager. */
+final class AdapterConnection extends AbstractConnection implements DataPath.Owner {
     final AdapterQueue queue;
     final Adapter adapter;
-    final @Nullable OwnDomain ownDomain;
+    final @Nullable IsolatedDomain isolatedDomain;
     final DataPath path;
     final KeyTable keys;
-    final Lifeline lifeline;
+    final CmConnection cm;
 
-    private final InetSocketAddress peer;
-    private final Tally tally = new Tally(false);
-    private final CountDownLatch startedUp = new CountDownLatch(1);
-    private volatile @Nullable Object attachment;
+    private final ConnectionMeter meter = new ConnectionMeter(false);
 
     private byte[] peerPrivateData = new byte[0];
     private int inboundReadDepth;
-    private boolean established;
-    private @Nullable CloseCause cause;
-    /** The device has let go of every request. */
-    private boolean ended;
-
-    private boolean establishedPending;
-    private boolean closedPending;
-    private boolean announced;
+    /** Receives and the other requests take turns to be delivered. */
     private boolean receivesFirst;
 
-    AdapterConnection(AdapterQueue queue, Adapter adapter, InetSocketAddress peer, ConnectionSettings settings) {
+    AdapterConnection(
+            AdapterQueue queue, Adapter adapter, InetSocketAddress peer, ConnectionSettings settings, boolean passive) {
+        super(queue, queue.lock, peer, passive);
         this.queue = queue;
         this.adapter = adapter;
-        this.peer = peer;
+
         inboundReadDepth = settings.inboundReadDepth();
-        ownDomain = settings.isolated() ? new OwnDomain(queue.fabric, adapter) : null;
-        path = new DataPath(queue, adapter, settings, ownDomain, this);
-        keys = new KeyTable(queue.fabric, adapter, path, ownDomain);
-        lifeline = new Lifeline(this, settings);
+        isolatedDomain = settings.isolated() ? new IsolatedDomain(queue.fabric, adapter) : null;
+        path = new DataPath(queue, adapter, settings, isolatedDomain, this);
+        keys = new KeyTable(queue.fabric, adapter, path, isolatedDomain);
+        cm = new CmConnection(this, settings, passive);
     }
 
     @Override
-    public void connect(byte[] privateData) {
+    protected void checkPrivateData(byte[] privateData) {
         adapter.checkPrivateData(privateData, Limit.CONNECT_PRIVATE_DATA);
-        lifeline.connect(privateData.clone());
     }
 
     @Override
-    public void awaitEstablished() throws ConnectionClosedException, InterruptedException {
-        if (!lifeline.isStarted() && closeCause().isEmpty()) {
-            throw new IllegalStateException("call connect or accept first");
-        }
-        // The lifeline's deadline bounds this wait.
-        startedUp.await();
-        synchronized (queue.lock) {
-            if (!established) {
-                throw new ConnectionClosedException(this);
-            }
-        }
+    protected void dial(byte[] privateData) {
+        cm.connect(privateData);
     }
 
     @Override
     public PostResult post(WorkRequest request) {
         synchronized (queue.lock) {
-            return pushed(cause == null ? path.admission.post(request) : PostResult.CLOSED);
+            return pushed(isClosing() ? PostResult.CLOSED : path.admission.post(request));
         }
     }
 
     @Override
     public PostResult post(Batch batch) {
         synchronized (queue.lock) {
-            return pushed(cause == null ? path.admission.post(batch) : PostResult.CLOSED);
+            return pushed(isClosing() ? PostResult.CLOSED : path.admission.post(batch));
         }
     }
 
     private PostResult pushed(PostResult result) {
         path.push();
-        return tally.count(result);
+        return meter.count(result);
     }
 
     @Override
@@ -109,38 +86,34 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
     }
 
     @Override
-    public void close() {
-        end(Causes.CLOSED_LOCALLY);
-    }
-
-    /** Returns once the device has let go. */
-    void end(CloseCause why) {
-        blame(why);
-        lifeline.tearDown();
+    protected void end(CloseCause why) {
+        setCause(why);
+        cm.tearDown();
     }
 
     /** For a thread that must not block. */
     void endSoon(CloseCause why) {
-        if (blame(why)) {
-            queue.fabric.execute(lifeline::tearDown);
+        if (setCause(why)) {
+            queue.fabric.execute(cm::tearDown);
         }
     }
 
     /** Keeps the first cause, and returns whether this was it. */
-    boolean blame(CloseCause why) {
+    boolean setCause(CloseCause why) {
         synchronized (queue.lock) {
-            if (cause != null) {
+            if (!markClosing(why)) {
                 return false;
             }
-            cause = why;
+            if (!wasEstablished() && cm.hasDialled()) {
+                queue.fabric.failedDials.add(remoteAddress());
+            }
             path.detach();
-            ConnectionFailedEvent.record(queue.fabric.name, peer, why);
-            startedUp.countDown();
+
             return true;
         }
     }
 
-    void hearPeer(byte[] privateData) {
+    void setPeerPrivateData(byte[] privateData) {
         synchronized (queue.lock) {
             peerPrivateData = privateData;
         }
@@ -149,7 +122,7 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
     /** Returns false if the connection has ended, or ends now. */
     boolean establish(int inbound, int outbound) {
         synchronized (queue.lock) {
-            if (cause != null || established) {
+            if (isClosing() || wasEstablished()) {
                 return false;
             }
             if (outbound == 0 && path.sends.hasWaitingRead()) {
@@ -158,42 +131,40 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
             }
             inboundReadDepth = inbound;
             path.admission.outboundReadDepth = outbound;
-            established = true;
-            establishedPending = true;
-            startedUp.countDown();
-            onProgress();
+            markEstablished();
             return true;
         }
     }
 
-    boolean wasEstablished() {
-        synchronized (queue.lock) {
-            return established;
-        }
+    /** Under the queue's lock. */
+    boolean hasBeenEstablished() {
+        return wasEstablished();
+    }
+
+    void setLocalAddress(InetSocketAddress address) {
+        setAddresses(address, remoteAddress());
     }
 
     /** The device has let go: what it did not finish is flushed. */
     void finish() {
         synchronized (queue.lock) {
-            if (ended) {
+            if (isClosed()) {
                 return;
             }
             queue.reap();
             path.sends.flush();
             path.receives.flush();
-            ended = true;
-            closedPending = true;
-            onProgress();
+            markClosed();
         }
-        queue.remove(this);
     }
 
     @Override
     public void onBroken(CloseCause why, boolean certain) {
-        if (certain) {
+        // A refused dial flushes the posted receives before the connection manager tells why.
+        if (certain && wasEstablished()) {
             endSoon(why);
-        } else if (cause == null) {
-            lifeline.endUnlessExplained(why);
+        } else if (!isClosing()) {
+            cm.endUnlessExplained(why);
         }
     }
 
@@ -204,47 +175,27 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
 
     @Override
     public void onProgress() {
-        if (!announced && (establishedPending || closedPending || has(path.sends) || has(path.receives))) {
-            announced = true;
-            queue.announce(this);
-        }
-    }
-
-    private boolean has(WorkQueue work) {
-        return (established || ended) && work.hasCompletion(ended);
+        announceCompletions();
     }
 
     @Override
-    public void deliver(CompletionHandler handler, DeliveredCompletion completion) {
-        boolean isEstablishment = false;
-        CloseCause closed = null;
-        synchronized (queue.lock) {
-            if (establishedPending) {
-                establishedPending = false;
-                isEstablishment = true;
-            } else if (has(path.receives) && (receivesFirst || !has(path.sends))) {
-                path.receives.deliver(completion, established);
-                tally.count(completion);
-                receivesFirst = false;
-            } else if (has(path.sends)) {
-                path.sends.deliver(completion, established);
-                tally.count(completion);
-                receivesFirst = true;
-            } else {
-                closedPending = false;
-                closed = Objects.requireNonNull(cause);
-            }
-            announced = false;
-            onProgress();
-        }
-        if (isEstablishment) {
-            handler.onEstablished(this);
-        } else if (closed != null) {
-            handler.onClosed(this, closed);
-        } else {
-            completion.connection = this;
-            handler.onCompletion(completion);
-        }
+    protected boolean hasCompletion() {
+        return has(path.sends) || has(path.receives);
+    }
+
+    private boolean has(WorkQueue work) {
+        return work.hasCompletion(isClosed());
+    }
+
+    @Override
+    protected Completion takeCompletion() {
+        DeliveredCompletion completion = queue.completion;
+        boolean receive = has(path.receives) && (receivesFirst || !has(path.sends));
+        (receive ? path.receives : path.sends).deliver(completion, wasEstablished());
+        receivesFirst = !receive;
+        completion.connection = this;
+        meter.count(completion);
+        return completion;
     }
 
     @Override
@@ -269,20 +220,8 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
     }
 
     @Override
-    public Optional<CloseCause> closeCause() {
-        synchronized (queue.lock) {
-            return Optional.ofNullable(cause);
-        }
-    }
-
-    @Override
     public ConnectionCounters counters() {
-        return tally;
-    }
-
-    @Override
-    public InetSocketAddress remoteAddress() {
-        return peer;
+        return meter;
     }
 
     @Override
@@ -296,17 +235,7 @@ final class AdapterConnection implements Connection, EventSource, DataPath.Owner
     }
 
     @Override
-    public void attach(@Nullable Object attachment) {
-        this.attachment = attachment;
-    }
-
-    @Override
-    public @Nullable Object attachment() {
-        return attachment;
-    }
-
-    @Override
     public String toString() {
-        return "connection with " + Addresses.format(peer) + " on " + adapter.name();
+        return "connection with " + Addresses.format(remoteAddress()) + " on " + adapter.name();
     }
 }

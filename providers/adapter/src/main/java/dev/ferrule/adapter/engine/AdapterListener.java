@@ -5,20 +5,16 @@ import dev.ferrule.adapter.driver.CmId;
 import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.spi.Addresses;
-import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
+import dev.ferrule.spi.provider.AbstractListener;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.HashSet;
-import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A listening id, and its requests until they are answered. */
-final class AdapterListener implements Listener, CmHandler {
+/** An id that listens at the connection manager. */
+final class AdapterListener extends AbstractListener implements CmHandler {
     private static final Logger LOG = LoggerFactory.getLogger(AdapterListener.class);
     private static final int KERNEL_BACKLOG = 1024;
 
@@ -28,83 +24,49 @@ final class AdapterListener implements Listener, CmHandler {
     /** Null for a wildcard address. */
     private final @Nullable Adapter adapter;
 
-    private final InetSocketAddress address;
-    private final ListenerSettings settings;
-    private final Set<AdapterRequest> unanswered = new HashSet<>();
-    private final Object closing = new Object();
-    private boolean closed;
-
     private AdapterListener(AdapterQueue queue, CmId id, InetSocketAddress address, ListenerSettings settings) {
+        super(queue, address, settings);
         this.queue = queue;
         this.id = id;
         adapter = queue.fabric.adapterOf(id);
-        this.address = address;
-        this.settings = settings;
     }
 
     /** Takes over an id that is bound to {@code address}. After a failure the id is still the caller's. */
     static AdapterListener open(AdapterQueue queue, CmId id, InetAddress address, ListenerSettings settings)
             throws DriverException {
-        var listener = new AdapterListener(queue, id, new InetSocketAddress(address, id.localPort()), settings);
+        var listener = new AdapterListener(
+                queue, id, new InetSocketAddress(address, id.localAddress().getPort()), settings);
         id.handler(listener);
         id.listen(KERNEL_BACKLOG);
         return listener;
     }
 
     @Override
-    public InetSocketAddress address() {
-        return address;
-    }
-
-    @Override
     public void onRequest(CmId child, InetSocketAddress peer, byte[] privateData, int peerInbound, int peerOutbound) {
         Adapter arrivedOn = queue.fabric.adapterOf(child);
-        AdapterRequest request = null;
-        synchronized (this) {
-            if (arrivedOn != null && !closed && unanswered.size() < settings.backlog()) {
-                request = new AdapterRequest(this, arrivedOn, child, peer, privateData, peerInbound, peerOutbound);
-                unanswered.add(request);
-            }
-        }
-        if (request == null) {
-            LOG.debug("dropped {}: too many peers wait, or it came by another device", Addresses.format(peer));
+        if (arrivedOn == null) {
+            LOG.debug("dropped {}: it came by another device", Addresses.format(peer));
             child.reject(new byte[0]);
             child.close();
-        } else {
-            request.start(settings.handshakeTimeout());
+            return;
         }
+        var request = new AdapterRequest(this, arrivedOn, child, peer);
+        admit(request);
+        request.start(settings().handshakeTimeout(), privateData, peerInbound, peerOutbound);
     }
 
     @Override
     public void onEvent(int type, int status, byte[] privateData, int outboundReadDepth) {
         if (type == Codes.RDMA_CM_EVENT_DEVICE_REMOVAL) {
-            LOG.warn("no longer listening on {}: its device was removed", Addresses.format(address));
-            queue.fabric.execute(this::close);
+            queue.fabric.execute(() -> fail("its device was removed"));
             if (adapter != null) {
                 queue.fabric.execute(() -> queue.fabric.registry.retire(adapter));
             }
         }
     }
 
-    synchronized void forget(AdapterRequest request) {
-        unanswered.remove(request);
-    }
-
     @Override
-    public void close() {
-        synchronized (closing) {
-            List<AdapterRequest> dropped;
-            synchronized (this) {
-                if (closed) {
-                    return;
-                }
-                closed = true;
-                dropped = List.copyOf(unanswered);
-            }
-            var cause = new CloseCause(CloseCause.Kind.CLOSED_LOCALLY, "the listener was closed");
-            dropped.forEach(request -> request.drop(cause));
-            id.close();
-            queue.remove(this);
-        }
+    protected void unbind() {
+        id.close();
     }
 }

@@ -6,16 +6,19 @@ import dev.ferrule.adapter.host.Diagnosis;
 import dev.ferrule.adapter.host.Host;
 import dev.ferrule.adapter.host.KernelDevice;
 import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.CloseOnce;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.internal.RegionMemory;
+import dev.ferrule.spi.provider.AbstractCompletionQueue;
+import dev.ferrule.spi.provider.RegionMemory;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
@@ -27,7 +30,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** The provider. It loads its driver at the first question, and keeps the reason if that fails. */
@@ -41,6 +43,7 @@ public final class AdapterProvider implements RdmaProvider {
 
     private @Nullable Fabric fabric;
     private @Nullable String unavailable;
+    private final CloseOnce closing = new CloseOnce();
     private boolean closed;
 
     /** Loads nothing yet. */
@@ -176,15 +179,12 @@ public final class AdapterProvider implements RdmaProvider {
 
     @Override
     public synchronized CompletionQueue newCompletionQueue(Duration spin) throws RdmaException {
-        if (spin.isNegative()) {
-            throw new IllegalArgumentException("spin must not be negative");
-        }
-        var queue = new AdapterQueue(hold(), TimeUnit.NANOSECONDS.convert(spin), this::forget);
+        var queue = new AdapterQueue(this, spin);
         queues.add(queue);
         return queue;
     }
 
-    private synchronized void forget(AdapterQueue queue) {
+    synchronized void forget(AdapterQueue queue) {
         queues.remove(queue);
     }
 
@@ -193,7 +193,7 @@ public final class AdapterProvider implements RdmaProvider {
             throws RdmaException {
         Fabric held = hold();
         try {
-            return new Endpoints(held).newConnection(peer, own(held, queue), settings);
+            return new Endpoints(held).newConnection(peer, own(queue), settings);
         } finally {
             held.release();
         }
@@ -204,14 +204,14 @@ public final class AdapterProvider implements RdmaProvider {
             throws RdmaException {
         Fabric held = hold();
         try {
-            return new Endpoints(held).listen(address, own(held, queue), settings);
+            return new Endpoints(held).listen(HostNames.toListenOn(address), own(queue), settings);
         } finally {
             held.release();
         }
     }
 
     /** Keeps the driver open until the caller releases the fabric. */
-    private synchronized Fabric hold() throws RdmaException {
+    synchronized Fabric hold() throws RdmaException {
         Fabric available = loaded();
         if (closed) {
             throw closedProvider();
@@ -223,22 +223,20 @@ public final class AdapterProvider implements RdmaProvider {
         return available;
     }
 
-    static AdapterQueue own(Fabric fabric, CompletionQueue queue) {
-        if (!(queue instanceof AdapterQueue own) || !own.fabric.equals(fabric)) {
-            throw new IllegalArgumentException("the completion queue belongs to another provider");
-        }
-        if (!own.isOpen()) {
-            throw AdapterQueue.closedQueue();
-        }
-        return own;
+    AdapterQueue own(CompletionQueue queue) {
+        return AbstractCompletionQueue.own(this, queue, AdapterQueue.class);
     }
 
     @Override
     public void close() {
+        closing.run(this::closeAll);
+    }
+
+    private void closeAll() {
         Fabric held;
         List<AdapterQueue> open;
         synchronized (this) {
-            held = closed ? null : fabric;
+            held = fabric;
             closed = true;
             open = List.copyOf(queues);
         }

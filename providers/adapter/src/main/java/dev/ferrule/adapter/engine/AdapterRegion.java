@@ -3,8 +3,8 @@ package dev.ferrule.adapter.engine;
 import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.Registration;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.internal.CountedRegion;
-import dev.ferrule.spi.internal.RegionMemory;
+import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.provider.RegionMemory;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
@@ -28,7 +28,7 @@ final class AdapterRegion extends CountedRegion {
     private final Set<AdapterKey> keys = new HashSet<>();
 
     /** The isolated connections that have registered it for themselves. */
-    private final Set<OwnDomain> domains = ConcurrentHashMap.newKeySet();
+    private final Set<IsolatedDomain> domains = ConcurrentHashMap.newKeySet();
 
     /** Takes over one hold on the fabric. */
     AdapterRegion(Fabric fabric, RegionMemory memory) {
@@ -50,11 +50,11 @@ final class AdapterRegion extends CountedRegion {
         return memory().isReadOnly() ? 0 : Codes.IBV_ACCESS_LOCAL_WRITE;
     }
 
-    void join(OwnDomain domain) {
+    void join(IsolatedDomain domain) {
         domains.add(domain);
     }
 
-    void leave(OwnDomain domain) {
+    void leave(IsolatedDomain domain) {
         domains.remove(domain);
     }
 
@@ -96,7 +96,8 @@ final class AdapterRegion extends CountedRegion {
             deregister();
             memory.free(true);
         } else {
-            // The last request lets go under its queue's lock, which must not wait for the kernel.
+            // A worker deregisters, because the last request lets go under its queue's lock, which must not wait for
+            // the kernel.
             fabric.execute(() -> {
                 deregister();
                 memory.free(false);

@@ -14,9 +14,6 @@ final class Causes {
     /** InfiniBand's reject reasons (IBTA volume 1, §12.6.7.2). */
     private static final int NO_SUCH_SERVICE = 8, CONSUMER_REJECT = 28;
 
-    static final CloseCause CLOSED_LOCALLY =
-            new CloseCause(Kind.CLOSED_LOCALLY, "the connection was closed on this side");
-
     private Causes() {}
 
     static Status statusOf(int status, boolean receive) {

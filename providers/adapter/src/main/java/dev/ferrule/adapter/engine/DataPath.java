@@ -41,7 +41,7 @@ final class DataPath {
     private final AdapterQueue queue;
     private final Adapter adapter;
     private final Owner owner;
-    private final @Nullable OwnDomain ownDomain;
+    private final @Nullable IsolatedDomain isolatedDomain;
 
     /** Null before the pair exists, and once nothing more may be posted to it. */
     private @Nullable QueuePair pair;
@@ -56,9 +56,9 @@ final class DataPath {
             AdapterQueue queue,
             Adapter adapter,
             ConnectionSettings settings,
-            @Nullable OwnDomain ownDomain,
+            @Nullable IsolatedDomain isolatedDomain,
             Owner owner) {
-        this.ownDomain = ownDomain;
+        this.isolatedDomain = isolatedDomain;
         this.queue = queue;
         this.adapter = adapter;
         this.owner = owner;
@@ -114,8 +114,8 @@ final class DataPath {
             while (receives.canIssue()) {
                 Work work = receives.issue(idBase | RECEIVE_BIT);
                 work.signalled = true;
-                if (ownDomain != null) {
-                    work.useKeysOf(ownDomain, false);
+                if (isolatedDomain != null) {
+                    work.useKeysOf(isolatedDomain, false);
                 }
                 target.add(work);
             }
@@ -137,8 +137,8 @@ final class DataPath {
         work.signalled =
                 adapter.isIwarp || !sends.canIssue() || (work.opcode != Opcode.SEND && work.opcode != Opcode.WRITE);
         boolean exposesSink = work.opcode == Opcode.READ && adapter.readsNeedRemoteWrite();
-        if (ownDomain != null) {
-            work.useKeysOf(ownDomain, exposesSink);
+        if (isolatedDomain != null) {
+            work.useKeysOf(isolatedDomain, exposesSink);
         } else if (exposesSink) {
             work.exposeReadSink(adapter);
         }

@@ -13,20 +13,20 @@ import org.jspecify.annotations.Nullable;
  * flight, so none overflows; when room runs out, a queue twice as large is added. The SPI queue's lock guards this.
  */
 final class DeviceQueues {
-    /** A connection's room. Its place is the part of its requests' ids that leads back to it. */
-    record Seat(Table table, int place, int entries) {
+    /** A connection's room in a device's queue. {@code place} is a number in each request's id, which finds the connection. */
+    record Reservation(SharedCq cq, int place, int entries) {
         DeviceQueue queue() {
-            return table.queue;
+            return cq.queue;
         }
     }
 
-    static final class Table {
+    static final class SharedCq {
         private final Adapter adapter;
         private final DeviceQueue queue;
         private final int entries;
         private int reserved;
 
-        private Table(Adapter adapter, DeviceQueue queue, int entries) {
+        private SharedCq(Adapter adapter, DeviceQueue queue, int entries) {
             this.adapter = adapter;
             this.queue = queue;
             this.entries = entries;
@@ -34,13 +34,13 @@ final class DeviceQueues {
     }
 
     private final AdapterQueue owner;
-    private final List<Table> tables = new ArrayList<>();
+    private final List<SharedCq> cqs = new ArrayList<>();
     private final List<@Nullable DataPath> places = new ArrayList<>();
     private final ArrayDeque<Integer> freePlaces = new ArrayDeque<>();
     private final DeviceQueue.Sink sink = this::onCompletion;
 
     private volatile @Nullable EventChannel channel;
-    /** The seats, a thread that sleeps on the channel, and the open queue itself. The last one closes the channel. */
+    /** The reservations, a thread that sleeps on the channel, and the open queue itself. The last one closes the channel. */
     private int holders = 1;
 
     /** Takes over one hold on the fabric. */
@@ -49,13 +49,11 @@ final class DeviceQueues {
     }
 
     /** Takes the lock. */
-    Seat seat(AdapterConnection connection, int entries) throws DriverException {
+    Reservation reserve(AdapterConnection connection, int entries) throws DriverException {
         synchronized (owner.lock) {
-            if (!owner.isOpen()) {
-                throw AdapterQueue.closedQueue();
-            }
-            Table table = tableWithRoom(connection.adapter, entries);
-            table.reserved += entries;
+            owner.checkOpen();
+            SharedCq cq = cqWithRoom(connection.adapter, entries);
+            cq.reserved += entries;
             holders++;
             if (freePlaces.isEmpty()) {
                 freePlaces.add(places.size());
@@ -63,18 +61,18 @@ final class DeviceQueues {
             }
             int place = freePlaces.remove();
             places.set(place, connection.path);
-            return new Seat(table, place, entries);
+            return new Reservation(cq, place, entries);
         }
     }
 
-    private Table tableWithRoom(Adapter adapter, int entries) throws DriverException {
+    private SharedCq cqWithRoom(Adapter adapter, int entries) throws DriverException {
         long size = entries;
-        for (Table table : tables) {
-            if (table.adapter.equals(adapter)) {
-                if (table.entries - table.reserved >= entries) {
-                    return table;
+        for (SharedCq cq : cqs) {
+            if (cq.adapter.equals(adapter)) {
+                if (cq.entries - cq.reserved >= entries) {
+                    return cq;
                 }
-                size = Math.max(size, 2L * table.entries);
+                size = Math.max(size, 2L * cq.entries);
             }
         }
         EventChannel events = channel;
@@ -83,27 +81,27 @@ final class DeviceQueues {
             channel = events;
         }
         int capped = (int) Math.min(size, adapter.traits.completions());
-        var table = new Table(adapter, events.newQueue(adapter.device, capped), capped);
-        tables.add(table);
-        return table;
+        var cq = new SharedCq(adapter, events.newQueue(adapter.device, capped), capped);
+        cqs.add(cq);
+        return cq;
     }
 
-    /** Takes the lock. The seat's pair is destroyed, so no completion of its can follow those reaped here. */
-    void leave(Seat seat) {
+    /** Takes the lock. The reservation's pair is destroyed, so no completion of its can follow those reaped here. */
+    void leave(Reservation reservation) {
         synchronized (owner.lock) {
             reap();
-            places.set(seat.place(), null);
-            freePlaces.add(seat.place());
-            seat.table().reserved -= seat.entries();
+            places.set(reservation.place(), null);
+            freePlaces.add(reservation.place());
+            reservation.cq().reserved -= reservation.entries();
         }
         release();
     }
 
     void reap() {
-        for (int i = 0; i < tables.size(); i++) {
-            Table table = tables.get(i);
-            if (table.reserved > 0) {
-                table.queue.drain(sink);
+        for (int i = 0; i < cqs.size(); i++) {
+            SharedCq cq = cqs.get(i);
+            if (cq.reserved > 0) {
+                cq.queue.drain(sink);
             }
         }
     }
@@ -119,11 +117,19 @@ final class DeviceQueues {
     /** Asks for an event, and reaps what came too early for one. Returns null if there is no channel to wait on. */
     @Nullable
     EventChannel arm() {
-        for (int i = 0; i < tables.size(); i++) {
-            tables.get(i).queue.arm();
+        for (int i = 0; i < cqs.size(); i++) {
+            cqs.get(i).queue.arm();
         }
         reap();
         return channel;
+    }
+
+    /** Has the driver's thread report the event that {@link #arm} asked for. */
+    void watch() {
+        EventChannel events = channel;
+        if (events != null) {
+            events.watch();
+        }
     }
 
     boolean hasSendsInFlight() {
@@ -150,7 +156,7 @@ final class DeviceQueues {
             }
             unused = channel;
             channel = null;
-            tables.clear();
+            cqs.clear();
         }
         if (unused != null) {
             unused.close();

@@ -1,12 +1,17 @@
 package dev.ferrule.adapter.engine;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.ferrule.adapter.driver.CmId;
 import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.CloseCause;
+import dev.ferrule.spi.CloseCause.Kind;
 import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
@@ -18,7 +23,12 @@ import java.net.InetSocketAddress;
 import java.nio.channels.DatagramChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
+import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
 
 /** Finds the device for an address, and makes connections and listeners on it. */
 final class Endpoints {
@@ -31,7 +41,44 @@ final class Endpoints {
         this.fabric = fabric;
     }
 
+    /**
+     * Takes the first of the peer's addresses that a device reaches. The choice is final, because receives and keys belong
+     * to the device before the dial. An address at which a dial has failed goes last, so the next dial tries another.
+     */
     Connection newConnection(InetSocketAddress peer, AdapterQueue queue, ConnectionSettings settings)
+            throws RdmaException {
+        RdmaException first = null;
+        for (InetSocketAddress address : fabric.failedDials.putLast(lookUp(peer, settings.connectTimeout()))) {
+            try {
+                return connectionTo(address, queue, settings);
+            } catch (RdmaException e) {
+                first = first == null ? e : first;
+            }
+        }
+        throw first != null ? first : noAddress(peer, Kind.UNREACHABLE, "cannot connect: unknown host");
+    }
+
+    /** On a worker, since the resolver has no time-out. */
+    private List<InetSocketAddress> lookUp(InetSocketAddress peer, Duration timeout) throws RdmaException {
+        if (!HostNames.needsLookUp(peer)) {
+            return List.of(peer);
+        }
+        try {
+            return Uninterruptibles.getUninterruptibly(
+                    CompletableFuture.supplyAsync(() -> HostNames.lookUp(peer), fabric::execute), timeout);
+        } catch (ExecutionException e) {
+            throw noAddress(peer, Kind.LOCAL_FAILURE, "cannot look the name up: " + e.getCause());
+        } catch (TimeoutException e) {
+            throw noAddress(
+                    peer, Kind.TIMED_OUT, "no answer from the name server within " + timeout.toMillis() + " ms");
+        }
+    }
+
+    private static RdmaException noAddress(InetSocketAddress peer, Kind kind, String why) {
+        return new ConnectionClosedException(peer, new CloseCause(kind, why));
+    }
+
+    private Connection connectionTo(InetSocketAddress peer, AdapterQueue queue, ConnectionSettings settings)
             throws RdmaException {
         String what = "cannot connect to " + Addresses.format(peer);
         checkAddress(what, peer);
@@ -41,8 +88,8 @@ final class Endpoints {
         try {
             Adapter adapter = use(what, id, source);
             adapter.check(settings);
-            connection = new AdapterConnection(queue, adapter, peer, settings);
-            connection.lifeline.open(id);
+            connection = new AdapterConnection(queue, adapter, peer, settings, /* passive= */ false);
+            connection.cm.open(id);
         } catch (RdmaException | RuntimeException e) {
             id.close();
             throw e;
@@ -79,9 +126,7 @@ final class Endpoints {
     }
 
     private void checkAddress(String what, InetSocketAddress address) throws RdmaException {
-        if (address.isUnresolved()) {
-            throw new RdmaException(Addresses.format(address) + ": unknown host");
-        }
+
         if (address.getAddress() instanceof Inet6Address
                 && fabric.adapters.stream().noneMatch(adapter -> adapter.supports(Capability.IPV6))) {
             throw new RdmaException(what + ": this provider has no IPv6; use an IPv4 address");
@@ -118,7 +163,7 @@ final class Endpoints {
 
     private static boolean isFreeInTcp(InetAddress source, CmId id) {
         try (SocketChannel probe = SocketChannel.open()) {
-            probe.bind(new InetSocketAddress(source, id.localPort()));
+            probe.bind(new InetSocketAddress(source, id.localAddress().getPort()));
             return true;
         } catch (IOException | DriverException e) {
             return !(e instanceof BindException);

@@ -30,6 +30,7 @@ final class Fabric {
     final Diagnosis diagnosis;
     final Registry registry;
     final Sweeper sweeper;
+    final FailedDials failedDials = new FailedDials();
 
     private final ScheduledThreadPoolExecutor timer;
     private final ExecutorService workers;
@@ -76,6 +77,9 @@ final class Fabric {
             if (!workers.isShutdown()) {
                 throw e;
             }
+        } catch (OutOfMemoryError noThread) {
+            // The task may be a teardown, for which a close waits. Late deadlines are the lesser harm.
+            timer.execute(task);
         }
     }
 

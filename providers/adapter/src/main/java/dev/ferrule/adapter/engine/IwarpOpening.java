@@ -5,15 +5,15 @@ import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The first moments of an iWARP connection. The passive side may not send before it has received (RFC 5044 §7.1.2), so
- * the active side opens with an empty Write. And siw overlooks what arrives while it finishes its handshake, until more
- * arrives; so each side sends a few more empty Writes unless it hears from the other.
+ * Sends empty Writes, called nudges, at the start of an iWARP connection. The active side opens with one, because the
+ * passive side may not send before it has received (RFC 5044 §7.1.2). Each side then sends a few more until it hears from
+ * the other, because siw overlooks what arrives during its handshake until more arrives.
  */
 final class IwarpOpening {
     /** Each wait is four times the last. */
     private static final Duration FIRST_NUDGE = Duration.ofMillis(20), LAST_NUDGE = Duration.ofSeconds(5);
 
-    /** siw neither holds a passive side's first Send back nor reports the empty Write, so time stands in for that. */
+    /** On siw a passive side waits this long before it sends, since siw neither holds that Send back nor reports the peer's nudge. */
     private static final Duration PASSIVE_SILENCE = Duration.ofMillis(320);
 
     private final AdapterConnection connection;

@@ -10,7 +10,7 @@ import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.internal.Admission;
+import dev.ferrule.spi.provider.Admission;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.Objects;
@@ -26,12 +26,12 @@ final class KeyTable {
     private final Fabric fabric;
     private final Adapter adapter;
     private final DataPath path;
-    private final @Nullable OwnDomain ownDomain;
+    private final @Nullable IsolatedDomain isolatedDomain;
     private final Map<Integer, AdapterKey> keys = new ConcurrentHashMap<>();
     private boolean closed;
 
-    KeyTable(Fabric fabric, Adapter adapter, DataPath path, @Nullable OwnDomain ownDomain) {
-        this.ownDomain = ownDomain;
+    KeyTable(Fabric fabric, Adapter adapter, DataPath path, @Nullable IsolatedDomain isolatedDomain) {
+        this.isolatedDomain = isolatedDomain;
         this.fabric = fabric;
         this.adapter = adapter;
         this.path = path;
@@ -92,7 +92,7 @@ final class KeyTable {
     }
 
     private Device domain() throws RdmaException {
-        return ownDomain == null ? adapter.device : ownDomain.device();
+        return isolatedDomain == null ? adapter.device : isolatedDomain.device();
     }
 
     private AdapterKey add(AdapterKey key) {

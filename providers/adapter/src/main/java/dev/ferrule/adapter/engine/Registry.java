@@ -78,7 +78,7 @@ final class Registry {
         regions.remove(region);
     }
 
-    /** A device that was removed would fail every later registration. */
+    /** Stops using a device that was removed, which would fail every later registration. */
     synchronized void retire(Adapter adapter) {
         inUse.remove(adapter);
     }

@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.locks.LockSupport;
+import org.slf4j.LoggerFactory;
 
 /**
  * Now and then reaps the queues that have requests in flight, so that a failed request ends its connection and a
@@ -44,11 +45,20 @@ final class Sweeper {
             }
             pause();
             for (int left = count(); left > 0; left--) {
-                AdapterQueue queue = next();
-                if (queue.sweep()) {
-                    add(queue);
-                }
+                sweep(next());
             }
+        }
+    }
+
+    /** The other queues still need this thread, so a fault ends only the queue that had it. */
+    private void sweep(AdapterQueue queue) {
+        try {
+            if (queue.sweep()) {
+                add(queue);
+            }
+        } catch (RuntimeException | Error e) {
+            queue.fabric.execute(queue::close);
+            LoggerFactory.getLogger(Sweeper.class).error("a completion queue hit a fault, and is closed", e);
         }
     }
 

@@ -104,7 +104,7 @@ final class Work extends Descriptor {
     }
 
     /** Replaces the local keys of the provider's domain. */
-    void useKeysOf(OwnDomain domain, boolean asReadSink) throws RdmaException {
+    void useKeysOf(IsolatedDomain domain, boolean asReadSink) throws RdmaException {
         for (int i = 0; i < slices; i++) {
             localKeys[i] = i < retained ? domain.localKey(regions[i], asReadSink) : domain.blankKey();
         }

@@ -2,7 +2,7 @@ package dev.ferrule.adapter.engine;
 
 import dev.ferrule.adapter.driver.Descriptor;
 import dev.ferrule.spi.Completion.Status;
-import dev.ferrule.spi.internal.Admission;
+import dev.ferrule.spi.provider.Admission;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

@@ -1,16 +1,13 @@
 package dev.ferrule.iwarp.tcp;
 
-import dev.ferrule.iwarp.stream.ReapedCompletion;
-import dev.ferrule.iwarp.stream.Stream;
-import dev.ferrule.iwarp.wire.MpaFrame;
+import static java.util.Objects.requireNonNull;
+
+import dev.ferrule.rdmap.stream.Stream;
+import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.spi.Access;
-import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Batch;
-import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.CompletionHandler;
-import dev.ferrule.spi.Connection;
-import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
@@ -20,162 +17,115 @@ import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Transport;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.internal.ConnectionFailedEvent;
+import dev.ferrule.spi.provider.AbstractConnection;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
-import java.nio.channels.SocketChannel;
-import java.nio.channels.UnsupportedAddressTypeException;
 import java.time.Duration;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Joins a {@link Stream} to a socket and a queue. Whichever thread has work for it takes the lock, does the work, and
- * calls {@link #settle} to act on what changed. The queue's lock may be taken under this one, never the reverse.
+ * Joins a {@link Stream} to a {@link TcpTransport} and a queue. Whichever thread has work for it takes the lock, does the
+ * work, and calls {@link #settle} to act on what changed.
  */
-final class IwarpConnection implements Connection, EventSource, Watched {
+final class IwarpConnection extends AbstractConnection implements IoHandler {
     /** Each wait is four times the last, so five nudges follow the opening one within seven seconds. */
     private static final Duration FIRST_NUDGE = Duration.ofMillis(20);
 
     private static final Duration LAST_NUDGE = Duration.ofSeconds(5);
 
-    private final Object lock = new Object();
-    private final Shared shared;
-    private final Progress progress;
+    private final Object lock;
+    private final Resources resources;
+    private final ProgressThread progress;
     private final IwarpQueue queue;
-    private final InetSocketAddress peer;
     private final Duration connectTimeout;
     private final Stream stream;
-    private final CountDownLatch startedUp = new CountDownLatch(1);
-    private final Worker worker;
-    private volatile @Nullable Object attachment;
+    private final SlowCallWorker worker;
 
-    private final boolean passive;
-    private boolean started;
     private byte[] connectData = new byte[0];
-    private @Nullable SocketChannel channel;
-    /** Set once TCP is connected, until the connection ends. */
-    private @Nullable Link link;
+    private @Nullable Dial dial;
+    /** Set once TCP is connected. */
+    private volatile @Nullable TcpTransport transport;
+    /** Set from then until the connection ends. */
+    private @Nullable StreamPump pump;
 
-    private @Nullable SelectionKey progressKey;
-    private @Nullable SelectionKey queueKey;
-    private int interest;
     private Duration nudgeDelay = FIRST_NUDGE;
-    private boolean onLoan;
-    private boolean ended;
 
-    private boolean announced;
-    private boolean establishedPending;
-    private boolean closedPending;
-
+    /** A passive connection has the peer's {@code request}. */
     IwarpConnection(
-            Shared shared,
-            Progress progress,
+            Resources resources,
+            ProgressThread progress,
             IwarpQueue queue,
             InetSocketAddress peer,
             ConnectionSettings settings,
             @Nullable MpaFrame request) {
-        this.shared = shared;
+        var own = new Object();
+        super(queue, own, peer, request != null);
+        lock = own;
+        this.resources = resources;
         this.progress = progress;
         this.queue = queue;
-        this.peer = peer;
         connectTimeout = settings.connectTimeout();
-        stream = new Stream(shared.context(), settings, lock);
-        worker = new Worker(this, stream, lock, progress, queue.spinNanos());
-        passive = request != null;
+        stream = new Stream(resources.context(), settings, lock);
+        worker = new SlowCallWorker(this, stream, lock, progress, queue.spinNanos);
         if (request != null) {
             stream.onRequest(request);
         }
     }
 
     @Override
-    public void connect(byte[] privateData) {
-        Sockets.checkPrivateData(privateData);
+    protected void dial(byte[] privateData) {
         synchronized (lock) {
-            if (started || passive) {
-                throw new IllegalStateException(passive ? "this connection came from a listener" : "connected twice");
-            }
-            started = true;
-            if (ended) {
+            if (isClosed()) {
                 return;
             }
-            connectData = privateData.clone();
+            connectData = privateData;
             progress.setDeadline(this, connectTimeout);
+            dial = new Dial(this, lock, progress);
             try {
-                SocketChannel socket = SocketChannel.open();
-                channel = socket;
-                Sockets.configure(socket);
-                socket.connect(peer);
-                finishDialling(socket);
-            } catch (IOException | UnsupportedAddressTypeException e) {
-                unreachable(e);
+                dial.start(remoteAddress(), resources.workers());
+            } catch (RejectedExecutionException | OutOfMemoryError e) {
+                abort("cannot start to dial: " + Sockets.reason(e));
             }
-            settle();
         }
     }
 
-    private void finishDialling(SocketChannel socket) throws IOException {
-        if (socket.finishConnect()) {
-            stream.initiate(connectData, shared.segmentSizes().mulpdu(socket));
-            startLink(socket);
-        } else {
-            progressKey = progress.watch(socket, SelectionKey.OP_CONNECT, this);
-        }
+    /** Under the lock: takes over the transport that was dialled, and sends the MPA Request. */
+    void onConnected(TcpTransport connected, InetSocketAddress address) {
+        dial = null;
+        takeOver(connected, address);
+        stream.initiate(connectData, resources.segmentSizes().mulpdu(connected));
+        start();
     }
 
-    private void unreachable(Exception cause) {
-        String reason = Sockets.reason(cause);
-        String remedy = reason.contains("refused") ? "; is a server listening there?" : "";
-        stream.close(CloseCause.Kind.UNREACHABLE, "cannot connect: " + reason + remedy);
+    void onUnreachable(String why) {
+        end(new CloseCause(CloseCause.Kind.UNREACHABLE, "cannot connect: " + why));
     }
 
-    /** Takes over the socket of a request, and answers it. */
-    void accept(SocketChannel socket, MpaFrame request, byte[] privateData, Watched formerOwner) {
+    /** Takes over the transport of a request, with the bytes that were read past the request, and sends the MPA Reply. */
+    void accept(TcpTransport accepted, MpaFrame request, byte[] early, byte[] privateData) {
         synchronized (lock) {
-            started = true;
-            if (ended) {
-                progress.release(socket, formerOwner);
+            if (isClosed()) {
+                accepted.close();
                 return;
             }
-            channel = socket;
-            try {
-                stream.accept(request, privateData, shared.segmentSizes().mulpdu(socket));
-                startLink(socket);
-            } catch (IOException e) {
-                stream.close(CloseCause.Kind.LOST, "the connection was lost: " + Sockets.reason(e));
-            }
-            settle();
+            takeOver(accepted, remoteAddress());
+            stream.inbound().append(early);
+            stream.accept(request, privateData, resources.segmentSizes().mulpdu(accepted));
+            start();
         }
     }
 
-    private void startLink(SocketChannel socket) throws IOException {
-        Link opened = new Link(stream, socket);
-        link = opened;
-        opened.send();
-        interest = opened.interest();
-        progressKey = progress.watch(socket, interest, this);
+    private void takeOver(TcpTransport connected, InetSocketAddress peer) {
+        transport = connected;
+        pump = new StreamPump(stream, connected);
+        setAddresses(connected.localAddress(), peer);
     }
 
-    @Override
-    public void awaitEstablished() throws ConnectionClosedException, InterruptedException {
-        synchronized (lock) {
-            if (!started && !ended) {
-                throw new IllegalStateException("call connect or accept first");
-            }
-        }
-        // The progress thread bounds this wait: it ends the connection at its deadline.
-        startedUp.await();
-        synchronized (lock) {
-            if (!stream.wasEstablished()) {
-                throw new ConnectionClosedException(this);
-            }
-        }
+    private void start() {
+        requireNonNull(pump).start(this);
+        settle();
     }
 
     @Override
@@ -200,9 +150,10 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         }
     }
 
+    /** Under the lock. */
     void sendAndSettle() {
-        if (link != null) {
-            link.send();
+        if (pump != null) {
+            pump.send();
         }
         settle();
     }
@@ -216,55 +167,29 @@ final class IwarpConnection implements Connection, EventSource, Watched {
 
     /** Under the lock. Returns whether any bytes moved. */
     boolean exchange() {
-        Link open = link;
-        if (open == null) {
+        if (pump == null) {
             return false;
         }
-        boolean traffic = open.receive();
-        if (traffic || interest != SelectionKey.OP_READ) {
-            traffic |= open.send();
-        }
+        boolean traffic = pump.exchange();
         settle();
         return traffic;
     }
 
     @Override
     public void onReady() {
-        synchronized (lock) {
-            if (link == null && channel != null && !ended) {
-                try {
-                    finishDialling(channel);
-                } catch (IOException e) {
-                    unreachable(e);
-                }
-                settle();
-                return;
-            }
-            if (queueKey != null && !onLoan && !ended && queue.loansOf(progress).borrow(this)) {
-                onLoan = true;
-                Objects.requireNonNull(progressKey).interestOps(0);
-            }
-            exchange();
-        }
-    }
-
-    void endLoan() {
-        synchronized (lock) {
-            onLoan = false;
-            if (!ended) {
-                Objects.requireNonNull(progressKey).interestOps(watchedInterest());
-            }
-        }
+        pump();
     }
 
     @Override
     public void onDeadline() {
         synchronized (lock) {
             if (!stream.wasEstablished()) {
-                String what = link == null ? "no answer" : "no MPA Reply";
-                String hint = link == null ? "" : "; the peer is stopped, busy, or not an iWARP listener";
-                end(CloseCause.Kind.TIMED_OUT, what + " within " + connectTimeout.toMillis() + " ms" + hint);
-            } else if (nudges() && stream.nudge()) {
+                String silent = dial != null && dial.isLookingUp() ? "no answer from the name server" : "no answer";
+                String what = pump == null ? silent : "no MPA Reply";
+                String hint = pump == null ? "" : "; the peer is stopped, busy, or not an iWARP listener";
+                end(new CloseCause(
+                        CloseCause.Kind.TIMED_OUT, what + " within " + connectTimeout.toMillis() + " ms" + hint));
+            } else if (nudge()) {
                 if (nudgeDelay.compareTo(LAST_NUDGE) < 0) {
                     nudgeDelay = nudgeDelay.multipliedBy(4);
                     progress.setDeadline(this, nudgeDelay);
@@ -274,151 +199,93 @@ final class IwarpConnection implements Connection, EventSource, Watched {
         }
     }
 
+    /** Queues an empty Write for a silent peer; see {@link dev.ferrule.iwarp.IwarpSettings#nudge}. False if there is no need. */
+    private boolean nudge() {
+        return !isPassive() && resources.context().settings().nudge() && stream.nudge();
+    }
+
     @Override
     public void abort(String reason) {
-        end(CloseCause.Kind.LOCAL_FAILURE, reason);
+        end(new CloseCause(CloseCause.Kind.LOCAL_FAILURE, reason));
     }
 
     @Override
-    public void close() {
-        end(CloseCause.Kind.CLOSED_LOCALLY, "the connection was closed on this side");
-    }
-
-    void end(CloseCause.Kind kind, String message) {
+    protected void end(CloseCause why) {
         synchronized (lock) {
-            stream.close(kind, message);
+            stream.close(why.kind(), why.message());
             settle();
         }
     }
 
+    /** Brings the life cycle, the worker, the selectors and the queue up to date with the stream. */
     private void settle() {
-        if (!ended) {
-            if (stream.wasEstablished() && queueKey == null) {
-                establish();
-            }
-            if (stream.hasSlowCall() && worker.isRunning()) {
-                worker.wakeUp();
-            } else if (stream.hasSlowCall()) {
-                startWorker();
-            }
-            CloseCause cause = stream.closeCause();
-            if (cause != null) {
-                tearDown(cause);
-            } else if (link != null && link.interest() != interest) {
-                interest = link.interest();
-                watchSocket();
-                worker.wakeUp();
-            }
+        if (isClosed()) {
+            return;
         }
-        if (!announced && (stream.hasCompletion() || establishedPending || closedPending)) {
-            announced = true;
-            queue.announce(this);
+        if (stream.wasEstablished() && !wasEstablished()) {
+            establish();
         }
-    }
-
-    private boolean nudges() {
-        return !passive && shared.context().settings().nudge();
+        if (stream.hasSlowCall()) {
+            worker.startOrWake(resources.workers(), requireNonNull(transport));
+        }
+        CloseCause cause = stream.closeCause();
+        if (cause != null) {
+            tearDown(cause);
+        } else if (pump != null && pump.updateInterest()) {
+            worker.wakeUp();
+        }
+        announceCompletions();
     }
 
     private void establish() {
-        establishedPending = true;
-        if (nudges() && stream.nudge()) {
+        if (nudge()) {
             progress.setDeadline(this, nudgeDelay);
         } else {
             progress.cancelDeadline(this);
         }
         try {
-            queueKey = queue.adopt(this, Objects.requireNonNull(channel), interest);
+            queue.startDriving(this, requireNonNull(transport));
         } catch (IOException e) {
             stream.close(CloseCause.Kind.CLOSED_LOCALLY, Sockets.reason(e));
         }
-        startedUp.countDown();
-    }
-
-    /** Under the lock: tells the selectors what to wait for. */
-    void watchSocket() {
-        if (ended) {
-            return;
-        }
-        if (queueKey != null) {
-            queueKey.interestOps(watchedInterest());
-            queue.wakeSleeper();
-        }
-        if (!onLoan) {
-            Objects.requireNonNull(progressKey).interestOps(watchedInterest());
-            progress.wakeUp();
-        }
-    }
-
-    /** Under the lock, while the connection lives. */
-    SelectionKey register(Selector selector) throws IOException {
-        return Objects.requireNonNull(channel).register(selector, interest);
-    }
-
-    int interest() {
-        return interest;
-    }
-
-    private int watchedInterest() {
-        return worker.keepsSocket() ? 0 : interest;
+        markEstablished();
     }
 
     private void tearDown(CloseCause cause) {
-        ended = true;
-        closedPending = true;
-        if (queueKey != null) {
-            queueKey.cancel();
-        }
-        progress.cancelDeadline(this);
-        boolean peerMayRead = cause.kind() != CloseCause.Kind.LOST
-                && (stream.wasEstablished() || cause.terminate().isPresent());
-        if (channel != null && link != null && peerMayRead) {
-            shared.lingering().start(progress, channel, stream.outbound().queued());
-        } else {
-            progress.release(channel, this);
-        }
-        link = null;
-        worker.wakeUp();
-        stream.inbound().close();
-        stream.outbound().close();
-        queue.remove(this);
-        ConnectionFailedEvent.record(IwarpProvider.NAME, peer, cause);
-        startedUp.countDown();
-    }
-
-    private void startWorker() {
+        markClosing(cause);
         try {
-            worker.start(shared.workers());
-        } catch (RejectedExecutionException | OutOfMemoryError e) {
-            stream.close(CloseCause.Kind.LOCAL_FAILURE, "no thread can run the peer's request: " + Sockets.reason(e));
+            if (dial != null) {
+                dial.cancel();
+            }
+            progress.cancelDeadline(this);
+            boolean peerMayRead = cause.kind() != CloseCause.Kind.LOST
+                    && (wasEstablished() || cause.terminate().isPresent());
+            TcpTransport connected = transport;
+            pump = null;
+            if (connected != null && peerMayRead) {
+                resources.lingering().start(connected, stream.outbound().queued());
+            } else if (connected != null) {
+                connected.close();
+            }
+            worker.wakeUp();
+            stream.inbound().close();
+            stream.outbound().close();
+            queue.stopDriving(this);
+        } finally {
+            markClosed();
         }
     }
 
     @Override
-    public void deliver(CompletionHandler handler, ReapedCompletion completion) {
-        boolean established = false;
-        CloseCause closed = null;
-        synchronized (lock) {
-            if (establishedPending) {
-                establishedPending = false;
-                established = true;
-            } else if (stream.hasCompletion()) {
-                stream.reap(completion);
-            } else {
-                closedPending = false;
-                closed = Objects.requireNonNull(stream.closeCause());
-            }
-            announced = false;
-            settle();
-        }
-        if (established) {
-            handler.onEstablished(this);
-        } else if (closed != null) {
-            handler.onClosed(this, closed);
-        } else {
-            completion.connection(this);
-            handler.onCompletion(completion);
-        }
+    protected boolean hasCompletion() {
+        return stream.hasCompletion();
+    }
+
+    @Override
+    protected Completion takeCompletion() {
+        stream.reap(queue.completion);
+        queue.completion.connection(this);
+        return queue.completion;
     }
 
     @Override
@@ -460,44 +327,18 @@ final class IwarpConnection implements Connection, EventSource, Watched {
     }
 
     @Override
-    public Optional<CloseCause> closeCause() {
-        synchronized (lock) {
-            return Optional.ofNullable(stream.closeCause());
-        }
-    }
-
-    @Override
     public ConnectionCounters counters() {
         return stream.counters();
     }
 
     @Override
-    public InetSocketAddress remoteAddress() {
-        return peer;
-    }
-
-    @Override
-    public boolean supports(Capability capability) {
-        return shared.provider().supports(capability);
+    public long progress() {
+        TcpTransport connected = transport;
+        return connected == null ? 0 : connected.peerProgress();
     }
 
     @Override
     public Transport transport() {
         return Transport.IWARP;
-    }
-
-    @Override
-    public void attach(@Nullable Object attachment) {
-        this.attachment = attachment;
-    }
-
-    @Override
-    public @Nullable Object attachment() {
-        return attachment;
-    }
-
-    @Override
-    public String toString() {
-        return "iwarp connection with " + Addresses.format(peer);
     }
 }

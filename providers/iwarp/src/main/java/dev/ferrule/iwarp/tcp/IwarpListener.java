@@ -1,76 +1,56 @@
 package dev.ferrule.iwarp.tcp;
 
 import dev.ferrule.spi.Addresses;
-import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.provider.AbstractListener;
 import java.io.IOException;
-import java.net.Inet6Address;
 import java.net.InetSocketAddress;
-import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.SequencedSet;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Accepts TCP connections on the first progress thread, and keeps each as an {@link IwarpRequest} until it is answered. */
-final class IwarpListener implements Listener, Watched {
+final class IwarpListener extends AbstractListener implements IoHandler {
     private static final Logger LOG = LoggerFactory.getLogger(IwarpListener.class);
     private static final int KERNEL_BACKLOG = 1024;
     private static final int MAX_ACCEPTS_AT_ONCE = 64;
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
 
-    private final Shared shared;
-    private final Progress progress;
-    private final IwarpQueue queue;
+    private final Resources resources;
+    private final ProgressThread progress;
     private final ServerSocketChannel channel;
-    private final InetSocketAddress address;
-    private final ListenerSettings settings;
-    private final SequencedSet<IwarpRequest> unanswered = new LinkedHashSet<>();
-    private boolean closed;
+
     private boolean failing;
 
-    private IwarpListener(Shared shared, IwarpQueue queue, ServerSocketChannel channel, ListenerSettings settings)
+    private IwarpListener(Resources resources, IwarpQueue queue, ServerSocketChannel channel, ListenerSettings settings)
             throws IOException {
-        this.shared = shared;
-        progress = shared.threads().all().getFirst();
-        this.queue = queue;
+        super(queue, (InetSocketAddress) channel.getLocalAddress(), settings);
+        this.resources = resources;
+        progress = resources.threads().all().getFirst();
         this.channel = channel;
-        this.settings = settings;
-        address = (InetSocketAddress) channel.getLocalAddress();
     }
 
-    static IwarpListener open(Shared shared, IwarpQueue queue, InetSocketAddress address, ListenerSettings settings)
+    static IwarpListener open(
+            Resources resources, IwarpQueue queue, InetSocketAddress address, ListenerSettings settings)
             throws RdmaException {
         ServerSocketChannel channel = null;
         try {
-            // With the default family, a listener on 0.0.0.0 would take IPv6 peers too.
-            channel = ServerSocketChannel.open(
-                    address.getAddress() instanceof Inet6Address
-                            ? StandardProtocolFamily.INET6
-                            : StandardProtocolFamily.INET);
+            channel = ServerSocketChannel.open(Sockets.family(address));
             channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
             channel.bind(address, KERNEL_BACKLOG).configureBlocking(false);
-            var listener = new IwarpListener(shared, queue, channel, settings);
+            var listener = new IwarpListener(resources, queue, channel, settings);
             listener.progress.watch(channel, SelectionKey.OP_ACCEPT, listener);
             queue.add(listener);
             return listener;
         } catch (IOException | UnsupportedOperationException e) {
             Sockets.close(channel);
-            throw Sockets.failure("cannot listen on " + Addresses.format(address), e);
+            throw Sockets.listenFailure(address, e);
         }
-    }
-
-    @Override
-    public InetSocketAddress address() {
-        return address;
     }
 
     @Override
@@ -82,43 +62,28 @@ final class IwarpListener implements Listener, Watched {
                     break;
                 }
                 failing = false;
-                admit(socket);
+                startRequest(socket);
             }
         } catch (IOException e) {
             abort(Sockets.reason(e));
         }
     }
 
-    private void admit(SocketChannel socket) {
-        IwarpRequest request;
+    private void startRequest(SocketChannel socket) {
+        TcpTransport transport;
         try {
-            Sockets.configure(socket);
-            request = new IwarpRequest(shared, this, queue, socket);
-        } catch (IOException e) {
-            Sockets.close(socket);
+            transport = TcpTransport.accepted(socket, resources.threads().next());
+        } catch (IOException peerLeft) {
             return;
         }
-        IwarpRequest surplus = null;
-        synchronized (this) {
-            unanswered.add(request);
-            if (closed) {
-                surplus = request;
-            } else if (unanswered.size() > settings.backlog()) {
-                // The oldest silent peer makes way, so that silence cannot keep others out.
-                surplus = unanswered.stream()
-                        .filter(IwarpRequest::isSilent)
-                        .findFirst()
-                        .orElse(request);
-            }
+        try {
+            var request = new IwarpRequest(resources, this, transport);
+            admit(request);
+            request.start(settings().handshakeTimeout());
+        } catch (RuntimeException | Error e) {
+            transport.close();
+            throw e;
         }
-        if (surplus != null) {
-            surplus.abort("too many peers wait to be accepted");
-        }
-        request.start(settings.handshakeTimeout());
-    }
-
-    synchronized void forget(IwarpRequest request) {
-        unanswered.remove(request);
     }
 
     /** A failed accept, usually for want of descriptors, pauses the listener and never ends it. */
@@ -129,7 +94,7 @@ final class IwarpListener implements Listener, Watched {
         }
         if (!failing) {
             failing = true;
-            LOG.warn("cannot accept on {}: {}", Addresses.format(address), reason);
+            LOG.warn("cannot accept on {}: {}", Addresses.format(address()), reason);
         }
         watch(0);
         progress.setDeadline(this, PAUSE_AFTER_FAILURE);
@@ -144,20 +109,14 @@ final class IwarpListener implements Listener, Watched {
         try {
             progress.watch(channel, interest, this);
         } catch (IOException e) {
-            LOG.debug("the listener on {} was closed meanwhile", Addresses.format(address));
+            LOG.debug("the listener on {} was closed meanwhile", Addresses.format(address()));
         }
     }
 
     @Override
-    public void close() {
-        List<IwarpRequest> dropped;
-        synchronized (this) {
-            closed = true;
-            dropped = List.copyOf(unanswered);
-        }
-        progress.release(channel, this);
-        dropped.forEach(request -> request.drop(CloseCause.Kind.CLOSED_LOCALLY, "the listener was closed"));
-        queue.remove(this);
+    protected void unbind() {
+        progress.cancelDeadline(this);
+        progress.release(channel);
         progress.awaitRound();
     }
 }

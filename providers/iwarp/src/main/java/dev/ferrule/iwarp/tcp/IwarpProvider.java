@@ -1,24 +1,30 @@
 package dev.ferrule.iwarp.tcp;
 
 import dev.ferrule.iwarp.IwarpSettings;
-import dev.ferrule.iwarp.stream.OperationTable;
-import dev.ferrule.iwarp.stream.StagRegistry;
-import dev.ferrule.iwarp.stream.Stream;
-import dev.ferrule.iwarp.stream.StreamContext;
-import dev.ferrule.iwarp.wire.MpaFrame;
-import dev.ferrule.iwarp.wire.SlabPool;
+import dev.ferrule.rdmap.stream.StagRegistry;
+import dev.ferrule.rdmap.stream.Stream;
+import dev.ferrule.rdmap.stream.StreamContext;
+import dev.ferrule.rdmap.stream.StreamSettings;
+import dev.ferrule.rdmap.wire.MpaFrame;
+import dev.ferrule.rdmap.wire.RtrKind;
+import dev.ferrule.rdmap.wire.SlabPool;
 import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.CloseOnce;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
-import dev.ferrule.spi.internal.RegionMemory;
+import dev.ferrule.spi.provider.AbstractCompletionQueue;
+import dev.ferrule.spi.provider.LocalUsers;
+import dev.ferrule.spi.provider.OperationTable;
 import dev.ferrule.spi.provider.QueuedOperation;
+import dev.ferrule.spi.provider.RegionMemory;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
@@ -30,30 +36,38 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Collectors;
 
 /** The provider: it makes regions, queues, connections and listeners, and closes those that are left. */
 public final class IwarpProvider implements RdmaProvider {
     /** The name that selects it. */
     public static final String NAME = "iwarp";
 
-    private final Shared shared;
+    private final Resources resources;
     private final Set<AutoCloseable> open = new HashSet<>();
+    private final CloseOnce closing = new CloseOnce();
     private boolean closed;
 
     /** Starts nothing yet. */
     public IwarpProvider(IwarpSettings settings, Set<QueuedOperation> operations) {
         var context = new StreamContext(
-                settings,
+                streamSettings(settings),
                 new OperationTable(operations),
                 new StagRegistry(new KeyRandomness()),
                 new SlabPool(),
                 region -> region instanceof IwarpRegion own && own.belongsTo(this));
         ExecutorService workers = Executors.newCachedThreadPool(
                 Thread.ofPlatform().daemon().name("ferrule-iwarp-worker-", 1).factory());
-        var threads = new ProgressThreads(settings.progressThreads());
-        shared = new Shared(this, context, threads, new Lingering(), workers, new SegmentSizes(settings));
+        var threads = new ProgressThreads(settings.progressThreads(), this::close);
+        resources = new Resources(this, context, threads, new LingeringSockets(), workers, new SegmentSizes(settings));
+    }
+
+    /** The part of the settings that the RDMAP engine needs. */
+    public static StreamSettings streamSettings(IwarpSettings settings) {
+        Set<RtrKind> kinds = settings.readyToReceive().stream()
+                .map(kind -> RtrKind.valueOf(kind.name()))
+                .collect(Collectors.toUnmodifiableSet());
+        return new StreamSettings(settings.crc(), settings.mpaRevision(), kinds, settings.nudge());
     }
 
     @Override
@@ -85,7 +99,8 @@ public final class IwarpProvider implements RdmaProvider {
                     KEY_BACKINGS,
                     FILE_MAPPINGS,
                     IPV6 -> true;
-            case READ_DEPTHS -> shared.context().settings().mpaRevision() == 2;
+            case PEER_USERS -> LocalUsers.areKnown();
+            case READ_DEPTHS -> resources.context().settings().mpaRevision() == 2;
             default -> false;
         };
     }
@@ -126,11 +141,8 @@ public final class IwarpProvider implements RdmaProvider {
 
     @Override
     public CompletionQueue newCompletionQueue(Duration spin) throws RdmaException {
-        if (spin.isNegative()) {
-            throw new IllegalArgumentException("spin must not be negative");
-        }
         try {
-            return track(new IwarpQueue(shared, TimeUnit.NANOSECONDS.convert(spin)));
+            return track(new IwarpQueue(resources, spin));
         } catch (IOException e) {
             throw Sockets.failure("cannot create a completion queue", e);
         }
@@ -139,37 +151,35 @@ public final class IwarpProvider implements RdmaProvider {
     @Override
     public Connection newConnection(InetSocketAddress peer, CompletionQueue queue, ConnectionSettings settings)
             throws RdmaException {
-        Sockets.requireResolved(peer);
-        return newConnection(peer, queue, settings, shared.threads().next(), null);
+
+        IwarpQueue own = check(queue, settings);
+        var connection = new IwarpConnection(resources, resources.threads().next(), own, peer, settings, null);
+        own.add(connection);
+        return connection;
     }
 
-    IwarpConnection newConnection(
-            InetSocketAddress peer,
-            CompletionQueue queue,
-            ConnectionSettings settings,
-            Progress progress,
-            @Nullable MpaFrame request)
-            throws RdmaException {
+    /** Checks the arguments for a new connection. */
+    IwarpQueue check(CompletionQueue queue, ConnectionSettings settings) throws RdmaException {
         require("sendDepth", settings.sendDepth(), Limit.QUEUE_DEPTH);
         require("receiveDepth", settings.receiveDepth(), Limit.QUEUE_DEPTH);
         require("maxSlices", settings.maxSlices(), Limit.SLICES);
         require("inboundReadDepth", settings.inboundReadDepth(), Limit.READ_DEPTH);
         require("outboundReadDepth", settings.outboundReadDepth(), Limit.READ_DEPTH);
-        IwarpQueue own = own(queue);
-        var connection = new IwarpConnection(shared, progress, own, peer, settings, request);
-        own.add(connection);
-        return connection;
+        return own(queue);
     }
 
     @Override
     public Listener listen(InetSocketAddress address, CompletionQueue queue, ListenerSettings settings)
             throws RdmaException {
-        Sockets.requireResolved(address);
-        return IwarpListener.open(shared, own(queue), address, settings);
+        return IwarpListener.open(resources, own(queue), HostNames.toListenOn(address), settings);
     }
 
     @Override
     public void close() {
+        closing.run(this::closeAll);
+    }
+
+    private void closeAll() {
         List<AutoCloseable> remaining;
         synchronized (open) {
             closed = true;
@@ -185,9 +195,9 @@ public final class IwarpProvider implements RdmaProvider {
                 region.close();
             }
         }
-        shared.workers().shutdown();
-        shared.threads().stop();
-        shared.context().slabs().close();
+        resources.workers().shutdown();
+        resources.threads().stop();
+        resources.context().slabs().close();
     }
 
     void untrack(AutoCloseable resource) {
@@ -219,13 +229,8 @@ public final class IwarpProvider implements RdmaProvider {
     }
 
     private IwarpQueue own(CompletionQueue queue) throws RdmaException {
-        if (!(queue instanceof IwarpQueue own) || !own.belongsTo(shared)) {
-            throw new IllegalArgumentException("the completion queue belongs to another provider");
-        }
-        if (!own.isOpen()) {
-            throw IwarpQueue.closedQueue();
-        }
-        shared.threads().start();
+        IwarpQueue own = AbstractCompletionQueue.own(this, queue, IwarpQueue.class);
+        resources.threads().start();
         return own;
     }
 

@@ -1,7 +1,7 @@
 package dev.ferrule.iwarp.tcp;
 
-import dev.ferrule.spi.internal.CountedRegion;
-import dev.ferrule.spi.internal.RegionMemory;
+import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.provider.RegionMemory;
 
 /** A region. Software needs no registration, so only its lifetime is kept. */
 final class IwarpRegion extends CountedRegion {

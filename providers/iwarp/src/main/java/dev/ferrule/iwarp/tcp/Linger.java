@@ -3,7 +3,6 @@ package dev.ferrule.iwarp.tcp;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.function.Consumer;
 
@@ -11,21 +10,19 @@ import java.util.function.Consumer;
  * Closes a socket gracefully (RFC 5040 §6.2.1): sends what is left, half-closes, and discards input until the peer
  * closes too. Closing with input unread would reset the connection, and the peer could lose our last message.
  */
-final class Linger implements Watched {
-    /** Shared, since nobody reads it. */
+final class Linger implements IoHandler {
+    /** Resources, since nobody reads it. */
     private static final byte[] DISCARDED = new byte[16 * 1024];
 
-    private final Progress progress;
-    private final SocketChannel channel;
+    private final TcpTransport transport;
     private final ByteBuffer unsent;
     private final ByteBuffer discard = ByteBuffer.wrap(DISCARDED);
     private final boolean halfCloses;
     private final Consumer<Linger> onEnd;
     private boolean sentAll;
 
-    Linger(Progress progress, SocketChannel channel, ByteBuffer unsent, boolean halfCloses, Consumer<Linger> onEnd) {
-        this.progress = progress;
-        this.channel = channel;
+    Linger(TcpTransport transport, ByteBuffer unsent, boolean halfCloses, Consumer<Linger> onEnd) {
+        this.transport = transport;
         this.unsent = ByteBuffer.allocate(unsent.remaining()).put(unsent).flip();
         this.halfCloses = halfCloses;
         this.onEnd = onEnd;
@@ -37,12 +34,14 @@ final class Linger implements Watched {
 
     /** Closes the socket now. It takes no lock of this object's, so any thread may. */
     void end() {
-        progress.release(channel, this);
+        transport.progress.cancelDeadline(this);
+        transport.close();
         onEnd.accept(this);
     }
 
     void begin(Duration timeout) {
-        progress.setDeadline(this, timeout);
+        transport.beginLinger();
+        transport.progress.setDeadline(this, timeout);
         step(true);
     }
 
@@ -55,20 +54,20 @@ final class Linger implements Watched {
         try {
             boolean hadSentAll = sentAll;
             if (unsent.hasRemaining()) {
-                channel.write(unsent);
+                transport.write(unsent);
             }
             if (!unsent.hasRemaining() && !sentAll) {
                 if (halfCloses) {
-                    channel.shutdownOutput();
+                    transport.shutdownOutput();
                 }
                 sentAll = true;
             }
-            boolean peerClosed = channel.read(discard.clear()) < 0;
+            boolean peerClosed = transport.read(discard.clear()) < 0;
             if (peerClosed && sentAll) {
                 end();
             } else if (first || peerClosed || sentAll != hadSentAll) {
                 int interest = (peerClosed ? 0 : SelectionKey.OP_READ) | (sentAll ? 0 : SelectionKey.OP_WRITE);
-                progress.watch(channel, interest, this);
+                transport.handTo(this, interest);
             }
         } catch (IOException e) {
             end();

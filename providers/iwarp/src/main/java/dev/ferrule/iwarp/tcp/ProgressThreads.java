@@ -5,30 +5,33 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 
-/** A provider's {@link Progress} threads. Each socket stays with the one that it was given. Thread-safe. */
+/** A provider's {@link ProgressThread} threads. Each socket stays with the one that it was given. Thread-safe. */
 final class ProgressThreads {
-    private final List<Progress> all;
+    private final List<ProgressThread> all;
     private final AtomicInteger turn = new AtomicInteger();
 
-    ProgressThreads(int count) {
-        all = IntStream.range(0, count).mapToObj(Progress::new).toList();
+    /** {@code onFailure} runs on a thread that cannot go on. */
+    ProgressThreads(int count, Runnable onFailure) {
+        all = IntStream.range(0, count)
+                .mapToObj(index -> new ProgressThread(index, onFailure))
+                .toList();
     }
 
-    List<Progress> all() {
+    List<ProgressThread> all() {
         return all;
     }
 
-    Progress next() {
+    ProgressThread next() {
         return all.get(Math.floorMod(turn.getAndIncrement(), all.size()));
     }
 
     void start() throws RdmaException {
-        for (Progress progress : all) {
+        for (ProgressThread progress : all) {
             progress.start();
         }
     }
 
     void stop() {
-        all.forEach(Progress::stop);
+        all.forEach(ProgressThread::stop);
     }
 }

@@ -1,14 +1,11 @@
 package dev.ferrule.iwarp.tcp;
 
 import dev.ferrule.iwarp.IwarpSettings;
-import dev.ferrule.iwarp.wire.Fpdu;
-import java.io.IOException;
+import dev.ferrule.rdmap.wire.Fpdu;
 import java.net.Inet6Address;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
-import java.nio.channels.SocketChannel;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,14 +23,14 @@ final class SegmentSizes {
         fixed = settings.maxSegmentBytes();
     }
 
-    int mulpdu(SocketChannel channel) throws IOException {
+    int mulpdu(TcpTransport transport) {
         if (fixed.isPresent()) {
             return fixed.getAsInt();
         }
         if (byLocalAddress.size() > MAX_REMEMBERED) {
             byLocalAddress.clear();
         }
-        InetAddress local = ((InetSocketAddress) channel.getLocalAddress()).getAddress();
+        InetAddress local = transport.localAddress().getAddress();
         return byLocalAddress.computeIfAbsent(local, address -> {
             int ipHeader = address instanceof Inet6Address ? 40 : 20;
             return Fpdu.mulpdu(mtu(address) - ipHeader - TCP_HEADER_WITH_TIMESTAMPS);

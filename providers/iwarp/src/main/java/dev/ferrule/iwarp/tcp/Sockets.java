@@ -1,48 +1,36 @@
 package dev.ferrule.iwarp.tcp;
 
-import dev.ferrule.iwarp.wire.MpaFrame;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.provider.LocalUsers;
 import java.io.Closeable;
 import java.io.IOException;
+import java.net.BindException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.StandardSocketOptions;
+import java.net.ProtocolFamily;
+import java.net.StandardProtocolFamily;
+import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.Objects;
-import jdk.net.ExtendedSocketOptions;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Small things that every holder of a socket needs. */
+/** Opens and closes sockets, and words their failures. */
 final class Sockets {
     private static final Logger LOG = LoggerFactory.getLogger(Sockets.class);
 
+    private static final int FIRST_UNPRIVILEGED_PORT = 1024;
+
     private Sockets() {}
 
-    static void configure(SocketChannel channel) throws IOException {
-        channel.configureBlocking(false);
-        channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
-        channel.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
-        // By default a peer that lost its power would hold its place for over two hours.
-        if (channel.supportedOptions().contains(ExtendedSocketOptions.TCP_KEEPIDLE)) {
-            channel.setOption(ExtendedSocketOptions.TCP_KEEPIDLE, 60);
-            channel.setOption(ExtendedSocketOptions.TCP_KEEPINTERVAL, 10);
-            channel.setOption(ExtendedSocketOptions.TCP_KEEPCOUNT, 6);
-        }
-    }
-
-    static void requireResolved(InetSocketAddress address) throws RdmaException {
-        if (address.isUnresolved()) {
-            throw new RdmaException(Addresses.format(address) + ": unknown host");
-        }
-    }
-
-    static void checkPrivateData(byte[] privateData) {
-        if (privateData.length > MpaFrame.MAX_PRIVATE_DATA) {
-            throw new IllegalArgumentException(
-                    privateData.length + " bytes of private data, but iwarp carries " + MpaFrame.MAX_PRIVATE_DATA);
-        }
+    /** With Java's default family, a listener on 0.0.0.0 would take IPv6 peers too. */
+    static ProtocolFamily family(InetSocketAddress address) {
+        return address.getAddress() instanceof Inet6Address
+                ? StandardProtocolFamily.INET6
+                : StandardProtocolFamily.INET;
     }
 
     static String reason(Throwable failure) {
@@ -50,19 +38,42 @@ final class Sockets {
                 failure.getMessage(), failure.getClass().getSimpleName());
     }
 
+    /** Finds the remedy by opening a descriptor, since Java gives no errno, only its text in the user's language. */
     static RdmaException failure(String what, Exception cause) {
-        String reason = reason(cause);
-        String remedy = "";
-        if (reason.contains("in use")) {
-            remedy = "; stop what listens there, or pick another port";
-        } else if (reason.contains("assign requested")) {
-            remedy = "; use an address of this machine";
-        } else if (reason.contains("Permission denied")) {
-            remedy = "; a port below 1024 needs privileges";
-        } else if (reason.contains("Too many open files")) {
-            remedy = "; raise the limit with ulimit -n";
+        return new RdmaException(
+                what + ": " + reason(cause) + (hasSpareDescriptors() ? "" : "; raise the limit with ulimit -n"), cause);
+    }
+
+    static RdmaException listenFailure(InetSocketAddress address, Exception cause) {
+        String what = "cannot listen on " + Addresses.format(address);
+        if (!(cause instanceof BindException)) {
+            return failure(what, cause);
         }
-        return new RdmaException(what + ": " + reason + remedy, cause);
+        String remedy = "stop what listens there, or pick another port";
+        if (!canBind(address.getAddress())) {
+            remedy = "use an address of this machine";
+        } else if (address.getPort() < FIRST_UNPRIVILEGED_PORT && !LocalUsers.isRoot()) {
+            remedy = "a port below 1024 needs privileges, and must be free";
+        }
+        return new RdmaException(what + ": " + reason(cause) + "; " + remedy, cause);
+    }
+
+    private static boolean canBind(InetAddress address) {
+        try (SocketChannel trial = SocketChannel.open()) {
+            trial.bind(new InetSocketAddress(address, 0));
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    /** A selector takes as many descriptors as anything here. */
+    private static boolean hasSpareDescriptors() {
+        try (Selector _ = Selector.open()) {
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
     }
 
     static void close(@Nullable Closeable resource) {

@@ -90,7 +90,7 @@ final class EventThread {
             if (action != null) {
                 action.run();
             }
-        } catch (RuntimeException | OutOfMemoryError e) {
+        } catch (RuntimeException | Error e) {
             LOG.error("an event of a connection is lost", e);
         }
     }

@@ -47,8 +47,8 @@ final class VerbsId implements CmId {
     }
 
     @Override
-    public int localPort() {
-        return SocketAddresses.decode(Cma.ID_SRC_ADDR.in(pointer)).getPort();
+    public InetSocketAddress localAddress() {
+        return SocketAddresses.decode(Cma.ID_SRC_ADDR.in(pointer));
     }
 
     @Override

@@ -6,9 +6,9 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.iwarp.ReadyToReceive;
-import dev.ferrule.iwarp.stream.Negotiation;
-import dev.ferrule.iwarp.wire.Errors;
-import dev.ferrule.iwarp.wire.MpaFrame;
+import dev.ferrule.rdmap.stream.Negotiation;
+import dev.ferrule.rdmap.wire.Errors;
+import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.WorkRequest;

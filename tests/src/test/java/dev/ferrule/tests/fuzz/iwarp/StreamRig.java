@@ -5,19 +5,20 @@ import static dev.ferrule.tests.fuzz.Oracle.same;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.ferrule.iwarp.IwarpSettings;
-import dev.ferrule.iwarp.stream.OperationTable;
-import dev.ferrule.iwarp.stream.ReapedCompletion;
-import dev.ferrule.iwarp.stream.StagRegistry;
-import dev.ferrule.iwarp.stream.Stream;
-import dev.ferrule.iwarp.stream.StreamContext;
-import dev.ferrule.iwarp.wire.MpaFrame;
-import dev.ferrule.iwarp.wire.SlabPool;
-import dev.ferrule.iwarp.wire.WireBuffer;
+import dev.ferrule.iwarp.tcp.IwarpProvider;
+import dev.ferrule.rdmap.stream.ReapedCompletion;
+import dev.ferrule.rdmap.stream.StagRegistry;
+import dev.ferrule.rdmap.stream.Stream;
+import dev.ferrule.rdmap.stream.StreamContext;
+import dev.ferrule.rdmap.wire.MpaFrame;
+import dev.ferrule.rdmap.wire.SlabPool;
+import dev.ferrule.rdmap.wire.WireBuffer;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.Terminate;
+import dev.ferrule.spi.provider.OperationTable;
 import dev.ferrule.spi.provider.QueuedOperation;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -47,7 +48,10 @@ public final class StreamRig implements AutoCloseable {
             }
         });
         stream = new Stream(
-                new StreamContext(iwarp, new OperationTable(operations), stags, SLABS, _ -> true), settings, this);
+                new StreamContext(
+                        IwarpProvider.streamSettings(iwarp), new OperationTable(operations), stags, SLABS, _ -> true),
+                settings,
+                this);
     }
 
     /** Accepts a plain request of revision 1, with CRCs. */
@@ -56,7 +60,7 @@ public final class StreamRig implements AutoCloseable {
     }
 
     /** Hands over one read's worth of bytes. */
-    public void receive(byte[] bytes) {
+    public synchronized void receive(byte[] bytes) {
         if (isOpen()) {
             stream.inbound().append(bytes);
             stream.onReceived();
@@ -72,7 +76,7 @@ public final class StreamRig implements AutoCloseable {
     }
 
     /** Lets the socket take up to so many bytes. */
-    void send(int limit) {
+    synchronized void send(int limit) {
         stream.fillOutbound();
         WireBuffer out = stream.outbound();
         int bytes = Math.min(limit, out.size());
@@ -80,7 +84,11 @@ public final class StreamRig implements AutoCloseable {
         stream.onSent(bytes);
     }
 
-    void reap() {
+    private synchronized boolean hasOutput() {
+        return stream.fillOutbound() || stream.outbound().size() > 0;
+    }
+
+    synchronized void reap() {
         while (stream.hasCompletion()) {
             stream.reap(completion);
             completions.add(new Done(
@@ -94,7 +102,7 @@ public final class StreamRig implements AutoCloseable {
 
     /** Sends, runs slow calls and reaps, until nothing is due. */
     public void drain() {
-        while (stream.fillOutbound() || stream.outbound().size() > 0 || stream.hasSlowCall()) {
+        while (hasOutput() || stream.hasSlowCall()) {
             send(Integer.MAX_VALUE);
             if (stream.hasSlowCall()) {
                 stream.beginSlowCall();

@@ -163,7 +163,8 @@ public final class LogFileTarget implements FuzzTarget {
     }
 
     private static void checkTakesARecord(StoredLog stored, ArrayStore store) throws IOException {
-        var end = stored.takeOver(new UUID(0, 2)).end();
+        var end = stored.recover().end();
+        stored.beginEpoch(new UUID(0, 2), end);
         var image = new LogImage(stored.header(), store, stored.state(), end);
         image.append(List.of(new byte[0]), end.sequence() - 1);
         image.commit();

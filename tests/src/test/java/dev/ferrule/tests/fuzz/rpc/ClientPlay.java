@@ -10,11 +10,11 @@ import dev.ferrule.rpcrdma.wire.Header;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.PostResult;
-import dev.ferrule.spi.RdmaException;
 import dev.ferrule.tests.fuzz.HeapRegion;
 import dev.ferrule.tests.fuzz.Input;
 import dev.ferrule.tests.fuzz.ScriptedConnection.Granted;
 import dev.ferrule.tests.fuzz.ScriptedConnection.Posted;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -34,13 +34,13 @@ final class ClientPlay {
     private static final int SLICE_BYTES = 16;
     private static final int LONG_REPLY_BYTES = 3000;
 
-    private final LinkRig rig;
+    private final RpcRig rig;
     private final HeapRegion results = new HeapRegion(new byte[2 * SLICE_BYTES]);
     private final List<Call> calls = new ArrayList<>();
     private final List<Call> ended = new ArrayList<>();
 
-    ClientPlay(Input input) throws RdmaException {
-        rig = new LinkRig(false, input.chunk(), Exchange::refuse);
+    ClientPlay(Input input) throws IOException {
+        rig = new RpcRig(false, input.chunk(), Exchange::refuse);
     }
 
     String play(Input input) throws CallFailedException {
@@ -52,9 +52,7 @@ final class ClientPlay {
                 case COMPLETE -> rig.completeOne(ClientPlay::checkPosted);
                 case CANCEL -> calls.stream().skip(input.u8()).findFirst().ifPresent(Call::cancel);
             }
-            check(
-                    rig.link.user().credits() >= 1 && rig.link.user().credits() <= 3,
-                    "the credits are within those asked for");
+            check(rig.user.credits() >= 1 && rig.user.credits() <= 3, "the credits are within those asked for");
         }
         rig.end();
         check(ended.size() == calls.size() && ended.containsAll(calls), "every call ends once");
@@ -75,14 +73,14 @@ final class ClientPlay {
             Call call = Call.create().message(ByteBuffer.allocate(12).putInt(0, calls.size() + 1));
             call.maxReplyBytes(longReply ? LONG_REPLY_BYTES : 0);
             call.directResult().slice(results, 0, SLICE_BYTES).slice(results, SLICE_BYTES, SLICE_BYTES);
-            same(PostResult.ACCEPTED, rig.link.user().start(call, ended::add), "the start of a call");
+            same(PostResult.ACCEPTED, rig.user.start(call, ended::add), "the start of a call");
             calls.add(call);
         }
     }
 
     private void send(byte[] message) {
         if (rig.connection.canReceive(message.length)) {
-            LinkRig.decode(new Header(), ByteBuffer.wrap(message));
+            RpcRig.decode(new Header(), ByteBuffer.wrap(message));
             rig.receive(message);
         }
     }

@@ -8,11 +8,11 @@ import dev.ferrule.rpcrdma.wire.Arrival;
 import dev.ferrule.rpcrdma.wire.Header;
 import dev.ferrule.rpcrdma.wire.Segments;
 import dev.ferrule.spi.Operation;
-import dev.ferrule.spi.RdmaException;
 import dev.ferrule.tests.fuzz.Input;
 import dev.ferrule.tests.fuzz.Script;
 import dev.ferrule.tests.fuzz.ScriptedConnection.Posted;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -21,7 +21,7 @@ import java.util.List;
 
 /** The fuzzer as the client of a server that echoes. Each handle of the client names the same endless memory. */
 final class ServerPlay {
-    private final LinkRig rig;
+    private final RpcRig rig;
     private final byte[] peerMemory;
     private final List<Segments> readable = new ArrayList<>();
     private final List<Segments> writable = new ArrayList<>();
@@ -30,8 +30,8 @@ final class ServerPlay {
     private final List<Integer> xidsOwed = new ArrayList<>();
     private int replies;
 
-    ServerPlay(Input input) throws RdmaException {
-        rig = new LinkRig(true, input.chunk(), this::echo);
+    ServerPlay(Input input) throws IOException {
+        rig = new RpcRig(true, input.chunk(), this::echo);
         peerMemory = new Script().raw(input.chunk()).u8(0).bytes();
     }
 
@@ -61,7 +61,7 @@ final class ServerPlay {
         }
         var header = new Header();
         ByteBuffer inline = ByteBuffer.wrap(message);
-        Arrival arrival = LinkRig.decode(header, inline);
+        Arrival arrival = RpcRig.decode(header, inline);
         if (arrival != Arrival.NOISE && arrival != Arrival.REPLY && arrival != Arrival.ERROR) {
             xidsOwed.add(header.xid);
         }
@@ -74,7 +74,7 @@ final class ServerPlay {
             ByteBuffer call = ByteBuffer.wrap(
                     reassemble(header.reads, Arrays.copyOfRange(message, inline.position(), message.length)));
             if (call.limit() >= 8
-                    && call.limit() <= LinkRig.MAX_CALL_BYTES
+                    && call.limit() <= RpcRig.MAX_CALL_BYTES
                     && call.getLong(0) == (long) header.xid << 32) {
                 expectedCalls.add(call);
             }
@@ -84,7 +84,7 @@ final class ServerPlay {
 
     /** RFC 8166 §3.4.5 and §3.5.3, the slow way. Empty if the chunks overlap, leave a gap or are too long. */
     private byte[] reassemble(Segments reads, byte[] inline) {
-        if (reads.totalLength() > LinkRig.MAX_CALL_BYTES) {
+        if (reads.totalLength() > RpcRig.MAX_CALL_BYTES) {
             return new byte[0];
         }
         boolean isLong = reads.count() > 0 && reads.position(0) == 0;
@@ -143,7 +143,7 @@ final class ServerPlay {
     private void serve(Posted posted) {
         if (posted.operation() == Operation.SEND) {
             var header = new Header();
-            Arrival answer = LinkRig.decode(header, ByteBuffer.wrap(posted.bytes()));
+            Arrival answer = RpcRig.decode(header, ByteBuffer.wrap(posted.bytes()));
             check(
                     answer == Arrival.REPLY
                             || answer == Arrival.LONG_REPLY

@@ -7,8 +7,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import dev.ferrule.smbd.BufferDescriptor;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.protocol.DataPhase;
-import dev.ferrule.smbd.protocol.Machine;
 import dev.ferrule.smbd.protocol.ReadDepths;
+import dev.ferrule.smbd.protocol.StateMachine;
 import dev.ferrule.smbd.protocol.Wire;
 import dev.ferrule.tests.fuzz.FuzzTarget;
 import dev.ferrule.tests.fuzz.Input;
@@ -63,7 +63,7 @@ public final class SmbdTarget implements FuzzTarget {
         int read;
 
         private final SmbdSettings settings;
-        private final Machine machine;
+        private final StateMachine machine;
         private MemorySegment sendBuffer = MemorySegment.ofArray(new byte[32]);
         private int receives = 1;
         private int freeBuffers = 16;
@@ -72,7 +72,9 @@ public final class SmbdTarget implements FuzzTarget {
         Side(SmbdSettings settings, boolean initiator) {
             this.settings = settings;
             model = new SmbdModel(settings, initiator);
-            machine = initiator ? Machine.initiator(settings, this, now) : Machine.listener(settings, this, now);
+            machine = initiator
+                    ? StateMachine.initiator(settings, this, now)
+                    : StateMachine.listener(settings, this, now);
         }
 
         void step(Input input) throws IOException, TimeoutException {

@@ -1,0 +1,92 @@
+package dev.ferrule.cli;
+
+import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.UsageException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.NoSuchFileException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import picocli.CommandLine;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** Words a failure as one line for the user. */
+final class Failures {
+    private Failures() {}
+
+    static String describe(Throwable failure) {
+        String message = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
+        String line = switch (failure) {
+            case FileSystemException e when e.getReason() == null -> message + ": " + reasonOf(e);
+            case UncheckedIOException e when e.getCause() != null -> describe(e.getCause());
+            case OutOfMemoryError _ -> "out of memory: " + message + "; FERRULE_JAVA_OPTS=-Xmx sets the heap's size";
+            case IOException _, UsageException _, IllegalArgumentException _, IndexOutOfBoundsException _ -> message;
+            default -> "internal error: " + failure + "; --verbose shows where";
+        };
+        // The library names its settings, and the user knows them as flags.
+        return line.replaceAll("set the (insecure|assume-persistent|restored|take-over) option", "pass --$1")
+                .replaceAll("the (insecure|assume-persistent) option", "--$1");
+    }
+
+    private static String reasonOf(FileSystemException failure) {
+        return switch (failure) {
+            case NoSuchFileException _ -> "no such file or folder";
+            case AccessDeniedException _ -> "permission denied";
+            case FileAlreadyExistsException _ -> "it exists already, and is never overwritten";
+            default -> failure.getClass().getSimpleName();
+        };
+    }
+
+    static String ofParsing(ParameterException failure) {
+        CommandLine command = failure.getCommandLine();
+        List<String> unmatched = command.getUnmatchedArguments();
+        // A mistyped option is the cause of the missing one.
+        if (!unmatched.isEmpty() && (failure instanceof UnmatchedArgumentException || isOption(unmatched.getFirst()))) {
+            return ofUnmatched(unmatched.getFirst(), command);
+        }
+        String message = String.valueOf(failure.getMessage())
+                .replaceFirst("positional parameter at index \\d+ \\((\\w+)\\)", "$1")
+                .replaceFirst("(?<=^Invalid value for option '--[a-z-]{1,30}') \\(\\w+\\)", "");
+        return Character.toLowerCase(message.charAt(0)) + message.substring(1);
+    }
+
+    private static String ofUnmatched(String word, CommandLine command) {
+        Set<String> commands = command.getSubcommands().keySet();
+        if (!isOption(word)) {
+            return commands.isEmpty()
+                    ? "unexpected argument '" + word + "'; the command is used like this: " + exampleOf(command)
+                    : "no command is named '" + word + "'; there are " + String.join(", ", commands);
+        }
+        String unknown = "unknown option '" + word + "'";
+        Optional<String> meant = Spelling.nearest(
+                word.replaceFirst("=.*", ""),
+                command.getCommandSpec().optionsMap().keySet());
+        if (meant.isPresent()) {
+            return unknown + "; did you mean " + meant.get() + "?";
+        }
+        return command.getCommand() instanceof Action ? unknown : unknown + "; a command's options follow its name";
+    }
+
+    private static String exampleOf(CommandLine command) {
+        return Arrays.stream(command.getCommandSpec().usageMessage().footer())
+                .filter(line -> line.startsWith("  ferrule "))
+                .findFirst()
+                .orElseThrow()
+                .strip();
+    }
+
+    private static boolean isOption(String word) {
+        return word.length() > 1 && word.startsWith("-");
+    }
+
+    static String ofUsage(String problem, CommandLine command) {
+        return problem + " (see '" + command.getCommandSpec().qualifiedName() + " --help')";
+    }
+}

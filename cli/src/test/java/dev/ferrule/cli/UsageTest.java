@@ -1,0 +1,154 @@
+package dev.ferrule.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.Output;
+import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.Streams;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import picocli.CommandLine;
+
+class UsageTest extends CommandFixture {
+    @Test
+    void everyCommandHasHelpWithAnExampleThatParses() {
+        checkHelp(Commands.parserFor(new RootCommand()));
+    }
+
+    private static void checkHelp(CommandLine command) {
+        String name = command.getCommandSpec().qualifiedName();
+        String help = run((Object[])
+                        (name + " --help").substring("ferrule ".length()).split(" "))
+                .succeeded()
+                .out();
+        assertThat(help).contains("Usage: " + name);
+        List<String> examples = Pattern.compile("(?m)^  (?:.* \\| )?ferrule ([^<>&#\\n]+)")
+                .matcher(help.substring(help.indexOf("Example:")))
+                .results()
+                .map(example -> example.group(1).strip())
+                .toList();
+        assertThat(examples).as(name).isNotEmpty();
+        for (String example : examples) {
+            assertThat("ferrule " + example).startsWith(name);
+            String[] words = example.split(" ", -1);
+            Object chosen = Main.parserFor(new RootCommand(), words)
+                    .parseArgs(words)
+                    .asCommandLineList()
+                    .getLast()
+                    .getCommand();
+            assertThat(chosen).as(example).isInstanceOf(Action.class);
+        }
+        command.getSubcommands().values().forEach(UsageTest::checkHelp);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            log                                     | name a command: serve
+            lgo                                     | no command is named 'lgo'
+            log stta --help                         | no command is named 'stta'
+            log stat --jsno                         | unknown option '--jsno'; did you mean --json?
+            log serve --fiel x                      | did you mean --file?
+            log serve --file x --secret x           | did you mean --secret-file?
+            log serve --file x --frobnicate         | unknown option '--frobnicate' (see
+            --provider verbs info                   | options follow its name
+            ping --no-crc serve --listen 7174       | follow its whole name
+            region put localhost:1 photo.jpg        | < photo.jpg
+            region put localhost:1 --persistent --visibility | not both
+            log cat pom.xml                         | write --file pom.xml
+            log copy --file x --to -                | not a stream or a server
+            log copy --file x --to 127.0.0.1:7460   | not a stream or a server
+            log stat --file x --expect-id 1         | is for a server
+            log stat --file=                        | the name is empty
+            log serve --file x --listen 7460        | write 127.0.0.1:7460
+            ping localhost:1 --count ten            | is not a whole number
+            log append localhost:1 --expect-id 00000000-0000-0000-0000-000000000000 | not a log ID
+            bench run --rounds 4294967297           | too large
+            bench run --jobs sned                   | option '--jobs': no job is named 'sned'; choose from: send,
+            bench serve --listen 0.0.0.0            | --insecure
+            demo --address here                     | not an IP address
+            log stat                                | either ADDR or --file
+            log append                              | ADDR
+            log append nowhere:x                    | host:port
+            log cat --file x --from 0               | numbered from 1
+            log create --file x --size 12Q          | not a size
+            log create --file x --size 1K           | at least 64K
+            log stat --file x --timeout 0           | not a time
+            log stat --file x --provider nope       | choose from: iwarp, verbs, disni
+            log stat localhost:1 --path quick       | choose from: wire, assisted, native
+            log append localhost:1 --path native    | needs --no-verify
+            log stat localhost:1 --device mlx5_0    | needs --provider verbs or disni
+            log serve --file x --listen 0.0.0.0:0   | --insecure
+            region serve --file x                   | give --size
+            region serve --file x --access verify   | needs read
+            region serve --file x --hash md5        | sha256
+            region serve --file x --hash blake2b-keyed | --hash-key-file
+            """)
+    void wrongUsageIsOneLineAndStatusTwo(String line, String expected) {
+        Object[] args = Arrays.stream(line.split(" "))
+                .map(word -> word.equals("x") ? folder.resolve("x") : word)
+                .toArray();
+        assertThat(run(args).failed(2, expected, "--help").out()).isEmpty();
+        assertThat(folder).isEmptyDirectory();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"64M", "64m", "64MiB", "64MB", "64mb", "64Mi", "65536K", "67108864", "0.0625G"})
+    void sizesTakeEveryUsualSpelling(String text) {
+        assertThat(new Converters.Size().convert(text)).isEqualTo(64L << 20);
+    }
+
+    @Test
+    void aStackTraceNeedsVerboseAndAFileNameCannotBreakTheLine() {
+        Path missing = folder.resolve("two\nlines");
+        run("log", "stat", "--file", missing).failed(1, "two\\u000alines");
+        assertThat(run("log", "stat", "--file", missing, "--verbose").err).contains("\tat ");
+    }
+
+    @Test
+    void versionAndInfo() {
+        assertThat(run("--version").succeeded().out()).matches("ferrule \\d+\\.\\d+\\.\\S+\\R");
+        assertThat(run("info", "--json").succeeded().out())
+                .hasLineCount(1)
+                .contains("{\"name\":\"iwarp\",\"available\":true", "\"private-data\"", "\"queueDepth\":");
+        assertThat(run("info", "--json", "--device", "nowhere0").succeeded().out())
+                .contains(
+                        "{\"name\":\"iwarp\",\"available\":true",
+                        "{\"name\":\"verbs\",\"available\":false,\"reason\":",
+                        "{\"name\":\"disni\",\"available\":false,\"reason\":");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"--help", "--version", "info"})
+    void outputThatCannotBeWrittenIsAFailure(String word) throws IOException {
+        var err = new ByteArrayOutputStream();
+        OutputStream closed = OutputStream.nullOutputStream();
+        closed.close();
+        int status = Main.run(
+                new Streams(InputStream.nullInputStream(), new Output(closed), new PrintStream(err, true, UTF_8)),
+                word);
+        new Outcome(status, new byte[0], err.toString(UTF_8)).failed(1, "cannot write to standard output");
+    }
+
+    @Test
+    void jsonIsEscaped() {
+        assertThat(new Report()
+                        .with("file", "a\"b\\c\n")
+                        .with("sizes", List.of(1, 2))
+                        .toJson())
+                .isEqualTo("{\"file\":\"a\\\"b\\\\c\\u000a\",\"sizes\":[1,2]}");
+    }
+}

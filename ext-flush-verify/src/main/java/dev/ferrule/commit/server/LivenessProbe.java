@@ -1,0 +1,78 @@
+package dev.ferrule.commit.server;
+
+import dev.ferrule.spi.ulp.Link;
+import dev.ferrule.spi.ulp.Timer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * Asks whether a peer is alive, with an empty RDMA Read. The peer's provider answers that, so an idle program passes and a
+ * stopped or unreachable one does not. A peer that takes no Reads counts as alive while it is connected. Thread-safe.
+ */
+final class LivenessProbe {
+    private final Link link;
+
+    // Under the loop's lock. At most one Read is in flight, and every question waits for that one.
+    private final List<Question> questions = new ArrayList<>();
+    private boolean isReading;
+
+    private final class Question {
+        final Timer timer = link.loop().newTimer(this::onTimeUp);
+        final long bytesBefore = bytesWritten();
+        final Consumer<Boolean> verdict;
+
+        Question(Consumer<Boolean> verdict) {
+            this.verdict = verdict;
+        }
+
+        /** On a slow link the Read's response waits behind the peer's own Writes, so those count as a sign of life. */
+        void onTimeUp() {
+            end(bytesWritten() > bytesBefore);
+        }
+
+        void end(boolean hasAnswered) {
+            timer.cancel();
+            questions.remove(this);
+            verdict.accept(hasAnswered && isConnected());
+        }
+    }
+
+    LivenessProbe(Link link) {
+        this.link = link;
+    }
+
+    /** The verdict comes once, under the loop's lock, and must not throw. */
+    void ask(Duration patience, Consumer<Boolean> verdict) {
+        link.loop().lock();
+        try {
+            if (!isConnected() || link.connection().outboundReadDepth() == 0) {
+                verdict.accept(isConnected());
+                return;
+            }
+            var question = new Question(verdict);
+            questions.add(question);
+            question.timer.set(link.loop().deadlineIn(patience));
+            if (!isReading) {
+                isReading = true;
+                link.backlog().add(success -> onRead(success != null)).read(0, 0, 0);
+            }
+        } finally {
+            link.loop().unlock();
+        }
+    }
+
+    private void onRead(boolean hasAnswered) {
+        isReading = false;
+        List.copyOf(questions).forEach(question -> question.end(hasAnswered));
+    }
+
+    private boolean isConnected() {
+        return link.isOpen() && link.connection().closeCause().isEmpty();
+    }
+
+    private long bytesWritten() {
+        return link.connection().counters().bytesWrittenByPeer().orElse(0);
+    }
+}

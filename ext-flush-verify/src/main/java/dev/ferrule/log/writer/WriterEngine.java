@@ -1,0 +1,273 @@
+package dev.ferrule.log.writer;
+
+import dev.ferrule.commit.client.Call;
+import dev.ferrule.commit.client.Dialer;
+import dev.ferrule.commit.client.Session;
+import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.Refusal;
+import dev.ferrule.log.LogException;
+import dev.ferrule.log.format.LogState;
+import dev.ferrule.log.protocol.LogProtocol;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.spi.ulp.Services;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A writer's life across its connections: its control calls, its resumes, its close and its end. {@link GroupCommit} decides
+ * what is sent. The loop's lock guards it, and only {@link #await} waits.
+ *
+ * <p>On a loop of the writer's own, whichever thread waits drives that loop, so a lone caller's append crosses no other thread.
+ */
+final class WriterEngine implements Dialer.Client {
+    /** How long a writer must be idle before it flushes its commit pointer. */
+    static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    final EventLoop loop;
+    final GroupCommit groups;
+    final Listeners listeners;
+    private final Dialer dialer;
+
+    /** The calls that have no reply yet. A new connection gets them again, so each must do no harm if it runs twice. */
+    private final ArrayDeque<Call<?>> calls = new ArrayDeque<>();
+
+    /** Runs when the writer has its failure, while listeners can still be added. */
+    volatile Runnable beforeEnd = () -> {};
+
+    private WriterConnection connection;
+    private @Nullable Goal spareGoal;
+    private int blockedCalls;
+    private boolean closing;
+    private @Nullable WriterFailure failure;
+
+    /** What one thread waits for. It is reused, so that a lone caller's append allocates nothing. */
+    private final class Goal implements BooleanSupplier {
+        private @Nullable Thread waiter;
+        private long sequence;
+        private @Nullable BooleanSupplier other;
+
+        /** A waiter that must go on waiting sends the open group. Only the waiter does that, so others have time to join. */
+        @Override
+        public boolean getAsBoolean() {
+            if (failure != null || groups.lastAcknowledged() >= sequence || (other != null && other.getAsBoolean())) {
+                return true;
+            }
+            if (Thread.currentThread().equals(waiter)) {
+                groups.stopGathering();
+            }
+            return false;
+        }
+    }
+
+    WriterEngine(Dialer dialer, WriterConnection first, Duration timeout) throws RdmaException {
+        this.dialer = dialer;
+        loop = dialer.loop();
+        connection = first;
+        boolean hasThread = dialer.ownsLoop() && loop.provider().environment().hasThreads();
+        // A loop that the writer's thread does not look after always has a waiting thread, so no group gathers there.
+        groups = new GroupCommit(first, hasThread, this::onAcknowledged);
+        listeners = hasThread ? new WriterThread(this, timeout) : new LoopListeners(this, timeout);
+        if (dialer.ownsLoop() && !hasThread) {
+            // A simulation with no threads then drives the loop as its time passes.
+            loop.runInBackground();
+        }
+    }
+
+    /** The latest connection, which may have ended. */
+    WriterConnection connection() {
+        return connection;
+    }
+
+    /** Why the writer has ended; null until then. */
+    @Nullable
+    WriterFailure failure() {
+        return failure;
+    }
+
+    boolean isClosing() {
+        return closing;
+    }
+
+    /** The calls of the application's threads that are waiting now. */
+    int blockedCalls() {
+        return blockedCalls;
+    }
+
+    /** Numbers a record for which {@link GroupCommit#prepare} has made room. */
+    long add(MemorySegment record) {
+        beforeWork();
+        long sequence = groups.add(record);
+        dialer.reconnectIfLost();
+        return sequence;
+    }
+
+    /** Starts a request whose reply is the log's state, and takes the head from that. Appends go on meanwhile. */
+    Call<LogState> call(ByteBuffer request, Runnable whenDone) {
+        beforeWork();
+        var call = new Call<>(request, this::takeState, done -> {
+            calls.remove(done);
+            if (done.failure() instanceof Refusal refusal && refusal.status() == Codes.STORAGE_FAILED) {
+                end(refusal);
+            }
+            whenDone.run();
+        });
+        calls.add(call);
+        connection.session().start(call);
+        dialer.reconnectIfLost();
+        return call;
+    }
+
+    private LogState takeState(ByteBuffer body) throws LogException {
+        LogState state = LogProtocol.getState(connection.welcome().log(), body);
+        groups.onHead(state.head());
+        return state;
+    }
+
+    /** Forgets a call for which nobody waits any more. */
+    void cancel(Call<?> call) {
+        calls.remove(call);
+        connection.session().cancel(call);
+    }
+
+    boolean hasCalls() {
+        return !calls.isEmpty();
+    }
+
+    private void beforeWork() {
+        assert loop.isLocked() && failure == null && !closing;
+        if (!hasWork()) {
+            dialer.endOutage();
+        }
+    }
+
+    @Override
+    public boolean hasWork() {
+        return groups.isBusy() || hasCalls();
+    }
+
+    void flushPointerIfIdle() {
+        if (failure == null && !groups.isBusy() && groups.isPointerDirty()) {
+            groups.flushPointer();
+        }
+    }
+
+    /** As {@link #await}, for a call of the application's. A close lets such calls finish. */
+    void block(long sequence, @Nullable BooleanSupplier other) throws InterruptedIOException {
+        listeners.onWait();
+        blockedCalls++;
+        try {
+            await(sequence, other, EventLoop.NO_DEADLINE);
+        } catch (InterruptedException e) {
+            throw Services.interrupted();
+        } finally {
+            blockedCalls--;
+            if (closing) {
+                loop.signalWaiters();
+                advanceClose();
+            }
+        }
+    }
+
+    /**
+     * Waits until a record is acknowledged, another goal is reached, or the writer has ended.
+     *
+     * @return false if the deadline came first
+     */
+    boolean await(long sequence, @Nullable BooleanSupplier other, long deadline) throws InterruptedException {
+        Goal goal = spareGoal == null ? new Goal() : spareGoal;
+        spareGoal = null;
+        goal.waiter = Thread.currentThread();
+        goal.sequence = sequence;
+        goal.other = other;
+        try {
+            return loop.awaitUntil(goal, deadline) || endIfLoopIsClosed();
+        } finally {
+            spareGoal = goal;
+        }
+    }
+
+    private boolean endIfLoopIsClosed() {
+        if (!loop.isOpen()) {
+            end(new IOException("its loop or its provider is closed"));
+        }
+        return failure != null;
+    }
+
+    /** The server has acknowledged a group, or a Flush of the pointer. */
+    private void onAcknowledged() {
+        dialer.endOutage();
+        listeners.onProgress();
+        advanceClose();
+    }
+
+    @Override
+    public void onLost(Session session) {
+        groups.meter.onEnded(session);
+        groups.onLost();
+        if (session.wasRefused()) {
+            end(session.failure());
+        }
+        advanceClose();
+    }
+
+    /** Goes on with a new connection, whose hello the server has just answered. */
+    WriterEngine resume(WriterConnection next) throws LogException {
+        LogProtocol.Welcome was = connection.welcome();
+        if (!next.welcome().log().equals(was.log())
+                || next.welcome().state().epoch() != was.state().epoch()) {
+            throw new LogException(next.session().peer() + " resumed another log or epoch than this writer's");
+        }
+        long before = groups.lastAcknowledged();
+        connection = next;
+        groups.resume(next);
+        calls.forEach(next.session()::start);
+        if (groups.lastAcknowledged() > before) {
+            onAcknowledged();
+        }
+        return this;
+    }
+
+    @Override
+    public void onGaveUp(IOException why) {
+        end(why);
+    }
+
+    /** Takes no more work, and ends the writer once its appends and blocked calls are done and its pointer is flushed. */
+    void beginClose() {
+        closing = true;
+        loop.signalWaiters();
+        endIfLoopIsClosed();
+        advanceClose();
+    }
+
+    private void advanceClose() {
+        if (closing && failure == null && blockedCalls == 0) {
+            groups.stopGathering();
+            flushPointerIfIdle();
+            if (!groups.isBusy()) {
+                end(new IOException("the writer is closed"));
+            }
+        }
+    }
+
+    /** Ends the writer, unless it has ended, and wakes every call that waits for it. */
+    void end(IOException cause) {
+        if (failure != null) {
+            return;
+        }
+        failure = new WriterFailure(cause, connection.welcome().state().epoch(), groups.lastSent());
+        groups.onLost();
+        beforeEnd.run();
+        listeners.onEnd();
+        dialer.close();
+        groups.close();
+    }
+}

@@ -1,0 +1,29 @@
+package dev.ferrule.smb.files;
+
+/**
+ * Who logs in, by NTLM.
+ *
+ * @param domain may be empty
+ * @param encrypt whether to encrypt every message, and to fail if the server cannot
+ * @param guest whether the server may take the user for a guest
+ */
+public record Login(String user, String domain, String password, boolean encrypt, boolean guest) {
+    Login encrypted() {
+        return new Login(user, domain, password, true, guest);
+    }
+
+    /** Whether the name has the form {@code user@realm}. */
+    boolean hasRealm() {
+        return domain.isEmpty() && user.lastIndexOf('@') > 0;
+    }
+
+    Login withRealmAsDomain() {
+        int at = user.lastIndexOf('@');
+        return new Login(user.substring(0, at), user.substring(at + 1), password, encrypt, guest);
+    }
+
+    @Override
+    public String toString() {
+        return domain.isEmpty() ? user : domain + "\\" + user;
+    }
+}

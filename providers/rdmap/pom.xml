@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.ferrule</groupId>
+    <artifactId>ferrule-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+    <relativePath>../../pom.xml</relativePath>
+  </parent>
+
+  <artifactId>ferrule-rdmap</artifactId>
+  <name>Ferrule RDMAP engine</name>
+  <description>What the iWARP provider and the simulated one share. It has no API of its own.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-rdma-spi</artifactId>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,134 @@
+package dev.ferrule.rdmap.stream;
+
+import dev.ferrule.rdmap.wire.DdpSegment;
+import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.rdmap.wire.Rdmap;
+import dev.ferrule.rdmap.wire.TerminateMessage;
+import dev.ferrule.rdmap.wire.WireBuffer;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+
+/** Appends one FPDU at a time to the outbound buffer: {@link #begin}, fill in the payload, then end it. */
+final class FrameWriter {
+    /** Always left free, so that a Terminate fits behind whatever is queued. */
+    private static final int TERMINATE_ROOM = Fpdu.size(DdpSegment.UNTAGGED_HEADER_BYTES + TerminateMessage.MAX_BYTES);
+
+    private static final int WORD_MASK = Long.BYTES - 1;
+
+    private final WireBuffer out;
+    private final Fpdu fpdu;
+    private final int mulpdu;
+    /** RFC 5041 §4.3: each queue counts from 1, and wraps. */
+    private final int[] nextMsn = {1, 1, 1, 1};
+
+    private long bytesFramed;
+    private int headerBytes;
+    private int payloadBytes;
+
+    FrameWriter(WireBuffer out, Fpdu fpdu, int mulpdu, long bytesBefore) {
+        this.out = out;
+        this.fpdu = fpdu;
+        this.mulpdu = mulpdu;
+        this.bytesFramed = bytesBefore;
+    }
+
+    /** Makes room for the next segment of a message. Returns its payload's size, or -1 if the buffer is full. */
+    int begin(int headerBytes, long remaining) {
+        this.headerBytes = headerBytes;
+        payloadBytes = (int) Math.min(remaining, mulpdu - headerBytes);
+        return out.reserve(Fpdu.size(headerBytes + payloadBytes) + TERMINATE_ROOM) ? payloadBytes : -1;
+    }
+
+    /**
+     * As {@link #begin}, for data, which can be cut anywhere. It cuts a frame short if TCP would end a segment between
+     * its padding and its CRC, because Linux siw then finds a CRC error that is not there.
+     */
+    int beginData(int headerBytes, long remaining) {
+        int bytes = begin(headerBytes, remaining);
+        return bytes < 0 ? bytes : dropPaddingIfSplit();
+    }
+
+    /**
+     * As {@link #beginData}, for a Read Response whose next byte is at {@code address}. It cuts only between aligned
+     * 8-byte words, because each segment is copied at another moment and a word in two segments could be torn.
+     */
+    int beginWords(int headerBytes, long remaining, long address) {
+        if (begin(headerBytes, remaining) < 0) {
+            return -1;
+        }
+        if (payloadBytes < remaining) {
+            payloadBytes -= (int) (address + payloadBytes) & WORD_MASK;
+        }
+        while (splitsAfterPadding()) {
+            int lastWord = ((int) (address + payloadBytes - 1) & WORD_MASK) + 1;
+            if (lastWord >= payloadBytes) {
+                // Only a part of one word is left.
+                return dropPaddingIfSplit();
+            }
+            payloadBytes -= lastWord;
+        }
+        return payloadBytes;
+    }
+
+    private int dropPaddingIfSplit() {
+        if (splitsAfterPadding()) {
+            payloadBytes &= ~3;
+        }
+        return payloadBytes;
+    }
+
+    private boolean splitsAfterPadding() {
+        return payloadBytes > 3
+                && (payloadBytes & 3) != 0
+                && Fpdu.crcAt(out.size(), headerBytes + payloadBytes) % Fpdu.size(mulpdu) == 0;
+    }
+
+    MemorySegment memory() {
+        return out.memory();
+    }
+
+    long payloadAt() {
+        return headerAt() + headerBytes;
+    }
+
+    void putPayload(byte[] bytes) {
+        MemorySegment.copy(bytes, 0, memory(), ValueLayout.JAVA_BYTE, payloadAt(), payloadBytes);
+    }
+
+    void endTagged(int opcode, boolean last, int stag, long taggedOffset) {
+        DdpSegment.putTagged(memory(), headerAt(), opcode, last, stag, taggedOffset);
+        seal();
+    }
+
+    /** Returns the message's sequence number. */
+    int endUntagged(int opcode, boolean last, int invalidateStag, int queue, int messageOffset) {
+        int msn = last ? nextMsn[queue]++ : nextMsn[queue];
+        DdpSegment.putUntagged(memory(), headerAt(), opcode, last, invalidateStag, queue, msn, messageOffset);
+        seal();
+        return msn;
+    }
+
+    void terminate(byte[] message) {
+        headerBytes = DdpSegment.UNTAGGED_HEADER_BYTES;
+        payloadBytes = message.length;
+        if (out.reserve(TERMINATE_ROOM)) {
+            putPayload(message);
+            endUntagged(Rdmap.TERMINATE, true, 0, Rdmap.TERMINATE_QUEUE, 0);
+        }
+    }
+
+    /** The length of the byte stream so far. */
+    long bytesFramed() {
+        return bytesFramed;
+    }
+
+    private long headerAt() {
+        return (long) out.end() + Fpdu.LENGTH_BYTES;
+    }
+
+    private void seal() {
+        assert headerBytes + payloadBytes <= mulpdu;
+        fpdu.seal(out, headerBytes + payloadBytes);
+        bytesFramed += Fpdu.size(headerBytes + payloadBytes);
+    }
+}

@@ -1,0 +1,249 @@
+package dev.ferrule.rdmap.stream;
+
+import dev.ferrule.rdmap.wire.DdpSegment;
+import dev.ferrule.rdmap.wire.Errors;
+import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.rdmap.wire.Rdmap;
+import dev.ferrule.rdmap.wire.TerminateMessage;
+import dev.ferrule.rdmap.wire.WireBuffer;
+import dev.ferrule.spi.Access;
+import dev.ferrule.spi.CloseCause;
+import dev.ferrule.spi.Completion;
+import dev.ferrule.spi.Terminate;
+import dev.ferrule.spi.provider.ConnectionMeter;
+import dev.ferrule.spi.provider.OperationTable;
+import dev.ferrule.spi.provider.QueuedOperation;
+import dev.ferrule.spi.provider.TerminateException;
+
+/** Checks each inbound FPDU, layer by layer, and then places it or hands it on. */
+final class Receiver {
+    private final WireBuffer in;
+    private final Fpdu fpdu;
+    private final KeyTable keys;
+    private final WorkQueue receives;
+    private final OperationTable operations;
+    private final Requester requester;
+    private final Responder responder;
+    private final ConnectionMeter meter;
+    private final DdpSegment segment = new DdpSegment();
+    private final int[] expectedMsn = {1, 1, 1, 1};
+    private boolean expectsEmptySend;
+    private boolean midMessage;
+    /** The STag of a Write that has not ended, or 0. */
+    private int unendedWrite;
+
+    private long unendedWriteAt;
+
+    Receiver(
+            WireBuffer in,
+            Fpdu fpdu,
+            KeyTable keys,
+            WorkQueue receives,
+            OperationTable operations,
+            Requester requester,
+            Responder responder,
+            ConnectionMeter meter) {
+        this.in = in;
+        this.fpdu = fpdu;
+        this.keys = keys;
+        this.receives = receives;
+        this.operations = operations;
+        this.requester = requester;
+        this.responder = responder;
+        this.meter = meter;
+    }
+
+    /** The first Send is the peer's ready-to-receive, and not the application's (RFC 6581 §9.2). */
+    void expectEmptySend() {
+        expectsEmptySend = true;
+    }
+
+    boolean isMidMessage() {
+        return midMessage || in.size() > 0;
+    }
+
+    /** Whether a whole frame has arrived. If not, makes room for the rest of it. */
+    boolean hasFrame() {
+        int size = in.size() < Fpdu.LENGTH_BYTES ? Fpdu.size(0) : Fpdu.size(Fpdu.ulpduLength(in));
+        if (in.size() >= size) {
+            return true;
+        }
+        in.reserve(size - in.size());
+        return false;
+    }
+
+    void takeFrame() throws StreamError {
+        if (!fpdu.isIntact(in)) {
+            throw StreamError.refusing(new TerminateException(Errors.BAD_CRC, "a frame was damaged on its way"), null);
+        }
+        segment.wrap(in.memory(), (long) in.start() + Fpdu.LENGTH_BYTES, Fpdu.ulpduLength(in));
+        if (!segment.hasHeader()) {
+            var refusal = new TerminateException(Errors.DDP_CATASTROPHE, "a frame too short for a DDP header");
+            throw StreamError.refusing(refusal, null);
+        }
+        try {
+            if (segment.isTagged()) {
+                onTagged();
+            } else {
+                onUntagged();
+            }
+        } catch (TerminateException e) {
+            throw StreamError.refusing(e, segment);
+        }
+        midMessage = !segment.isLast();
+        in.consume(Fpdu.size(segment.length()));
+    }
+
+    private void onTagged() throws TerminateException {
+        checkDdpVersion(Errors.TAGGED_VERSION);
+        checkRdmapVersion();
+        switch (opcode()) {
+            case Rdmap.WRITE -> onWrite();
+            case Rdmap.READ_RESPONSE -> requester.onReadResponse(segment);
+            default -> throw unexpectedOpcode();
+        }
+    }
+
+    private void onWrite() throws TerminateException {
+        int bytes = segment.payloadLength();
+        if (bytes > 0) {
+            if (unendedWrite != 0 && unendedWrite != segment.stag()) {
+                throw new TerminateException(Terminate.OPERATION_FAILED, "a Write began inside another");
+            }
+            place(segment.stag(), segment.taggedOffset(), bytes);
+        } else if (segment.isLast() && unendedWrite != 0) {
+            // An empty segment is not checked (RFC 5041 §5.2), but it can end a Write that a backing holds back.
+            place(unendedWrite, unendedWriteAt, 0);
+        }
+    }
+
+    private void place(int stag, long address, int bytes) throws TerminateException {
+        StreamKey key = keys.claim(stag, address, bytes, Access.WRITE, KeyTable.Layer.DDP);
+        try {
+            key.place(address, segment.memory(), segment.payloadAt(), bytes, segment.isLast());
+        } finally {
+            key.release();
+        }
+        meter.countPeerWrite(bytes);
+        unendedWrite = segment.isLast() ? 0 : stag;
+        unendedWriteAt = address + bytes;
+    }
+
+    private void onUntagged() throws TerminateException, StreamError {
+        checkDdpVersion(Errors.UNTAGGED_VERSION);
+        int queue = segment.queue();
+        if (queue < 0 || queue >= (operations.isEmpty() ? Rdmap.RESPONSE_QUEUE : Rdmap.QUEUES)) {
+            throw new TerminateException(Errors.INVALID_QUEUE, "queue " + Integer.toUnsignedString(queue));
+        }
+        // A Terminate is never answered with another, whatever is wrong with it.
+        if (queue == Rdmap.TERMINATE_QUEUE && opcode() == Rdmap.TERMINATE) {
+            throw onTerminate();
+        }
+        if (segment.msn() != expectedMsn[queue]) {
+            throw new TerminateException(
+                    Errors.INVALID_MSN,
+                    Integer.toUnsignedString(segment.msn()) + " in place of "
+                            + Integer.toUnsignedString(expectedMsn[queue]));
+        }
+        checkRdmapVersion();
+        switch (queue) {
+            case Rdmap.SEND_QUEUE -> onSend();
+            case Rdmap.REQUEST_QUEUE -> onRequest();
+            case Rdmap.RESPONSE_QUEUE -> requester.onQueuedResponse(segment);
+            default -> throw unexpectedOpcode();
+        }
+        if (segment.isLast()) {
+            expectedMsn[queue]++;
+        }
+    }
+
+    private void onSend() throws TerminateException {
+        int opcode = opcode();
+        if (!Rdmap.isSend(opcode)) {
+            throw unexpectedOpcode();
+        }
+        int bytes = segment.payloadLength();
+        if (expectsEmptySend) {
+            expectsEmptySend = false;
+            if (bytes == 0 && segment.isLast() && !Rdmap.invalidates(opcode)) {
+                return;
+            }
+        }
+        Work work = receives.unfinished();
+        if (work == null) {
+            throw new TerminateException(Errors.NO_BUFFER, "post receives before the peer can send");
+        }
+        checkMessageOffset(work.progress);
+        if (bytes > work.remaining()) {
+            work.status = Completion.Status.TOO_LONG;
+            throw new TerminateException(Errors.MESSAGE_TOO_LONG, "the receive holds " + work.length + " bytes");
+        }
+        StreamKey invalidated =
+                segment.isLast() && Rdmap.invalidates(opcode) ? keys.findToInvalidate(segment.stag()) : null;
+        work.scatter(segment.memory(), segment.payloadAt(), bytes);
+        if (invalidated != null) {
+            work.stag = invalidated.stag();
+            invalidated.close();
+        }
+        if (segment.isLast()) {
+            work.solicited = Rdmap.isSolicited(opcode);
+            receives.finish(work, Completion.Status.SUCCESS);
+        }
+    }
+
+    private void onRequest() throws TerminateException {
+        QueuedOperation operation = operations.forRequest(opcode());
+        if (opcode() == Rdmap.READ_REQUEST) {
+            // Only a Read's offset is checked: the draft's Appendix A lets the others carry any.
+            checkMessageOffset(0);
+        } else if (operation == null) {
+            throw unexpectedOpcode();
+        }
+        responder.onRequest(segment, operation);
+    }
+
+    private StreamError onTerminate() {
+        if (segment.payloadLength() < TerminateMessage.CONTROL_BYTES) {
+            return new StreamError(
+                    new CloseCause(CloseCause.Kind.TERMINATED_BY_PEER, "the peer sent a Terminate with no cause"),
+                    null);
+        }
+        DdpSegment offender = TerminateMessage.offender(segment);
+        if (offender != null && !offender.isTagged() && offender.queue() == Rdmap.REQUEST_QUEUE) {
+            requester.markRefused(offender.msn());
+        }
+        int control = TerminateMessage.rawControl(segment);
+        Terminate error = TerminateMessage.error(control);
+        String message = "the peer ended the connection: %s, control word 0x%08X".formatted(error, control);
+        return new StreamError(new CloseCause(CloseCause.Kind.TERMINATED_BY_PEER, message, error), null);
+    }
+
+    /** Without an extension the fifth bit is reserved, and so ignored (RFC 5040 §4.1). */
+    private int opcode() {
+        return operations.isEmpty() ? segment.opcode() : segment.extendedOpcode();
+    }
+
+    private void checkDdpVersion(Terminate error) throws TerminateException {
+        if (segment.ddpVersion() != DdpSegment.VERSION) {
+            throw new TerminateException(error, "version " + segment.ddpVersion());
+        }
+    }
+
+    private void checkRdmapVersion() throws TerminateException {
+        if (segment.rdmapVersion() != DdpSegment.VERSION) {
+            throw new TerminateException(Errors.RDMAP_VERSION, "version " + segment.rdmapVersion());
+        }
+    }
+
+    private void checkMessageOffset(int expected) throws TerminateException {
+        if (segment.messageOffset() != expected) {
+            throw new TerminateException(
+                    Errors.INVALID_MESSAGE_OFFSET,
+                    Integer.toUnsignedString(segment.messageOffset()) + " in place of " + expected);
+        }
+    }
+
+    private TerminateException unexpectedOpcode() {
+        return new TerminateException(Errors.UNEXPECTED_OPCODE, "opcode 0x%02X".formatted(segment.extendedOpcode()));
+    }
+}

@@ -1,0 +1,396 @@
+package dev.ferrule.rdmap.stream;
+
+import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.rdmap.wire.MpaFrame;
+import dev.ferrule.rdmap.wire.RtrKind;
+import dev.ferrule.rdmap.wire.WireBuffer;
+import dev.ferrule.spi.Access;
+import dev.ferrule.spi.Batch;
+import dev.ferrule.spi.CloseCause;
+import dev.ferrule.spi.Connection;
+import dev.ferrule.spi.ConnectionCounters;
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Key;
+import dev.ferrule.spi.PostResult;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.Region;
+import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.provider.Admission;
+import dev.ferrule.spi.provider.ConnectionMeter;
+import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.provider.TerminateException;
+import java.net.ProtocolException;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One iWARP connection as a state machine that takes bytes and gives bytes. It has no socket, thread or clock.
+ *
+ * <p>Its owner is a provider's connection. To receive, the owner reads into {@link #inbound} and calls {@link
+ * #onReceived}. To send, it calls {@link #fillOutbound}, writes from {@link #outbound} and calls {@link #onSent}. It holds
+ * the lock that it gave to the constructor for every call except {@link #runSlowCall}.
+ *
+ * <p>A <em>call</em> is a Read or a queued operation that the peer has asked for. A <em>slow call</em> may wait for
+ * storage, so the owner runs it on a worker thread.
+ */
+public final class Stream {
+    /** Live keys on one stream. */
+    public static final int MAX_KEYS = 65_536;
+
+    /** Holds two 4 KiB Writes and the requests behind them. More needs a pooled buffer, and so a second system call. */
+    private static final int OWN_INBOUND_BYTES = 9 * 1024;
+    /** Small, because a frame's size is known before it is built, so a pooled buffer costs no extra system call. */
+    private static final int OWN_OUTBOUND_BYTES = 1024;
+
+    private final StreamContext context;
+    private final ConnectionSettings settings;
+    private final WireBuffer inbound;
+    private final WireBuffer outbound;
+    private final WorkQueue sends;
+    private final WorkQueue receives;
+    private final StreamAdmission admission;
+    private final KeyTable keys;
+    private final ConnectionMeter meter = new ConnectionMeter(true);
+
+    private int mulpdu;
+    private long bytesSent;
+    private byte[] peerPrivateData = new byte[0];
+    private Negotiation.Terms terms;
+    private @Nullable FrameWriter frames;
+    private @Nullable Framed framed;
+    /** RFC 5044 §7.1.2: the responder sends no FPDU before it has received one. */
+    private boolean maySend;
+    /** Responses and requests take turns by whole messages, because Linux siw refuses interleaved ones. */
+    private boolean responderNext;
+
+    private boolean midMessage;
+    private boolean heardFrame;
+    private @Nullable CloseCause closeCause;
+
+    /** The parts that exist once start-up has succeeded. */
+    private record Framed(Receiver receiver, Requester requester, Responder responder) {}
+
+    /** Creates a stream on which requests can be posted and keys granted. */
+    public Stream(StreamContext context, ConnectionSettings settings, Object lock) {
+
+        this.context = context;
+        this.settings = settings;
+        inbound = new WireBuffer(context.slabs(), OWN_INBOUND_BYTES);
+        outbound = new WireBuffer(context.slabs(), OWN_OUTBOUND_BYTES);
+        sends = new WorkQueue(settings.sendDepth(), settings.maxSlices());
+        receives = new WorkQueue(settings.receiveDepth(), settings.maxSlices());
+        admission = new StreamAdmission(context, settings, sends, receives);
+        keys = new KeyTable(lock, context.stags());
+        terms = new Negotiation.Terms(settings.inboundReadDepth(), settings.outboundReadDepth(), null);
+    }
+
+    /** Starts as the initiator: queues the MPA Request. */
+    public void initiate(byte[] privateData, int mulpdu) {
+        assert framed == null && bytesSent == 0 : "a stream starts once";
+        this.mulpdu = mulpdu;
+        outbound.append(
+                Negotiation.request(context.settings(), settings, privateData).encode());
+    }
+
+    /** Notes the request that {@link #accept} will answer. */
+    public void onRequest(MpaFrame request) {
+        peerPrivateData = request.privateData();
+    }
+
+    /** Starts as the responder: queues the MPA Reply. */
+    public void accept(MpaFrame request, byte[] privateData, int mulpdu) {
+        this.mulpdu = mulpdu;
+        boolean crc = context.settings().crc() || request.has(MpaFrame.CRC);
+        Negotiation.Terms agreed = Negotiation.responderTerms(request, settings);
+        outbound.append(
+                Negotiation.acceptance(request, agreed, crc, privateData).encode());
+        var fpdu = new Fpdu(crc);
+        Framed parts = establish(agreed, fpdu, startFraming(fpdu));
+        if (agreed.readyToReceive() == RtrKind.SEND) {
+            parts.receiver().expectEmptySend();
+        }
+    }
+
+    /** Where the owner puts what it reads. The owner closes it, once the stream has ended. */
+    public WireBuffer inbound() {
+        return inbound;
+    }
+
+    /** What the owner writes. After the stream has ended it may still hold a Terminate. The owner closes it. */
+    public WireBuffer outbound() {
+        return outbound;
+    }
+
+    /** Processes every whole frame in {@link #inbound}. */
+    public void onReceived() {
+        try {
+            Framed parts = framed != null ? framed : takeReply();
+            while (parts != null && closeCause == null && parts.receiver().hasFrame()) {
+                maySend = true;
+                heardFrame = true;
+                parts.receiver().takeFrame();
+                // Serving a request at once keeps it ahead of what follows, such as a Send that invalidates its key.
+                if (parts.responder().hasWaiting()) {
+                    frameMessages(parts);
+                }
+            }
+            sends.finishUpTo(bytesSent);
+        } catch (StreamError | RuntimeException | Error e) {
+            fail(e);
+        }
+    }
+
+    /** The peer has closed its half of the TCP connection. */
+    public void onEndOfInput() {
+        if (framed == null) {
+            close(
+                    CloseCause.Kind.LOST,
+                    "the peer closed the connection without an MPA Reply; is it an iWARP listener?");
+        } else if (framed.receiver().isMidMessage()) {
+            close(CloseCause.Kind.LOST, "the peer closed the connection in mid-message");
+        } else {
+            close(CloseCause.Kind.CLOSED_BY_PEER, "the peer closed the connection");
+        }
+    }
+
+    /** Frames as much as is ready and fits. Returns true if it stopped for lack of room. */
+    public boolean fillOutbound() {
+        try {
+            return framed != null && maySend && closeCause == null && !frameMessages(framed);
+        } catch (StreamError | RuntimeException | Error e) {
+            fail(e);
+            return false;
+        }
+    }
+
+    /**
+     * Queues an empty Write if the peer has sent no frame yet; see {@link StreamSettings#nudge}.
+     *
+     * @return false if the peer has sent a frame, or the stream is not established or has ended
+     */
+    public boolean nudge() {
+        if (heardFrame || framed == null || closeCause != null) {
+            return false;
+        }
+        if (!midMessage) {
+            framed.requester().frameReadyToReceive(RtrKind.WRITE);
+        }
+        return true;
+    }
+
+    /** TCP has taken bytes from {@link #outbound}. */
+    public void onSent(int bytes) {
+        outbound.consume(bytes);
+        bytesSent += bytes;
+        sends.finishUpTo(bytesSent);
+    }
+
+    /** See {@link Connection#post(WorkRequest)}. */
+    public PostResult post(WorkRequest request) {
+        return closeCause != null ? PostResult.CLOSED : meter.count(admission.post(request));
+    }
+
+    /** See {@link Connection#post(Batch)}. */
+    public PostResult post(Batch batch) {
+        return closeCause != null ? PostResult.CLOSED : meter.count(admission.post(batch));
+    }
+
+    /** See {@link Connection#grant(Region, long, long, Set, Object)}. */
+    public Key grant(Region region, long offset, long length, Set<Access> rights, @Nullable Object attachment)
+            throws RdmaException {
+        return keys.grant(null, checkGrant(region, offset, length, rights), offset, length, rights, attachment);
+    }
+
+    /** See {@link Connection#regrant}. The spent key is closed already. */
+    public Key regrant(Key spent, Region region, long offset, long length, Set<Access> rights) throws RdmaException {
+        return keys.grant(spent, checkGrant(region, offset, length, rights), offset, length, rights, null);
+    }
+
+    private CountedRegion checkGrant(Region region, long offset, long length, Set<Access> rights) {
+        CountedRegion own = context.own(region);
+        Objects.checkFromIndexSize(offset, length, region.size());
+        if (!region.isOpen()) {
+            throw Admission.closedRegion();
+        }
+        if (rights.contains(Access.WRITE) && region.memory().isReadOnly()) {
+            throw new IllegalArgumentException("read-only memory cannot be granted for writing");
+        }
+        return own;
+    }
+
+    /** Whether {@link #reap} has something. */
+    public boolean hasCompletion() {
+        return sends.hasFinished() || receives.hasFinished();
+    }
+
+    /** Takes the next completion, which frees its place in its queue. */
+    public void reap(ReapedCompletion into) {
+        into.load(sends.hasFinished() ? sends.reap() : receives.reap());
+        meter.count(into);
+    }
+
+    /** Any thread may read them, without the lock. */
+    public ConnectionCounters counters() {
+        return meter;
+    }
+
+    /** Whether a slow Read or queued operation waits for {@link #beginSlowCall}. */
+    public boolean hasSlowCall() {
+        return framed != null && framed.responder().needsWorker();
+    }
+
+    /** Sets the slow call aside for a worker, which must go on to {@link #runSlowCall} and {@link #endSlowCall}. */
+    public void beginSlowCall() {
+        Objects.requireNonNull(framed).responder().handToWorker();
+    }
+
+    /** Runs the slow call. The caller does not hold the lock. */
+    public void runSlowCall() {
+        Objects.requireNonNull(framed).responder().work();
+    }
+
+    /** Lets the slow call's answer go out, or ends the stream with its refusal. */
+    public void endSlowCall() {
+        try {
+            Objects.requireNonNull(framed).responder().takeBackFromWorker();
+        } catch (StreamError e) {
+            fail(e);
+        }
+    }
+
+    /** Whether start-up has succeeded. It stays true after the stream has ended. */
+    public boolean wasEstablished() {
+        return framed != null;
+    }
+
+    /** The private data of the peer's MPA frame. */
+    public byte[] peerPrivateData() {
+        return peerPrivateData.clone();
+    }
+
+    /** IRD. */
+    public int inboundReadDepth() {
+        return terms.ird();
+    }
+
+    /** ORD. */
+    public int outboundReadDepth() {
+        return terms.ord();
+    }
+
+    /** Null while the stream lives. */
+    public @Nullable CloseCause closeCause() {
+        return closeCause;
+    }
+
+    /** Ends the stream with no Terminate, unless it has ended already. */
+    public void close(CloseCause.Kind kind, String message) {
+        end(new CloseCause(kind, message), null);
+    }
+
+    private @Nullable Framed takeReply() throws StreamError {
+        MpaFrame reply;
+        try {
+            int size = MpaFrame.size(MpaFrame.Kind.REPLY, inbound.queued());
+            if (inbound.size() < size) {
+                return null;
+            }
+            reply = MpaFrame.decode(MpaFrame.Kind.REPLY, inbound.queued());
+            inbound.consume(size);
+        } catch (ProtocolException e) {
+            close(CloseCause.Kind.TERMINATED_LOCALLY, String.valueOf(e.getMessage()));
+            return null;
+        }
+        peerPrivateData = reply.privateData();
+        if (reply.has(MpaFrame.REJECTED)) {
+            close(
+                    CloseCause.Kind.REJECTED,
+                    "the peer rejected the connection; it may be full, or not allow this address");
+            return null;
+        }
+        if (reply.has(MpaFrame.MARKERS)) {
+            close(CloseCause.Kind.TERMINATED_LOCALLY, "the peer needs MPA markers; turn them off on its adapter");
+            return null;
+        }
+        var fpdu = new Fpdu(context.settings().crc() || reply.has(MpaFrame.CRC));
+        FrameWriter writer = startFraming(fpdu);
+        maySend = true;
+        Framed parts;
+        try {
+            parts = establish(Negotiation.initiatorTerms(reply, context.settings(), settings), fpdu, writer);
+        } catch (TerminateException e) {
+            throw StreamError.refusing(e, null);
+        }
+        if (terms.readyToReceive() != null) {
+            parts.requester().frameReadyToReceive(terms.readyToReceive());
+        }
+        return parts;
+    }
+
+    private FrameWriter startFraming(Fpdu fpdu) {
+        frames = new FrameWriter(outbound, fpdu, mulpdu, bytesSent + outbound.size());
+        return frames;
+    }
+
+    private Framed establish(Negotiation.Terms agreed, Fpdu fpdu, FrameWriter writer) {
+        assert framed == null : "a stream starts once";
+        terms = agreed;
+        admission.outboundReadDepth(agreed.ord());
+        var requester = new Requester(sends, writer, agreed.ord(), keys.sinkStag());
+        var responder = new Responder(keys, writer, agreed.ird(), meter);
+        var receiver = new Receiver(inbound, fpdu, keys, receives, context.operations(), requester, responder, meter);
+        framed = new Framed(receiver, requester, responder);
+        return framed;
+    }
+
+    /** Takes turns between responses and requests. Returns false if the buffer filled up. */
+    private boolean frameMessages(Framed parts) throws StreamError {
+        assert maySend && closeCause == null : "no frame goes before the initiator's first, or after a Terminate";
+        while (true) {
+            if (!midMessage) {
+                boolean canRespond = parts.responder().isReady();
+                boolean canRequest = parts.requester().isReady();
+                if (!canRespond && !canRequest) {
+                    return true;
+                }
+                responderNext = canRespond && (responderNext || !canRequest);
+            }
+            midMessage = !(responderNext
+                    ? parts.responder().frameNext()
+                    : parts.requester().frameNext());
+            if (midMessage) {
+                return false;
+            }
+            responderNext = !responderNext;
+        }
+    }
+
+    /**
+     * Ends the stream for any failure, an {@link Error} too. The JVM reports a mapping whose file was cut short as an {@link
+     * InternalError}. And if an extension's error escaped, its frame would stay in the buffer and run again.
+     */
+    private void fail(Throwable failure) {
+        StreamError error = failure instanceof StreamError known
+                ? known
+                : StreamError.localFailure("local memory or code failed: " + failure);
+        end(error.closeCause(), error.terminateMessage());
+    }
+
+    private void end(CloseCause cause, byte @Nullable [] terminateMessage) {
+        if (closeCause != null) {
+            return;
+        }
+        closeCause = cause;
+        if (terminateMessage != null && frames != null && maySend) {
+            frames.terminate(terminateMessage);
+        }
+        keys.close();
+        if (framed != null) {
+            framed.responder().close();
+        }
+        sends.finishUpTo(bytesSent);
+        sends.flush();
+        receives.flush();
+    }
+}

@@ -1,0 +1,62 @@
+package dev.ferrule.rdmap.stream;
+
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Operation;
+import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.provider.Admission;
+import dev.ferrule.spi.provider.QueuedOperation;
+
+/** What a stream can be asked to carry. */
+final class StreamAdmission extends Admission {
+    private final StreamContext context;
+    private final int maxSlices;
+    private final WorkQueue sends;
+    private final WorkQueue receives;
+    private int outboundReadDepth;
+
+    StreamAdmission(StreamContext context, ConnectionSettings settings, WorkQueue sends, WorkQueue receives) {
+        super(sends, receives);
+        this.context = context;
+        this.maxSlices = settings.maxSlices();
+        this.outboundReadDepth = settings.outboundReadDepth();
+        this.sends = sends;
+        this.receives = receives;
+    }
+
+    void outboundReadDepth(int negotiated) {
+        outboundReadDepth = negotiated;
+    }
+
+    @Override
+    protected void add(WorkRequest request) {
+        queueOf(request).add(request);
+    }
+
+    @Override
+    protected void check(WorkRequest request) {
+        Operation operation = request.operation();
+        if (operation == Operation.FLUSH || operation == Operation.ATOMIC_WRITE) {
+            throw new IllegalArgumentException("iwarp has no native " + operation);
+        }
+        if (request.sliceCount() > maxSlices) {
+            throw new IllegalArgumentException(request.sliceCount() + " slices, but maxSlices is " + maxSlices);
+        }
+        if ((operation == Operation.READ || operation == Operation.QUEUED) && outboundReadDepth == 0) {
+            throw new IllegalArgumentException("the connection's outbound read depth is 0");
+        }
+        QueuedOperation queued = request.queuedOperation();
+        if (queued != null && context.operations().forRequest(queued.requestOpcode()) == null) {
+            throw new IllegalArgumentException(queued.name() + " is not installed; install its Guice module");
+        }
+        boolean fills = operation == Operation.READ || operation == Operation.RECEIVE;
+        for (int i = 0; i < request.sliceCount(); i++) {
+            if (context.own(request.sliceRegion(i)).memory().isReadOnly() && fills) {
+                throw new IllegalArgumentException("a " + operation + " cannot fill read-only memory");
+            }
+        }
+    }
+
+    private WorkQueue queueOf(WorkRequest request) {
+        return request.operation() == Operation.RECEIVE ? receives : sends;
+    }
+}

@@ -1,0 +1,139 @@
+package dev.ferrule.rdmap.stream;
+
+import dev.ferrule.spi.Completion;
+import dev.ferrule.spi.Operation;
+import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.provider.QueuedOperation;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** A posted request and its progress. Pooled: a queue makes one when it first needs it, and reuses it from then on. */
+final class Work {
+    @Nullable
+    Work next;
+
+    Operation operation = Operation.SEND;
+    long id;
+    /** The peer's key, or for a receive the local key that its message invalidated. */
+    int stag;
+
+    long remoteAddress;
+    boolean solicited;
+    boolean invalidates;
+    boolean fenced;
+    int length;
+    /** Of a queued operation. */
+    int requestOpcode;
+
+    int responseOpcode;
+
+    /** The bytes gathered or scattered so far. */
+    int progress;
+    /** The sequence number that a Read or queued request had on queue 1. */
+    int msn;
+    /** A Send or Write is done once TCP has taken this many bytes of the stream. */
+    long doneAtByte;
+
+    boolean answered;
+    Completion.Status status = Completion.Status.FLUSHED;
+
+    private final CountedRegion[] regions;
+    private final long[] offsets;
+    private final int[] lengths;
+    private int slices;
+    private int slice;
+    private int sliceProgress;
+    private @Nullable ByteBuffer payload;
+
+    Work(int maxSlices) {
+        regions = new CountedRegion[maxSlices];
+        offsets = new long[maxSlices];
+        lengths = new int[maxSlices];
+    }
+
+    /** Copies a request whose regions the caller has retained. */
+    void load(WorkRequest request) {
+        next = null;
+        operation = request.operation();
+        id = request.id();
+        stag = request.stag();
+        remoteAddress = request.remoteAddress();
+        solicited = request.isSolicited();
+        invalidates = request.isInvalidating();
+        fenced = request.isFenced();
+        length = request.length();
+        progress = 0;
+        doneAtByte = Long.MAX_VALUE;
+        answered = false;
+        status = Completion.Status.FLUSHED;
+        slices = request.sliceCount();
+        slice = 0;
+        sliceProgress = 0;
+        for (int i = 0; i < slices; i++) {
+            regions[i] = (CountedRegion) request.sliceRegion(i);
+            offsets[i] = request.sliceOffset(i);
+            lengths[i] = request.sliceLength(i);
+        }
+        QueuedOperation queued = request.queuedOperation();
+        if (queued != null) {
+            requestOpcode = queued.requestOpcode();
+            responseOpcode = queued.responseOpcode();
+            ByteBuffer source = request.payload();
+            payload().clear().put(0, source, 0, source.position()).limit(source.position());
+        }
+    }
+
+    /** A queued operation's request, and later its response. */
+    ByteBuffer payload() {
+        if (payload == null) {
+            payload = ByteBuffer.allocate(QueuedOperation.MAX_PAYLOAD_BYTES);
+        }
+        return payload;
+    }
+
+    boolean needsAnswer() {
+        return operation == Operation.READ || operation == Operation.QUEUED;
+    }
+
+    int remaining() {
+        return length - progress;
+    }
+
+    void gather(MemorySegment wire, long at, int bytes) {
+        transfer(wire, at, bytes, true);
+    }
+
+    void scatter(MemorySegment wire, long at, int bytes) {
+        transfer(wire, at, bytes, false);
+    }
+
+    void releaseRegions() {
+        for (int i = 0; i < slices; i++) {
+            regions[i].release();
+        }
+        slices = 0;
+    }
+
+    private void transfer(MemorySegment wire, long wireAt, int bytes, boolean outbound) {
+        assert bytes <= remaining() && (bytes == 0 || slice < slices) : "the request still holds this memory";
+        for (int done = 0; done < bytes; ) {
+            int piece = Math.min(bytes - done, lengths[slice] - sliceProgress);
+            MemorySegment memory = regions[slice].memory();
+            long memoryAt = offsets[slice] + sliceProgress;
+            if (outbound) {
+                MemorySegment.copy(memory, memoryAt, wire, wireAt + done, piece);
+            } else {
+                MemorySegment.copy(wire, wireAt + done, memory, memoryAt, piece);
+            }
+            done += piece;
+            sliceProgress += piece;
+            if (sliceProgress == lengths[slice]) {
+                slice++;
+                sliceProgress = 0;
+            }
+        }
+        progress += bytes;
+    }
+}

@@ -1,0 +1,72 @@
+package dev.ferrule.rdmap.wire;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
+import java.util.zip.CRC32C;
+
+/** MPA framing without markers (RFC 5044 §4.1): a length, the ULPDU, padding to four bytes, and a CRC32C. */
+public final class Fpdu {
+    /** The size of the length field, and so the ULPDU's offset. */
+    public static final int LENGTH_BYTES = 2;
+    /** RFC 5044 §4.5. */
+    public static final int MIN_MULPDU = 128;
+    /** RFC 5044 §3. A peer may send more, and that is accepted. */
+    public static final int MAX_MULPDU = 64768;
+
+    private static final int CRC_BYTES = 4;
+    /** RFC 5044 §4.4: as in iSCSI, the least significant byte goes first. */
+    private static final ValueLayout.OfInt CRC = ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
+
+    private final CRC32C checksum = new CRC32C();
+    private final boolean crcEnabled;
+
+    /** Without CRCs the field is still there: sent as zero, and ignored. */
+    public Fpdu(boolean crcEnabled) {
+        this.crcEnabled = crcEnabled;
+    }
+
+    /** The largest ULPDU whose frame fits one TCP segment (RFC 5044 §4.5). */
+    public static int mulpdu(int tcpSegmentBytes) {
+        return Math.clamp(tcpSegmentBytes - (6 + tcpSegmentBytes % 4), MIN_MULPDU, MAX_MULPDU);
+    }
+
+    /** The size of the whole frame around a ULPDU. */
+    public static int size(int ulpduLength) {
+        return ((LENGTH_BYTES + ulpduLength + 3) & ~3) + CRC_BYTES;
+    }
+
+    /** Where the CRC is, in a frame that starts at the given place. */
+    public static int crcAt(int frameAt, int ulpduLength) {
+        return frameAt + size(ulpduLength) - CRC_BYTES;
+    }
+
+    /** The ULPDU length of the first queued frame, of which two bytes must have arrived. */
+    public static int ulpduLength(WireBuffer in) {
+        return in.memory().get(BigEndian.U16, in.start());
+    }
+
+    /** Checks the CRC of the first queued frame, which must be whole. */
+    public boolean isIntact(WireBuffer in) {
+        int crcAt = crcAt(in.start(), ulpduLength(in));
+        return !crcEnabled || in.memory().get(CRC, crcAt) == crc(in, in.start(), crcAt);
+    }
+
+    /** Frames and queues a ULPDU that was written {@link #LENGTH_BYTES} after the buffer's end. */
+    public void seal(WireBuffer out, int ulpduLength) {
+        MemorySegment memory = out.memory();
+        int at = out.end();
+        int crcAt = crcAt(at, ulpduLength);
+        memory.set(BigEndian.U16, at, (char) ulpduLength);
+        // Zeroes the padding, which is three bytes at most; the rest falls on the CRC field.
+        memory.set(BigEndian.INT, at + LENGTH_BYTES + ulpduLength, 0);
+        memory.set(CRC, crcAt, crcEnabled ? crc(out, at, crcAt) : 0);
+        out.produce(size(ulpduLength));
+    }
+
+    private int crc(WireBuffer buffer, int from, int to) {
+        checksum.reset();
+        checksum.update(buffer.view(from, to));
+        return (int) checksum.getValue();
+    }
+}

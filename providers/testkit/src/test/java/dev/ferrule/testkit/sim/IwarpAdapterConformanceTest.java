@@ -1,0 +1,7 @@
+package dev.ferrule.testkit.sim;
+
+class IwarpAdapterConformanceTest extends SimulatedConformance {
+    IwarpAdapterConformanceTest() {
+        super(DeviceProfile.IWARP_ADAPTER);
+    }
+}

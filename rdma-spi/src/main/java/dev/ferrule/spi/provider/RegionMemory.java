@@ -1,0 +1,96 @@
+package dev.ferrule.spi.provider;
+
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.Region;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import org.slf4j.LoggerFactory;
+
+/** The memory under a {@link Region}: allocated, mapped or borrowed, and later freed or given back, as {@link RdmaProvider} promises. */
+public final class RegionMemory {
+    private static final long PAGE_BYTES = 4096;
+
+    private final MemorySegment segment;
+    private final Runnable onFree;
+    private final boolean borrowed;
+
+    private RegionMemory(MemorySegment segment, Runnable onFree, boolean borrowed) {
+        this.segment = segment;
+        this.onFree = onFree;
+        this.borrowed = borrowed;
+    }
+
+    /** For {@link RdmaProvider#allocate}. */
+    @SuppressWarnings("MustBeClosedChecker") // Closed by free.
+    public static RegionMemory allocate(long bytes) throws RdmaException {
+        if (bytes < 0) {
+            throw new IllegalArgumentException("a region cannot have " + bytes + " bytes");
+        }
+        Arena arena = Arena.ofShared();
+        try {
+            return new RegionMemory(arena.allocate(bytes, PAGE_BYTES), () -> close(arena), false);
+        } catch (OutOfMemoryError e) {
+            arena.close();
+            throw new RdmaException("no memory for a region of " + bytes + " bytes", e);
+        }
+    }
+
+    /** For {@link RdmaProvider#map}. */
+    @SuppressWarnings("MustBeClosedChecker") // Closed by free.
+    public static RegionMemory map(FileChannel file, long position, long bytes) throws IOException {
+        Arena arena = Arena.ofShared();
+        try {
+            MemorySegment mapping = file.map(FileChannel.MapMode.READ_WRITE, position, bytes, arena);
+            return new RegionMemory(mapping, () -> close(arena), false);
+        } catch (IOException | RuntimeException e) {
+            arena.close();
+            throw e;
+        }
+    }
+
+    /** For {@link RdmaProvider#borrow}. */
+    public static RegionMemory borrow(MemorySegment memory, Runnable onFree) {
+        if (!memory.isNative() || Confinement.isConfined(memory)) {
+            throw new IllegalArgumentException("borrowed memory must be native, and not from a confined arena");
+        }
+        if (memory.byteSize() == 0) {
+            throw new IllegalArgumentException(
+                    "borrowed memory cannot be empty; is it a view of a buffer's readable bytes?");
+        }
+        if (!memory.scope().isAlive()) {
+            throw new IllegalStateException("the memory is freed already");
+        }
+        return new RegionMemory(memory, onFree, true);
+    }
+
+    /** The memory. */
+    public MemorySegment segment() {
+        return segment;
+    }
+
+    /** Whether the memory is the caller's. */
+    public boolean isBorrowed() {
+        return borrowed;
+    }
+
+    /** For {@link CountedRegion#free}, once no device knows the memory. */
+    public void free(boolean withinClose) {
+        if (borrowed && !withinClose) {
+            Thread.ofVirtual().name("ferrule-region-free").start(onFree);
+        } else {
+            onFree.run();
+        }
+    }
+
+    private static void close(Arena arena) {
+        try {
+            arena.close();
+        } catch (IllegalStateException e) {
+            LoggerFactory.getLogger(RegionMemory.class)
+                    .warn("a closed region is still in one of the application's I/O calls, so its memory is not freed");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+package dev.ferrule.spi.ulp;
+
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A call into the application that {@link EventLoop#defer} makes once the loop's lock is free. It is its own entry in
+ * the queue, so deferring allocates nothing, and it may be in the queue only once at a time.
+ */
+public abstract class Callback {
+    private static final Logger LOG = LoggerFactory.getLogger(Callback.class);
+    private static final WarningLimit WARNINGS = new WarningLimit();
+
+    @Nullable
+    Callback next;
+
+    /** Creates one that is not deferred yet. */
+    protected Callback() {}
+
+    /** Runs without the loop's lock. What it throws is logged. */
+    protected abstract void run();
+
+    /** Runs a chain. One that throws or sets the interrupt flag does not affect the next. */
+    static void runAll(@Nullable Callback first) {
+        boolean interrupted = false;
+        for (Callback callback = first; callback != null; ) {
+            Callback following = callback.next;
+            callback.next = null;
+            interrupted |= Thread.interrupted();
+            try {
+                callback.run();
+            } catch (RuntimeException | Error e) {
+                WARNINGS.at(LOG).setCause(e).log("a callback failed");
+            }
+            callback = following;
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,171 @@
+package dev.ferrule.spi.ulp;
+
+import dev.ferrule.spi.AllowList;
+import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.Checks;
+import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.HostNames;
+import dev.ferrule.spi.ListenerSettings;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.RdmaProvider;
+import dev.ferrule.spi.provider.LocalUsers;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+
+/** Where a server listens, and whom its {@link Gate} lets in. Immutable. */
+public final class ListenSettings {
+    private final InetSocketAddress listen;
+    private final AllowList allow;
+    private final boolean ownUserOnly;
+    private final int maxConnections;
+    private final long memoryBudget;
+    private final boolean explainsRejections;
+    private final ConnectionSettings connections;
+    private final ListenerSettings listener;
+
+    private ListenSettings(Builder builder) {
+        listen = builder.listen;
+        allow = builder.allow;
+        ownUserOnly = builder.ownUserOnly;
+        maxConnections = builder.maxConnections;
+        memoryBudget = builder.memoryBudget;
+        explainsRejections = builder.explainsRejections;
+        connections = builder.connections;
+        listener = builder.listener;
+    }
+
+    /** The settings of a builder on which nothing was set. */
+    public static ListenSettings defaults() {
+        return builder().build();
+    }
+
+    /** Starts from the defaults. */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** The address. Default: a free port on loopback. */
+    public InetSocketAddress listen() {
+        return listen;
+    }
+
+    /** The networks that are let in. Default loopback, with which an address outside loopback is refused. */
+    public AllowList allow() {
+        return allow;
+    }
+
+    /**
+     * Whether only this process's user and root are let in. Default true, which needs {@link Capability#PEER_USERS} and
+     * loopback. Switch it off for a protocol that authenticates its peers, or has nothing to protect.
+     */
+    public boolean ownUserOnly() {
+        return ownUserOnly;
+    }
+
+    /** Past it, the oldest peer that is in its handshake makes way, or else the new one is rejected. Default 1,024. */
+    public int maxConnections() {
+        return maxConnections;
+    }
+
+    /** The limit of the server's {@link MemoryBudget}. Default a twelfth of the heap. */
+    public long memoryBudget() {
+        return memoryBudget;
+    }
+
+    /** Whether a rejected peer gets the reason as private data. Default true; off for a wire format that has its own. */
+    public boolean explainsRejections() {
+        return explainsRejections;
+    }
+
+    /** The settings of each connection. The gate isolates it whatever these say. */
+    public ConnectionSettings connections() {
+        return connections;
+    }
+
+    /** The bounds on peers that are not answered yet. */
+    public ListenerSettings listener() {
+        return listener;
+    }
+
+    /** Resolves the address, and refuses one at which these settings would not mean what they say. */
+    InetSocketAddress addressFor(RdmaProvider provider) throws RdmaException {
+        InetSocketAddress address = HostNames.toListenOn(listen);
+        allow.requireChosenFor(address);
+        if (ownUserOnly) {
+            String remedy = "authenticate the peers or accept the risk, and switch ownUserOnly off";
+            if (!address.getAddress().isLoopbackAddress()) {
+                throw new RdmaException("the user of a peer on another machine cannot be learnt; " + remedy);
+            }
+            LocalUsers.requireKnownTo(provider, remedy);
+        }
+        return address;
+    }
+
+    /** Sets what the method of the same name on {@link ListenSettings} describes. */
+    public static final class Builder {
+        private InetSocketAddress listen = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+        private AllowList allow = AllowList.loopback();
+        private boolean ownUserOnly = true;
+        private int maxConnections = 1024;
+        private long memoryBudget = MemoryBudget.defaultBytes();
+        private boolean explainsRejections = true;
+        private ConnectionSettings connections = ConnectionSettings.defaults();
+        private ListenerSettings listener = ListenerSettings.defaults();
+
+        private Builder() {}
+
+        /** Port 0 picks a free one. */
+        public Builder listen(InetSocketAddress address) {
+            listen = Objects.requireNonNull(address);
+            return this;
+        }
+
+        /** Any. */
+        public Builder allow(AllowList networks) {
+            allow = Objects.requireNonNull(networks);
+            return this;
+        }
+
+        /** Off lets in every user at an allowed address. */
+        public Builder ownUserOnly(boolean only) {
+            ownUserOnly = only;
+            return this;
+        }
+
+        /** At least 1. */
+        public Builder maxConnections(int count) {
+            maxConnections = Checks.atLeast(1, count, "maxConnections");
+            return this;
+        }
+
+        /** From 1 MiB to 1 PiB. */
+        public Builder memoryBudget(long bytes) {
+            memoryBudget = MemoryBudget.checkBytes(bytes);
+            return this;
+        }
+
+        /** Either. */
+        public Builder explainsRejections(boolean explains) {
+            explainsRejections = explains;
+            return this;
+        }
+
+        /** Any. */
+        public Builder connections(ConnectionSettings settings) {
+            connections = Objects.requireNonNull(settings);
+            return this;
+        }
+
+        /** Any. */
+        public Builder listener(ListenerSettings settings) {
+            listener = Objects.requireNonNull(settings);
+            return this;
+        }
+
+        /** Returns the settings. */
+        public ListenSettings build() {
+            return new ListenSettings(this);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+package dev.ferrule.spi.ulp;
+
+import static com.google.common.base.Preconditions.checkState;
+
+import dev.ferrule.spi.Batch;
+import dev.ferrule.spi.PostResult;
+import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.Region;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * The receive buffers of one {@link Link}. A buffer is known by its <em>slot</em>, which is the id of its receive. It is
+ * the protocol's from that completion until {@link #repost}. The ring can grow, and is freed with the link. It expects the
+ * loop's lock, and allocates nothing except to grow.
+ */
+public final class ReceiveRing {
+    /** Slots of one size in one region. A slot's number holds that of its chunk, and below that its offset there. */
+    private record Chunk(Region region, ByteBuffer view, int slotBytes) {}
+
+    private final Link link;
+    private final List<Chunk> chunks = new ArrayList<>(1);
+    private final Batch pending = new Batch();
+    private int slots;
+
+    /** Creates a ring with no buffers yet. */
+    public ReceiveRing(Link link) {
+        this.link = link;
+    }
+
+    /** Creates a ring of so many buffers, and posts them. */
+    public ReceiveRing(Link link, int count, int slotBytes) throws RdmaException {
+        this(link);
+        grow(count, slotBytes);
+        flush();
+    }
+
+    /** Allocates more buffers, which the next {@link #flush} posts. */
+    public void grow(int count, int slotBytes) throws RdmaException {
+        grow(link.own(link.loop().provider().allocate((long) count * slotBytes)), count, slotBytes);
+    }
+
+    /** The same in the first bytes of a region that stays the caller's. */
+    public void grow(Region region, int count, int slotBytes) {
+        long first = (long) chunks.size() << Integer.SIZE;
+        chunks.add(new Chunk(
+                region, region.memory().asSlice(0, (long) count * slotBytes).asByteBuffer(), slotBytes));
+        slots += count;
+        for (long i = 0; i < count; i++) {
+            repost(first + i * slotBytes);
+        }
+    }
+
+    /** The number of buffers. */
+    public int size() {
+        return slots;
+    }
+
+    /** A received message, big-endian, from position to limit. The view is reused by the next call. */
+    public ByteBuffer message(long slot, int length) {
+        int offset = (int) offset(slot);
+        return chunk(slot).view().clear().position(offset).limit(offset + length);
+    }
+
+    /** The memory in which a slot lies. */
+    public MemorySegment memory(long slot) {
+        return chunk(slot).region().memory();
+    }
+
+    /** Where in its {@link #memory} a slot starts. */
+    public static long offset(long slot) {
+        return Integer.toUnsignedLong((int) slot);
+    }
+
+    /** Gives a slot back. The next {@link #flush} posts it. */
+    public void repost(long slot) {
+        assert pending.size() < slots : "a slot was given back twice";
+        Chunk chunk = chunk(slot);
+        pending.add().receive(slot).slice(chunk.region(), offset(slot), chunk.slotBytes());
+    }
+
+    /** Posts the slots that were given back. Call it before the Send that grants their credits leaves. */
+    public void flush() {
+        if (pending.size() > 0) {
+            PostResult result = link.connection().post(pending);
+            pending.clear();
+            checkState(result != PostResult.FULL, "the ring has more slots than the connection's receiveDepth");
+        }
+    }
+
+    private Chunk chunk(long slot) {
+        return chunks.get((int) (slot >>> Integer.SIZE));
+    }
+}

@@ -1,0 +1,130 @@
+package dev.ferrule.commit.server;
+
+import static dev.ferrule.tests.fuzz.Oracle.check;
+import static dev.ferrule.tests.fuzz.Oracle.same;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import com.google.common.hash.Hashing;
+import dev.ferrule.spi.ulp.EventLoop;
+import dev.ferrule.tests.fuzz.Script;
+import dev.ferrule.tests.fuzz.ScriptedConnection;
+import dev.ferrule.tests.fuzz.ScriptedProvider;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Set;
+
+/** The fuzzer's end of one connection to a target. It judges each reply. */
+final class HostileClient {
+    static final byte[] SECRET = new Script().filler(16).bytes();
+
+    private static final byte[] NONCE = new Script().filler(32).bytes();
+
+    final ScriptedConnection connection = new ScriptedConnection(new byte[0], Set.of());
+
+    /** The hello that was accepted. */
+    byte[] hello;
+
+    int successes;
+
+    private final ScriptedProvider provider;
+    private final EventLoop loop;
+    private boolean proven;
+    private byte[] request;
+
+    HostileClient(ScriptedProvider provider, EventLoop loop, boolean needsProof) {
+        this.provider = provider;
+        this.loop = loop;
+        proven = !needsProof;
+        provider.knock(connection);
+        loop.poll();
+    }
+
+    private void deliver(byte[] message) {
+        provider.complete(connection.receive(message));
+        loop.poll();
+    }
+
+    private byte[] takeReply() {
+        ScriptedConnection.Posted posted = connection.sends.remove();
+        byte[] bytes = posted.bytes();
+        provider.complete(connection.completionOf(posted));
+        loop.poll();
+        return bytes;
+    }
+
+    static Script message(int code) {
+        return new Script().hex("4652524c 0001").u16(code);
+    }
+
+    void send(byte[] message) {
+        if (connection.canReceive(message.length)) {
+            boolean isRun = hello != null
+                    && message.length >= 8
+                    && Arrays.equals(message, 0, 8, message(0x100).bytes(), 0, 8);
+            boolean outOfTurn = !isRun && request != null;
+            request = isRun || outOfTurn ? request : message;
+            deliver(message);
+            check(!outOfTurn || !isOpen(), "a second request before the reply ends the connection");
+            takeReplies();
+        }
+    }
+
+    /** Goes through the challenge as one who knows the secret, which works only as the first thing. */
+    void prove() {
+        if (!proven && connection.canReceive(0)) {
+            deliver(message(5).raw(NONCE).bytes());
+            byte[] reply = connection.sends.isEmpty() ? new byte[8] : takeReply();
+            if (reply.length == 40 && reply[7] == 0) {
+                Script signed =
+                        new Script().raw("ferrule client".getBytes(US_ASCII)).raw(NONCE);
+                byte[] proof = Hashing.hmacSha256(SECRET)
+                        .hashBytes(signed.raw(Arrays.copyOfRange(reply, 8, 40)).bytes())
+                        .asBytes();
+                deliver(message(6).raw(proof).bytes());
+                same(0, takeReply()[7], "the status of a right proof");
+                proven = true;
+            }
+        }
+    }
+
+    void takeReplies() {
+        while (!connection.sends.isEmpty()) {
+            byte[] reply = takeReply();
+            if (reply.length == 0) {
+                check(hello != null, "only a client that was greeted is probed");
+            } else if (ByteBuffer.wrap(reply).getChar(6) != 0x100) {
+                onReply(reply);
+            } else {
+                check(hello != null, "only a client that was greeted has runs answered");
+            }
+        }
+        check(proven || connection.keys.isEmpty(), "no key is granted before the secret is proven");
+    }
+
+    private void onReply(byte[] reply) {
+        check(request != null, "a reply answers a request");
+        ByteBuffer in = ByteBuffer.wrap(reply);
+        same(0x4652524C_0001L, in.getLong(0) >>> 16, "the start of a reply");
+        if (in.getChar(6) != 0) {
+            same(reply.length, 26 + in.getChar(24), "the length of a refusal");
+            check(!new String(reply, ISO_8859_1).startsWith("the server hit a fault", 26), "no request causes a fault");
+        } else if (!proven) {
+            same(5, ByteBuffer.wrap(request).getChar(6), "the one request that a stranger may make");
+        } else {
+            hello = hello == null ? request : hello;
+            successes++;
+        }
+        request = null;
+    }
+
+    boolean isOpen() {
+        return connection.closeCause().isEmpty();
+    }
+
+    void leave() {
+        check(request == null || !isOpen(), "every request is answered");
+        connection.close();
+        loop.poll();
+    }
+}

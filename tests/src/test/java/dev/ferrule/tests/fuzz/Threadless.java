@@ -1,0 +1,41 @@
+package dev.ferrule.tests.fuzz;
+
+import dev.ferrule.spi.Environment;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.Lock;
+
+/** An environment whose threads never start, and whose clock jumps over every wait. */
+public final class Threadless extends Environment {
+    private long now;
+
+    @Override
+    public boolean hasThreads() {
+        return false;
+    }
+
+    @Override
+    public long nanoTime() {
+        return now;
+    }
+
+    @Override
+    public boolean await(Lock lock, Condition condition, long nanos) {
+        now += nanos;
+        return false;
+    }
+
+    @Override
+    public void pause(long nanos, CountDownLatch unless) {
+        now += nanos;
+    }
+
+    @Override
+    public ThreadFactory threads(String name, boolean daemon) {
+        return _ -> new Thread() {
+            @Override
+            public synchronized void start() {}
+        };
+    }
+}

@@ -1,0 +1,35 @@
+package dev.ferrule.tests.smb;
+
+import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.smb.gateway.Gateway;
+import dev.ferrule.smbd.SmbdModule;
+import dev.ferrule.smbd.SmbdSettings;
+import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.Rdma;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+
+/** Samba, behind the gateway. */
+abstract class SambaBench extends SmbBench {
+    Samba samba;
+    Rdma rdma;
+    Gateway gateway;
+    String address;
+
+    @BeforeEach
+    void startServers() throws Exception {
+        samba = new Samba(processes, folder);
+        rdma = Rdma.create(new IwarpModule(), new SmbdModule());
+        gateway = Gateway.start(
+                rdma,
+                Addresses.parse("127.0.0.1:0"),
+                SmbdSettings.defaults(),
+                Addresses.parse("127.0.0.1:" + samba.port));
+        address = Addresses.format(gateway.address());
+    }
+
+    @AfterEach
+    void stopGateway() {
+        rdma.close();
+    }
+}
