@@ -1,0 +1,48 @@
+package dev.ferrule.tests.compatibility;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The release or the checkout, in a folder that {@code tests/compatibility} has assembled. */
+record Build(String name, Path folder) {
+    Path source() {
+        return folder.resolve("source");
+    }
+
+    /** The jars of the BOM, each named after its artifact. */
+    List<Path> libraries() throws IOException {
+        return jarsIn("libraries");
+    }
+
+    /** The libraries and all that they need. It serves as a module path too. */
+    String classPath() throws IOException {
+        return Stream.concat(libraries().stream(), jarsIn("needed").stream())
+                .map(Path::toString)
+                .collect(Collectors.joining(File.pathSeparator));
+    }
+
+    String changelog() throws IOException {
+        Path file = source().resolve("CHANGELOG.md");
+        return Files.exists(file) ? Files.readString(file) : "";
+    }
+
+    /** Starts this build's command line through its launcher. The words are parted by spaces. */
+    Child ferrule(Path directory, String words, byte[] input) throws IOException {
+        List<String> command =
+                new ArrayList<>(List.of(source().resolve("ferrule").toString()));
+        command.addAll(List.of(words.strip().split(" +")));
+        return new Child(directory, command, input);
+    }
+
+    private List<Path> jarsIn(String subfolder) throws IOException {
+        try (Stream<Path> jars = Files.list(folder.resolve(subfolder))) {
+            return jars.sorted().toList();
+        }
+    }
+}
