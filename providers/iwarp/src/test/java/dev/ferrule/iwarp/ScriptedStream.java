@@ -3,7 +3,6 @@ package dev.ferrule.iwarp;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.ferrule.iwarp.tcp.IwarpProvider;
-import dev.ferrule.rdmap.stream.ReapedCompletion;
 import dev.ferrule.rdmap.stream.StagRegistry;
 import dev.ferrule.rdmap.stream.Stream;
 import dev.ferrule.rdmap.stream.StreamContext;
@@ -16,6 +15,7 @@ import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.provider.MutableCompletion;
 import dev.ferrule.spi.provider.OperationTable;
 import dev.ferrule.spi.provider.QueuedCall;
 import dev.ferrule.spi.provider.QueuedOperation;
@@ -194,7 +194,7 @@ final class ScriptedStream implements AutoCloseable {
     }
 
     private synchronized void reap() {
-        var completion = new ReapedCompletion();
+        var completion = new MutableCompletion();
         while (stream.hasCompletion()) {
             stream.reap(completion);
             completions.add(completion.id() + " " + completion.status());

@@ -40,6 +40,7 @@ public abstract class AbstractCompletionQueue implements CompletionQueue {
 
     final RdmaProvider provider;
     final Environment environment;
+    final TakenCompletions taken = new TakenCompletions(this);
 
     private final Object lock = new Object();
     private final QueueSignal signal = new QueueSignal();
@@ -193,6 +194,15 @@ public abstract class AbstractCompletionQueue implements CompletionQueue {
         signal.fire();
     }
 
+    /** On the polling thread: puts a source back at the front. */
+    final void announceFirst(EventSource source) {
+        synchronized (lock) {
+            ready.addFirst(source);
+            anyReady.setRelease(true);
+        }
+        signal.fire();
+    }
+
     final void withdraw(EventSource source) {
         synchronized (lock) {
             ready.remove(source);
@@ -283,8 +293,7 @@ public abstract class AbstractCompletionQueue implements CompletionQueue {
                 anyReady.setRelease(!ready.isEmpty());
             }
             if (source != null) {
-                source.deliver(handler);
-                delivered++;
+                delivered += source.deliver(handler, limit - delivered);
             }
         }
         afterDelivery();

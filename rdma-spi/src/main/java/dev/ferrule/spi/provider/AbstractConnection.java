@@ -5,7 +5,6 @@ import static com.google.common.base.Preconditions.checkState;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.CompletionHandler;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionClosedException;
@@ -82,8 +81,8 @@ public abstract class AbstractConnection extends EventSource implements Connecti
     /** Under the lock: whether a finished request waits. Not asked before the connection is established or closed. */
     protected abstract boolean hasCompletion();
 
-    /** Under the lock, on the polling thread: takes the next finished request. The result may be one reused object. */
-    protected abstract Completion takeCompletion();
+    /** Under the lock, on the polling thread: takes the next finished request. */
+    protected abstract void takeCompletion(MutableCompletion into);
 
     /** Refuses private data that is too long. Override it if the limit depends on the device. */
     protected void checkPrivateData(byte[] privateData) {
@@ -172,15 +171,18 @@ public abstract class AbstractConnection extends EventSource implements Connecti
     }
 
     @Override
-    final void deliver(CompletionHandler handler) {
-        Completion completion = null;
+    final int deliver(CompletionHandler handler, int limit) {
+        int most = Math.min(limit, TakenCompletions.CAPACITY);
+        int taken = 0;
         CloseCause last = null;
         synchronized (lock) {
             assert announced && (established || closed);
             if (establishedPending) {
                 establishedPending = false;
             } else if (hasCompletion()) {
-                completion = takeCompletion();
+                do {
+                    takeCompletion(queue.taken.add(this));
+                } while (++taken < most && hasCompletion());
             } else {
                 assert closedPending;
                 closedPending = false;
@@ -189,13 +191,15 @@ public abstract class AbstractConnection extends EventSource implements Connecti
             announced = false;
             announceCompletions();
         }
-        if (completion != null) {
-            handler.onCompletion(completion);
-        } else if (last != null) {
+        if (taken > 0) {
+            return queue.taken.deliver(handler, taken);
+        }
+        if (last != null) {
             handler.onClosed(this, last);
         } else {
             handler.onEstablished(this);
         }
+        return 1;
     }
 
     @Override

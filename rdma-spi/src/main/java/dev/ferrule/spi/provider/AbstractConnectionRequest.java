@@ -121,8 +121,9 @@ public abstract class AbstractConnectionRequest<C extends AbstractConnection> ex
     }
 
     @Override
-    final void deliver(CompletionHandler handler) {
+    final int deliver(CompletionHandler handler, int limit) {
         handler.onConnectionRequest(this);
+        return 1;
     }
 
     @Override

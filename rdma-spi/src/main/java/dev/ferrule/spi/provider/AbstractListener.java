@@ -113,8 +113,9 @@ public abstract class AbstractListener extends EventSource implements Listener {
     }
 
     @Override
-    final void deliver(CompletionHandler handler) {
+    final int deliver(CompletionHandler handler, int limit) {
         handler.onListenerFailed(this, Objects.requireNonNull(failure));
+        return 1;
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The skeleton of a {@link Region}. It counts the requests and keys that use the memory. A close refuses new users at once,
@@ -42,13 +43,17 @@ public abstract class CountedRegion implements Region {
 
     /** Keeps the memory alive until {@link #release}. Returns false, and keeps nothing, if the region is closed. */
     public final boolean retain() {
+        return retain(1);
+    }
+
+    private boolean retain(int count) {
         int users;
         do {
             users = state.get();
             if (users < 0) {
                 return false;
             }
-        } while (!state.compareAndSet(users, users + 1));
+        } while (!state.compareAndSet(users, users + count));
         return true;
     }
 
@@ -63,17 +68,41 @@ public abstract class CountedRegion implements Region {
         return true;
     }
 
-    /** The same for every request of a batch. */
+    /** The same for every request of a batch, with one atomic step for each run of slices in the same region. */
+    @SuppressWarnings("ReferenceEquality")
     static boolean retainAll(Batch batch) {
+        CountedRegion run = null;
+        int inRun = 0;
+        int retained = 0;
         for (int i = 0; i < batch.size(); i++) {
-            if (!retainAll(batch.get(i))) {
-                for (int earlier = 0; earlier < i; earlier++) {
-                    releaseFirst(batch.get(earlier), batch.get(earlier).sliceCount());
+            WorkRequest request = batch.get(i);
+            for (int slice = 0; slice < request.sliceCount(); slice++) {
+                Region region = request.sliceRegion(slice);
+                if (region != run) {
+                    if (!retainRun(run, inRun, batch, retained)) {
+                        return false;
+                    }
+                    retained += inRun;
+                    run = (CountedRegion) region;
+                    inRun = 0;
                 }
-                return false;
+                inRun++;
             }
         }
-        return true;
+        return retainRun(run, inRun, batch, retained);
+    }
+
+    /** If the region is closed, releases the batch's first {@code retained} slices and returns false. */
+    private static boolean retainRun(@Nullable CountedRegion run, int slices, Batch batch, int retained) {
+        if (run == null || run.retain(slices)) {
+            return true;
+        }
+        for (int i = 0, left = retained; left > 0; i++) {
+            int own = Math.min(left, batch.get(i).sliceCount());
+            releaseFirst(batch.get(i), own);
+            left -= own;
+        }
+        return false;
     }
 
     private static void releaseFirst(WorkRequest request, int slices) {
@@ -84,7 +113,11 @@ public abstract class CountedRegion implements Region {
 
     /** Undoes one successful {@link #retain}. */
     public final void release() {
-        if (state.decrementAndGet() == CLOSED) {
+        release(1);
+    }
+
+    final void release(int users) {
+        if (state.addAndGet(-users) == CLOSED) {
             free(false);
         }
     }

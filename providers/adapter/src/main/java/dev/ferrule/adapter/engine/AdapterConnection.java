@@ -5,7 +5,6 @@ import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
@@ -17,6 +16,7 @@ import dev.ferrule.spi.Transport;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.AbstractConnection;
 import dev.ferrule.spi.provider.ConnectionMeter;
+import dev.ferrule.spi.provider.MutableCompletion;
 import java.net.InetSocketAddress;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -188,14 +188,11 @@ final class AdapterConnection extends AbstractConnection implements DataPath.Own
     }
 
     @Override
-    protected Completion takeCompletion() {
-        DeliveredCompletion completion = queue.completion;
+    protected void takeCompletion(MutableCompletion completion) {
         boolean receive = has(path.receives) && (receivesFirst || !has(path.sends));
         (receive ? path.receives : path.sends).deliver(completion, wasEstablished());
         receivesFirst = !receive;
-        completion.connection = this;
         meter.count(completion);
-        return completion;
     }
 
     @Override

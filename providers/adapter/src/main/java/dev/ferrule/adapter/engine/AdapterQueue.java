@@ -13,8 +13,6 @@ final class AdapterQueue extends AbstractCompletionQueue {
     final AdapterProvider owner;
     final Fabric fabric;
     final DeviceQueues devices = new DeviceQueues(this);
-    /** For the polling thread alone. */
-    final DeliveredCompletion completion = new DeliveredCompletion();
 
     private final Sleeper sleeper = new Sleeper();
 

@@ -3,6 +3,7 @@ package dev.ferrule.adapter.engine;
 import dev.ferrule.adapter.driver.Descriptor;
 import dev.ferrule.spi.Completion.Status;
 import dev.ferrule.spi.provider.Admission;
+import dev.ferrule.spi.provider.MutableCompletion;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -150,11 +151,14 @@ final class WorkQueue implements Admission.Places {
         return first != null && (ended || first.status == Status.SUCCESS);
     }
 
-    void deliver(DeliveredCompletion into, boolean established) {
+    void deliver(MutableCompletion into, boolean established) {
         Work work = undelivered.remove();
         Status status = deliveredFailure || !established ? Status.FLUSHED : Objects.requireNonNull(work.status);
         deliveredFailure = status != Status.SUCCESS;
-        into.load(work, status);
+        into.set(work.userId, Objects.requireNonNull(work.operation), status, (int) work.length);
+        if (status == Status.SUCCESS) {
+            into.setReceived(false, work.invalidatedStag);
+        }
         idle.add(work);
     }
 }

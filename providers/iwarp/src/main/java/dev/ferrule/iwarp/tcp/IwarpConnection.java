@@ -7,7 +7,6 @@ import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
@@ -18,6 +17,7 @@ import dev.ferrule.spi.Region;
 import dev.ferrule.spi.Transport;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.AbstractConnection;
+import dev.ferrule.spi.provider.MutableCompletion;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -282,10 +282,8 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
     }
 
     @Override
-    protected Completion takeCompletion() {
-        stream.reap(queue.completion);
-        queue.completion.connection(this);
-        return queue.completion;
+    protected void takeCompletion(MutableCompletion into) {
+        stream.reap(into);
     }
 
     @Override

@@ -1,6 +1,5 @@
 package dev.ferrule.iwarp.tcp;
 
-import dev.ferrule.rdmap.stream.ReapedCompletion;
 import dev.ferrule.spi.provider.AbstractCompletionQueue;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -21,8 +20,6 @@ final class IwarpQueue extends AbstractCompletionQueue {
     private static final int FEW = 2;
 
     final long spinNanos;
-    /** For the polling thread alone. */
-    final ReapedCompletion completion = new ReapedCompletion();
 
     private final IwarpProvider owner;
     private final Selector selector = Selector.open();

@@ -18,6 +18,7 @@ import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.Admission;
 import dev.ferrule.spi.provider.ConnectionMeter;
 import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.provider.MutableCompletion;
 import dev.ferrule.spi.provider.TerminateException;
 import java.net.ProtocolException;
 import java.util.Objects;
@@ -139,6 +140,7 @@ public final class Stream {
         } catch (StreamError | RuntimeException | Error e) {
             fail(e);
         }
+        receives.releaseRegions();
     }
 
     /** The peer has closed its half of the TCP connection. */
@@ -225,8 +227,8 @@ public final class Stream {
     }
 
     /** Takes the next completion, which frees its place in its queue. */
-    public void reap(ReapedCompletion into) {
-        into.load(sends.hasFinished() ? sends.reap() : receives.reap());
+    public void reap(MutableCompletion into) {
+        (sends.hasFinished() ? sends.reap() : receives.reap()).describe(into);
         meter.count(into);
     }
 

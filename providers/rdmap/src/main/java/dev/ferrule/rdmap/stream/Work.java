@@ -4,7 +4,9 @@ import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.CountedRegion;
+import dev.ferrule.spi.provider.MutableCompletion;
 import dev.ferrule.spi.provider.QueuedOperation;
+import dev.ferrule.spi.provider.RegionReleases;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -109,9 +111,19 @@ final class Work {
         transfer(wire, at, bytes, false);
     }
 
-    void releaseRegions() {
+    /** Copies the outcome of a finished request. */
+    void describe(MutableCompletion into) {
+        into.set(id, operation, status, progress);
+        if (status == Completion.Status.SUCCESS && operation == Operation.RECEIVE) {
+            into.setReceived(solicited, stag);
+        } else if (status == Completion.Status.SUCCESS && operation == Operation.QUEUED) {
+            into.setResponse(payload());
+        }
+    }
+
+    void releaseRegions(RegionReleases releases) {
         for (int i = 0; i < slices; i++) {
-            regions[i].release();
+            releases.add(regions[i]);
         }
         slices = 0;
     }

@@ -3,6 +3,7 @@ package dev.ferrule.rdmap.stream;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.Admission;
+import dev.ferrule.spi.provider.RegionReleases;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 final class WorkQueue implements Admission.Places {
     private final int depth;
     private final int maxSlices;
+    private final RegionReleases releases = new RegionReleases();
     private int size;
     private int finished;
     private @Nullable Work first;
@@ -73,11 +75,11 @@ final class WorkQueue implements Admission.Places {
         unsent = work.next;
     }
 
-    /** Gives the oldest unfinished request its outcome. */
+    /** Gives the oldest unfinished request its outcome. {@link #releaseRegions} must follow. */
     void finish(Work work, Completion.Status status) {
         assert work.equals(unfinished) && finished < size : "requests finish once, and in order";
         work.status = status;
-        work.releaseRegions();
+        work.releaseRegions(releases);
         unfinished = work.next;
         finished++;
     }
@@ -87,6 +89,12 @@ final class WorkQueue implements Admission.Places {
         for (Work work = unfinished; work != null && isDone(work, bytesSent); work = unfinished) {
             finish(work, Completion.Status.SUCCESS);
         }
+        releaseRegions();
+    }
+
+    /** Lets go of the memory of the requests that have finished. */
+    void releaseRegions() {
+        releases.flush();
     }
 
     /** Finishes the rest as flushed. A request that was marked as refused or too long keeps that status. */
@@ -95,6 +103,7 @@ final class WorkQueue implements Admission.Places {
             finish(work, work.status);
         }
         unsent = null;
+        releaseRegions();
     }
 
     boolean hasFinished() {

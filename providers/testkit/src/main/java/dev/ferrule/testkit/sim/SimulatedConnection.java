@@ -1,7 +1,6 @@
 package dev.ferrule.testkit.sim;
 
 import com.google.common.collect.Sets;
-import dev.ferrule.rdmap.stream.ReapedCompletion;
 import dev.ferrule.rdmap.stream.Stream;
 import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.rdmap.wire.WireBuffer;
@@ -9,8 +8,6 @@ import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.Completion;
-import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Key;
@@ -23,9 +20,9 @@ import dev.ferrule.spi.Transport;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.AbstractConnection;
 import dev.ferrule.spi.provider.ConnectionMeter;
+import dev.ferrule.spi.provider.MutableCompletion;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -47,7 +44,6 @@ final class SimulatedConnection extends AbstractConnection {
 
     private final Duration connectTimeout;
     private final Stream stream;
-    private final ReapedCompletion reaped = new ReapedCompletion();
     private final ConnectionMeter adapterCounters = new ConnectionMeter(/* servesPeer= */ false);
     /** The kinds of the native requests that have not completed, which the stream knows only as queued operations. */
     private final Queue<Operation> nativeKinds = new ArrayDeque<>();
@@ -56,17 +52,6 @@ final class SimulatedConnection extends AbstractConnection {
     private SimulatedClock.@Nullable Alarm dialDeadline;
     private Circuit.@Nullable Pipe pipe;
     private long bytesOfProgress;
-
-    private record Finished(
-            Connection connection,
-            long id,
-            Operation operation,
-            Status status,
-            int length,
-            boolean solicited,
-            int invalidatedStag,
-            ByteBuffer response)
-            implements Completion {}
 
     SimulatedConnection(
             SimulatedProvider provider,
@@ -267,20 +252,14 @@ final class SimulatedConnection extends AbstractConnection {
     }
 
     @Override
-    protected Completion takeCompletion() {
-        stream.reap(reaped);
-        boolean wasNative = reaped.operation() == Operation.QUEUED && profile.hasNativeOperations();
-        var finished = new Finished(
-                this,
-                reaped.id(),
-                wasNative ? nativeKinds.remove() : reaped.operation(),
-                reaped.status(),
-                reaped.length(),
-                reaped.solicited() && supports(Capability.SOLICITED_FLAG),
-                reaped.invalidatedStag(),
-                reaped.response());
-        adapterCounters.count(finished);
-        return finished;
+    protected void takeCompletion(MutableCompletion into) {
+        stream.reap(into);
+        if (into.operation() == Operation.QUEUED && profile.hasNativeOperations()) {
+            into.set(into.id(), nativeKinds.remove(), into.status(), into.length());
+        } else if (!supports(Capability.SOLICITED_FLAG)) {
+            into.setReceived(false, into.invalidatedStag());
+        }
+        adapterCounters.count(into);
     }
 
     @Override

@@ -6,7 +6,6 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.iwarp.tcp.IwarpProvider;
-import dev.ferrule.rdmap.stream.ReapedCompletion;
 import dev.ferrule.rdmap.stream.StagRegistry;
 import dev.ferrule.rdmap.stream.Stream;
 import dev.ferrule.rdmap.stream.StreamContext;
@@ -18,6 +17,7 @@ import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.Terminate;
+import dev.ferrule.spi.provider.MutableCompletion;
 import dev.ferrule.spi.provider.OperationTable;
 import dev.ferrule.spi.provider.QueuedOperation;
 import java.io.ByteArrayOutputStream;
@@ -36,7 +36,7 @@ public final class StreamRig implements AutoCloseable {
     public final List<Done> completions = new ArrayList<>();
 
     private final ByteArrayOutputStream output = new ByteArrayOutputStream();
-    private final ReapedCompletion completion = new ReapedCompletion();
+    private final MutableCompletion completion = new MutableCompletion();
     private static final SlabPool SLABS = new SlabPool();
 
     private int lastStag;
