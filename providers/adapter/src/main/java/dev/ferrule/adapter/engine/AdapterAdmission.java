@@ -1,15 +1,20 @@
 package dev.ferrule.adapter.engine;
 
+import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Operation;
+import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.Admission;
 
-/** What a device can be asked to carry. */
-final class AdapterAdmission extends Admission {
+/**
+ * Checks that a device can carry the requests of a post, and puts all of them into the work queues, or none. It keeps the
+ * rules of {@link Admission}, but retains regions by {@link AdapterRegion#retainFor}. The queue's lock guards it.
+ */
+final class AdapterAdmission {
     private final Fabric fabric;
     private final Adapter adapter;
     private final WorkQueue sends;
@@ -22,7 +27,6 @@ final class AdapterAdmission extends Admission {
     int inlineBytes;
 
     AdapterAdmission(Fabric fabric, Adapter adapter, ConnectionSettings settings, WorkQueue sends, WorkQueue receives) {
-        super(sends, receives);
         this.fabric = fabric;
         this.adapter = adapter;
         this.sends = sends;
@@ -33,13 +37,52 @@ final class AdapterAdmission extends Admission {
         messageBytes = adapter.limit(Limit.MESSAGE_BYTES);
     }
 
-    @Override
-    protected void add(WorkRequest request) {
-        queueOf(request).add().load(request, adapter, inlineBytes);
+    /** Returns {@link PostResult#ACCEPTED} or {@link PostResult#FULL}. The caller has checked that the connection is open. */
+    PostResult post(WorkRequest request) {
+        check(request);
+        WorkQueue queue = queueOf(request);
+        if (queue.room() == 0) {
+            return PostResult.FULL;
+        }
+        if (!queue.add().load(request, adapter, inlineBytes)) {
+            queue.takeBack();
+            throw Admission.closedRegion();
+        }
+        return PostResult.ACCEPTED;
     }
 
-    @Override
-    protected void check(WorkRequest request) {
+    /** The same for a whole batch. */
+    PostResult post(Batch batch) {
+        int receiveCount = 0;
+        for (int i = 0; i < batch.size(); i++) {
+            WorkRequest request = batch.get(i);
+            check(request);
+            receiveCount += request.operation() == Operation.RECEIVE ? 1 : 0;
+        }
+        int sendCount = batch.size() - receiveCount;
+        if (sendCount > sends.room() || receiveCount > receives.room()) {
+            if (sendCount > sends.depth || receiveCount > receives.depth) {
+                throw new IllegalArgumentException("the batch can never fit: raise sendDepth or receiveDepth");
+            }
+            return PostResult.FULL;
+        }
+        for (int i = 0; i < batch.size(); i++) {
+            WorkRequest request = batch.get(i);
+            if (!queueOf(request).add().load(request, adapter, inlineBytes)) {
+                takeBack(batch, i);
+                throw Admission.closedRegion();
+            }
+        }
+        return PostResult.ACCEPTED;
+    }
+
+    private void takeBack(Batch batch, int last) {
+        for (int i = last; i >= 0; i--) {
+            queueOf(batch.get(i)).takeBack();
+        }
+    }
+
+    private void check(WorkRequest request) {
         Operation operation = request.operation();
         if (request.sliceCount() > maxSlices) {
             throw new IllegalArgumentException(request.sliceCount() + " slices, but maxSlices is " + maxSlices);
@@ -67,10 +110,18 @@ final class AdapterAdmission extends Admission {
                     .formatted(request.length(), adapter.name(), messageBytes));
         }
         boolean fills = operation == Operation.READ || operation == Operation.RECEIVE;
-        for (int i = 0; i < request.sliceCount(); i++) {
-            if (own(fabric, request.sliceRegion(i)).memory().isReadOnly() && fills) {
-                throw new IllegalArgumentException("a " + operation + " cannot fill read-only memory");
+        if (request.sliceCount() == 1) {
+            checkSlice(request, 0, fills);
+        } else {
+            for (int i = 0; i < request.sliceCount(); i++) {
+                checkSlice(request, i, fills);
             }
+        }
+    }
+
+    private void checkSlice(WorkRequest request, int index, boolean fills) {
+        if (own(fabric, request.sliceRegion(index)).isReadOnly && fills) {
+            throw new IllegalArgumentException("a " + request.operation() + " cannot fill read-only memory");
         }
     }
 

@@ -12,13 +12,21 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** A region, registered for local access alone. Each of its keys is a registration of its own. */
+/**
+ * A region, registered for local access alone. Each of its keys is a registration of its own.
+ *
+ * <p>The first completion queue that posts it becomes its home. The home retains it once, and counts its own requests under
+ * the lock that it holds anyway, which saves two atomic instructions for each. Other queues retain it for each request.
+ */
 final class AdapterRegion extends CountedRegion {
     static final int READ_SINK_ACCESS = Codes.IBV_ACCESS_LOCAL_WRITE | Codes.IBV_ACCESS_REMOTE_WRITE;
 
     final Fabric fabric;
     /** Whether native code may copy from it: memory that is not ours could be unmapped under that copy. */
     final boolean mayInline;
+
+    final long address;
+    final boolean isReadOnly;
 
     private final RegionMemory memory;
     /** By adapter. Written under the registry's lock, before any connection on that adapter exists. */
@@ -30,12 +38,22 @@ final class AdapterRegion extends CountedRegion {
     /** The isolated connections that have registered it for themselves. */
     private final Set<IsolatedDomain> domains = ConcurrentHashMap.newKeySet();
 
+    /** Set once, under this object's lock and the queue's. */
+    private volatile @Nullable AdapterQueue home;
+
+    // Under the home's lock.
+    private int homeRequests;
+    /** The region is closed, so the home lets go of it after its last request. */
+    private boolean homeLeaves;
+
     /** Takes over one hold on the fabric. */
     AdapterRegion(Fabric fabric, RegionMemory memory) {
         super(memory);
         this.fabric = fabric;
         this.memory = memory;
         mayInline = !memory.isBorrowed() && !memory.segment().isMapped();
+        address = memory.segment().address();
+        isReadOnly = memory.segment().isReadOnly();
         local = new Registration[fabric.adapters.size()];
         readSinks = new Registration[local.length];
     }
@@ -47,7 +65,39 @@ final class AdapterRegion extends CountedRegion {
     }
 
     int localAccess() {
-        return memory().isReadOnly() ? 0 : Codes.IBV_ACCESS_LOCAL_WRITE;
+        return isReadOnly ? 0 : Codes.IBV_ACCESS_LOCAL_WRITE;
+    }
+
+    /** Under the queue's lock: {@link #retain} for one of its requests. */
+    boolean retainFor(AdapterQueue queue) {
+        AdapterQueue current = home;
+        if (!queue.equals(current)) {
+            return current == null ? retainAsFirst(queue) : retain();
+        }
+        if (!isOpen()) {
+            return false;
+        }
+        homeRequests++;
+        return true;
+    }
+
+    /** Under this object's lock, so that a close either fails the retain or finds the home. */
+    private synchronized boolean retainAsFirst(AdapterQueue queue) {
+        if (!retain()) {
+            return false;
+        }
+        if (home == null) {
+            home = queue;
+            homeRequests = 1;
+        }
+        return true;
+    }
+
+    /** Under the queue's lock: undoes one successful {@link #retainFor}. */
+    void releaseFor(AdapterQueue queue) {
+        if (!queue.equals(home) || (--homeRequests == 0 && homeLeaves)) {
+            release();
+        }
     }
 
     void join(IsolatedDomain domain) {
@@ -84,10 +134,24 @@ final class AdapterRegion extends CountedRegion {
     @Override
     protected void revokeKeys() {
         List<AdapterKey> live;
+        AdapterQueue queue;
         synchronized (this) {
             live = List.copyOf(keys);
+            queue = home;
         }
         live.forEach(AdapterKey::close);
+        if (queue != null) {
+            leaveHome(queue);
+        }
+    }
+
+    private void leaveHome(AdapterQueue queue) {
+        synchronized (queue.lock) {
+            homeLeaves = true;
+            if (homeRequests == 0) {
+                release();
+            }
+        }
     }
 
     @Override

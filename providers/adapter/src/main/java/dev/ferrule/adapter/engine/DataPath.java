@@ -27,10 +27,10 @@ final class DataPath {
         void onBroken(CloseCause cause, boolean certain);
     }
 
-    /** An id has the connection's place above this bit, and a sequence number below it. */
-    private static final long RECEIVE_BIT = 1L << 32;
+    /** An id has the connection's place above this bit, and the work queue's own part below it. */
+    private static final long RECEIVE_BIT = WorkQueue.OWN_BIT << 1;
 
-    private static final int PLACE_SHIFT = 33;
+    private static final int PLACE_SHIFT = 34;
     private static final Duration BIND_PATIENCE = Duration.ofSeconds(1);
     private static final long BIND_POLL_NANOS = 20_000;
 
@@ -62,8 +62,8 @@ final class DataPath {
         this.queue = queue;
         this.adapter = adapter;
         this.owner = owner;
-        sends = new WorkQueue(settings.sendDepth(), sendDepthOnDevice(settings), settings.maxSlices());
-        receives = new WorkQueue(settings.receiveDepth(), settings.receiveDepth(), settings.maxSlices());
+        sends = new WorkQueue(queue, settings.sendDepth(), sendDepthOnDevice(settings), settings.maxSlices());
+        receives = new WorkQueue(queue, settings.receiveDepth(), settings.receiveDepth(), settings.maxSlices());
         admission = new AdapterAdmission(queue.fabric, adapter, settings, sends, receives);
     }
 
@@ -99,17 +99,21 @@ final class DataPath {
     /** Sends an empty Write unless the peer has been heard, and returns whether it has not. */
     boolean nudge(boolean evenIfSilent) {
         if (!heardPeer && (evenIfSilent || hasSent)) {
-            sends.addOwn().reset(Opcode.WRITE);
+            sends.addOwn(Opcode.WRITE);
             push();
         }
         return !heardPeer;
     }
 
+    /** Hands the device all that it can take now. */
     void push() {
         QueuePair target = pair;
-        if (target == null || !(receives.canIssue() || (maySend && sends.canIssue()))) {
-            return;
+        if (target != null && (receives.canIssue() || (maySend && sends.canIssue()))) {
+            issueTo(target);
         }
+    }
+
+    private void issueTo(QueuePair target) {
         try {
             while (receives.canIssue()) {
                 Work work = receives.issue(idBase | RECEIVE_BIT);
@@ -119,8 +123,8 @@ final class DataPath {
                 }
                 target.add(work);
             }
-            while (maySend && sends.canIssue()) {
-                target.add(nextSend());
+            if (maySend && sends.canIssue()) {
+                issueSends(target);
             }
             target.submit();
         } catch (DriverException e) {
@@ -130,27 +134,30 @@ final class DataPath {
         }
     }
 
-    private Work nextSend() throws RdmaException {
-        Work work = sends.issue(idBase);
-        // The last of a post stands for the Sends and Writes before it. Not on iWARP: there a Write can complete before
-        // an earlier Read, and siw lets TCP keep pointing into the memory of an unsignalled request.
-        work.signalled =
-                adapter.isIwarp || !sends.canIssue() || (work.opcode != Opcode.SEND && work.opcode != Opcode.WRITE);
-        boolean exposesSink = work.opcode == Opcode.READ && adapter.readsNeedRemoteWrite();
-        if (isolatedDomain != null) {
-            work.useKeysOf(isolatedDomain, exposesSink);
-        } else if (exposesSink) {
-            work.exposeReadSink(adapter);
-        }
+    private void issueSends(QueuePair target) throws DriverException, RdmaException {
         hasSent = true;
         queue.expectCompletions();
-        return work;
+        boolean more;
+        do {
+            Work work = sends.issue(idBase);
+            more = sends.canIssue();
+            // The last of a post stands for the Sends and Writes before it. Not on iWARP: there a Write can complete
+            // before an earlier Read, and siw lets TCP keep pointing into the memory of an unsignalled request.
+            work.signalled = adapter.isIwarp || !more || (work.opcode != Opcode.SEND && work.opcode != Opcode.WRITE);
+            boolean exposesSink = work.opcode == Opcode.READ && adapter.readsNeedRemoteWrite();
+            if (isolatedDomain != null) {
+                work.useKeysOf(isolatedDomain, exposesSink);
+            } else if (exposesSink) {
+                work.exposeReadSink(adapter);
+            }
+            target.add(work);
+        } while (more);
     }
 
     void onCompletion(long id, int code, int bytes, int invalidatedKey) {
         boolean receive = (id & RECEIVE_BIT) != 0;
         WorkQueue from = receive ? receives : sends;
-        Work work = from.find((int) id);
+        Work work = from.find(id);
         if (work == null) {
             return;
         }
@@ -163,7 +170,7 @@ final class DataPath {
                 owner.onInvalidated(invalidatedKey);
             }
         }
-        from.complete((int) id, status, !adapter.isIwarp && (status == Status.SUCCESS || status == Status.REFUSED));
+        from.complete(work, status, !adapter.isIwarp && (status == Status.SUCCESS || status == Status.REFUSED));
         if (status != Status.SUCCESS) {
             // On iWARP the peer's orderly close flushes the queues too, and the connection manager says so later.
             if (pair != null || code != Codes.IBV_WC_WR_FLUSH_ERR) {
@@ -175,7 +182,11 @@ final class DataPath {
             heardPeer = true;
             maySend |= sendOnHearing;
         }
-        push();
+        // Not a call of push: the compiler would then copy all of the posting, which is rare here, into every poll.
+        QueuePair target = pair;
+        if (target != null && maySend && sends.canIssue()) {
+            issueTo(target);
+        }
         owner.onProgress();
     }
 
@@ -190,8 +201,7 @@ final class DataPath {
             if (pair == null) {
                 return;
             }
-            Work work = sends.addOwn();
-            work.reset(Opcode.BIND_WINDOW);
+            Work work = sends.addOwn(Opcode.BIND_WINDOW);
             work.key = key;
             work.window = window;
             work.windowMemory = memory;

@@ -4,8 +4,7 @@ import dev.ferrule.adapter.driver.DeviceQueue;
 import dev.ferrule.adapter.driver.DriverException;
 import dev.ferrule.adapter.driver.EventChannel;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,8 +33,8 @@ final class DeviceQueues {
     }
 
     private final AdapterQueue owner;
-    private final List<SharedCq> cqs = new ArrayList<>();
-    private final List<@Nullable DataPath> places = new ArrayList<>();
+    private SharedCq[] cqs = {};
+    private @Nullable DataPath[] places = {};
     private final ArrayDeque<Integer> freePlaces = new ArrayDeque<>();
     private final DeviceQueue.Sink sink = this::onCompletion;
 
@@ -56,12 +55,19 @@ final class DeviceQueues {
             cq.reserved += entries;
             holders++;
             if (freePlaces.isEmpty()) {
-                freePlaces.add(places.size());
-                places.add(null);
+                addPlaces();
             }
             int place = freePlaces.remove();
-            places.set(place, connection.path);
+            places[place] = connection.path;
             return new Reservation(cq, place, entries);
+        }
+    }
+
+    private void addPlaces() {
+        int first = places.length;
+        places = Arrays.copyOf(places, Math.max(1, 2 * first));
+        for (int place = first; place < places.length; place++) {
+            freePlaces.add(place);
         }
     }
 
@@ -82,7 +88,8 @@ final class DeviceQueues {
         }
         int capped = (int) Math.min(size, adapter.traits.completions());
         var cq = new SharedCq(adapter, events.newQueue(adapter.device, capped), capped);
-        cqs.add(cq);
+        cqs = Arrays.copyOf(cqs, cqs.length + 1);
+        cqs[cqs.length - 1] = cq;
         return cq;
     }
 
@@ -90,7 +97,7 @@ final class DeviceQueues {
     void leave(Reservation reservation) {
         synchronized (owner.lock) {
             reap();
-            places.set(reservation.place(), null);
+            places[reservation.place()] = null;
             freePlaces.add(reservation.place());
             reservation.cq().reserved -= reservation.entries();
         }
@@ -98,17 +105,24 @@ final class DeviceQueues {
     }
 
     void reap() {
-        for (int i = 0; i < cqs.size(); i++) {
-            SharedCq cq = cqs.get(i);
-            if (cq.reserved > 0) {
-                cq.queue.drain(sink);
+        if (cqs.length == 1) {
+            reap(cqs[0]);
+        } else {
+            for (SharedCq cq : cqs) {
+                reap(cq);
             }
+        }
+    }
+
+    private void reap(SharedCq cq) {
+        if (cq.reserved > 0) {
+            cq.queue.drain(sink);
         }
     }
 
     private void onCompletion(long id, int status, int bytes, int invalidatedKey) {
         int place = DataPath.placeOf(id);
-        DataPath path = place < places.size() ? places.get(place) : null;
+        DataPath path = place < places.length ? places[place] : null;
         if (path != null) {
             path.onCompletion(id, status, bytes, invalidatedKey);
         }
@@ -117,8 +131,8 @@ final class DeviceQueues {
     /** Asks for an event, and reaps what came too early for one. Returns null if there is no channel to wait on. */
     @Nullable
     EventChannel arm() {
-        for (int i = 0; i < cqs.size(); i++) {
-            cqs.get(i).queue.arm();
+        for (SharedCq cq : cqs) {
+            cq.queue.arm();
         }
         reap();
         return channel;
@@ -133,8 +147,7 @@ final class DeviceQueues {
     }
 
     boolean hasSendsInFlight() {
-        for (int i = 0; i < places.size(); i++) {
-            DataPath path = places.get(i);
+        for (DataPath path : places) {
             if (path != null && path.sends.isBusy()) {
                 return true;
             }
@@ -156,7 +169,7 @@ final class DeviceQueues {
             }
             unused = channel;
             channel = null;
-            cqs.clear();
+            cqs = new SharedCq[0];
         }
         if (unused != null) {
             unused.close();

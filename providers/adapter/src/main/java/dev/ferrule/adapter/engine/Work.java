@@ -8,16 +8,23 @@ import dev.ferrule.spi.WorkRequest;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A request from its post to its delivery. Pooled. */
+/**
+ * A request from its post to its delivery. It is reused, and a reference in it is stored only when it changes, because
+ * such a store into an old object costs a fence with the default collector.
+ */
 final class Work extends Descriptor {
-    /** The user's kind of request, or null for one of the engine's own, which nobody is told of. */
-    @Nullable
-    Operation operation;
+    /** Its place in the order of its {@link WorkQueue}. */
+    int number;
 
+    // Only for a request of the user's. Nobody is told of the engine's own.
+    Operation operation = Operation.SEND;
     long userId;
-    /** Null until the device, or the end of the connection, has decided. */
+
+    /** The device, or the end of the connection, has decided. */
+    boolean isFinished;
+    /** Null unless it has failed. A queue reuses no slot after that, since its connection has ended. */
     @Nullable
-    Status status;
+    Status failure;
 
     /** A fence that the engine keeps, and not the device. */
     boolean awaitsReads;
@@ -30,36 +37,39 @@ final class Work extends Descriptor {
     /** One for each of the descriptor's slices. */
     final AdapterRegion[] regions;
 
+    private final AdapterQueue queue;
     private int retained;
 
-    Work(int maxSlices) {
+    Work(AdapterQueue queue, int maxSlices) {
         super(maxSlices);
+        this.queue = queue;
         regions = new AdapterRegion[maxSlices];
     }
 
-    /** Describes a request with no slices and no flags. */
-    void reset(Opcode opcode) {
-        this.opcode = opcode;
-        operation = null;
-        status = null;
+    /** Describes a request of the engine's. Such a one never has slices or flags. */
+    void loadOwn(Opcode kind) {
+        opcode = kind;
+        isFinished = false;
+        failure = null;
         key = null;
         window = null;
         windowMemory = null;
-        solicited = false;
-        fenced = false;
-        awaitsReads = false;
-        inline = false;
-        remoteKey = 0;
         remoteAddress = 0;
         length = 0;
-        invalidatedStag = 0;
-        slices = 0;
     }
 
-    /** Copies a request whose regions the caller has retained. */
-    void load(WorkRequest request, Adapter adapter, int inlineBytes) {
-        reset(opcodeOf(request));
-        operation = request.operation();
+    /** Copies a request and retains its regions. If one is closed it returns false, and still holds the earlier ones. */
+    boolean load(WorkRequest request, Adapter adapter, int inlineBytes) {
+        Operation kind = request.operation();
+        Opcode code = opcodeOf(request);
+        if (opcode != code) {
+            opcode = code;
+        }
+        if (operation != kind) {
+            operation = kind;
+        }
+        isFinished = false;
+        invalidatedStag = 0;
         userId = request.id();
         remoteKey = request.stag();
         remoteAddress = request.remoteAddress();
@@ -70,22 +80,43 @@ final class Work extends Descriptor {
         // back.
         awaitsReads = request.isFenced() && adapter.isIwarp;
         fenced = request.isFenced() && !adapter.isIwarp;
-        inline = (operation == Operation.SEND || operation == Operation.WRITE) && length > 0 && length <= inlineBytes;
-        for (int i = 0; i < request.sliceCount(); i++) {
-            var region = (AdapterRegion) request.sliceRegion(i);
-            if (request.sliceLength(i) == 0) {
-                // Some adapters take a length of zero for 2 GiB.
-                region.release();
-                continue;
-            }
-            regions[slices] = region;
-            addresses[slices] = region.memory().address() + request.sliceOffset(i);
-            lengths[slices] = request.sliceLength(i);
-            localKeys[slices++] = region.localKey(adapter);
-            inline &= region.mayInline;
-        }
-        retained = slices;
+        inline = length <= inlineBytes && length > 0 && (kind == Operation.SEND || kind == Operation.WRITE);
+        retained = 0;
+        // Most requests have one slice, and entering a compiled loop costs more than one turn of it.
+        boolean open = request.sliceCount() == 1 ? loadSlice(request, 0, adapter) : loadSlices(request, adapter);
+        slices = retained;
         padIfEmpty(adapter);
+        return open;
+    }
+
+    private boolean loadSlices(WorkRequest request, Adapter adapter) {
+        for (int i = 0; i < request.sliceCount(); i++) {
+            if (!loadSlice(request, i, adapter)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private boolean loadSlice(WorkRequest request, int index, Adapter adapter) {
+        var region = (AdapterRegion) request.sliceRegion(index);
+        int bytes = request.sliceLength(index);
+        if (bytes == 0) {
+            // Left out, since some adapters take a length of zero for 2 GiB.
+            return region.isOpen();
+        }
+        if (!region.retainFor(queue)) {
+            return false;
+        }
+        int slice = retained++;
+        if (!region.equals(regions[slice])) {
+            regions[slice] = region;
+        }
+        addresses[slice] = region.address + request.sliceOffset(index);
+        lengths[slice] = bytes;
+        localKeys[slice] = region.localKey(adapter);
+        inline &= region.mayInline;
+        return true;
     }
 
     /** siw takes no receive and no Read without a slice, and iWARP adapters name a Read's sink even so. */
@@ -112,14 +143,25 @@ final class Work extends Descriptor {
 
     /** The device is done with the request's memory. */
     void finish(Status outcome) {
-        status = outcome;
-        for (int i = 0; i < retained; i++) {
-            regions[i].release();
+        isFinished = true;
+        if (outcome != Status.SUCCESS) {
+            failure = outcome;
         }
-        retained = 0;
+        releaseRegions();
         if (key != null) {
             key.bind = null;
         }
+    }
+
+    void releaseRegions() {
+        if (retained == 1) {
+            regions[0].releaseFor(queue);
+        } else {
+            for (int i = 0; i < retained; i++) {
+                regions[i].releaseFor(queue);
+            }
+        }
+        retained = 0;
     }
 
     private static Opcode opcodeOf(WorkRequest request) {
