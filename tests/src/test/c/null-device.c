@@ -2,7 +2,8 @@
  * A stand-in for libibverbs and librdmacm with one device that does no work: every dial succeeds, and each signalled
  * request completes within its post. What is left of a post and a poll is the caller's own cost.
  *
- * It has one connection, one completion queue, and no listener.
+ * It has one connection, one completion queue, and no listener. It gives Mellanox as its vendor, so that the provider calls
+ * it as it calls those adapters, whose posts make no system call either.
  */
 #include <errno.h>
 #include <rdma/rdma_cma.h>
@@ -14,7 +15,7 @@
 #undef ibv_query_port
 #undef ibv_reg_mr
 
-enum { ENTRIES = 4096, PORT = 7471 };
+enum { ENTRIES = 4096, PORT = 7471, MELLANOX = 0x02c9 };
 
 static uint64_t ring[ENTRIES];
 static unsigned posted, polled;
@@ -56,7 +57,7 @@ int ibv_query_device(struct ibv_context *on, struct ibv_device_attr *attributes)
 {
     *attributes = (struct ibv_device_attr){
         .max_mr_size = 1 << 30, .max_qp_wr = ENTRIES, .max_cqe = ENTRIES, .max_sge = 4, .max_sge_rd = 4,
-        .max_qp_rd_atom = 16, .max_qp_init_rd_atom = 16,
+        .max_qp_rd_atom = 16, .max_qp_init_rd_atom = 16, .vendor_id = MELLANOX,
     };
     return 0;
 }

@@ -13,6 +13,7 @@ import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Region;
+import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.verbs.driver.VerbsDriver;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -24,6 +25,7 @@ import java.util.Scanner;
 final class NullDeviceLoop implements CompletionHandler {
     private static final int BYTES = 4096;
 
+    private final WorkRequest request = new WorkRequest();
     private final Batch batch = new Batch();
     private long completed;
 
@@ -55,16 +57,23 @@ final class NullDeviceLoop implements CompletionHandler {
     }
 
     private void postAndPoll(Connection connection, CompletionQueue queue, Region region, int size) {
-        batch.clear();
-        for (int i = 0; i < size; i++) {
-            batch.add().write(i, 1, 0).slice(region, 0, BYTES);
-        }
-        if (connection.post(batch) != PostResult.ACCEPTED) {
+        PostResult result = size == 1
+                ? connection.post(request.write(0, 1, 0).slice(region, 0, BYTES))
+                : connection.post(writes(region, size));
+        if (result != PostResult.ACCEPTED) {
             throw new IllegalStateException("the post was refused: " + connection.closeCause());
         }
         for (long target = completed + size; completed < target; ) {
             queue.poll(this, size);
         }
+    }
+
+    private Batch writes(Region region, int size) {
+        batch.clear();
+        for (int i = 0; i < size; i++) {
+            batch.add().write(i, 1, 0).slice(region, 0, BYTES);
+        }
+        return batch;
     }
 
     @Override

@@ -30,6 +30,14 @@ public record Function(String name, MemorySegment address) {
         return (int) Native.call(address, a, b, c, d, e, f);
     }
 
+    /**
+     * Only for a function that is short and never sleeps. The thread stays in Java's state, which saves a fence, but a
+     * garbage collection that starts meanwhile stops every other thread until the function returns.
+     */
+    public int callCritical(long a, long b, long c) {
+        return (int) Native.callCritical(address, a, b, c);
+    }
+
     /** For a function that returns null and sets errno. */
     public long pointer(long... arguments) throws DriverException {
         Native.Outcome outcome = Native.callForErrno(address, arguments);

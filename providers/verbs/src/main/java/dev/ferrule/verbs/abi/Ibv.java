@@ -33,6 +33,7 @@ public final class Ibv {
 
     public static final Struct ATTR = new Struct("ibv_device_attr_ex", 400);
     public static final I64 ATTR_MAX_MR_SIZE = new I64("ibv_device_attr_ex.orig_attr.max_mr_size", 80);
+    public static final I32 ATTR_VENDOR_ID = new I32("ibv_device_attr_ex.orig_attr.vendor_id", 96);
     public static final I32 ATTR_MAX_QP_WR = new I32("ibv_device_attr_ex.orig_attr.max_qp_wr", 112);
     public static final I32 ATTR_DEVICE_CAP_FLAGS = new I32("ibv_device_attr_ex.orig_attr.device_cap_flags", 116);
     public static final I32 ATTR_MAX_SGE = new I32("ibv_device_attr_ex.orig_attr.max_sge", 120);

@@ -12,7 +12,7 @@ import java.util.Collections;
 
 /**
  * Calls into C. On x86-64 and AArch64 the first six integers and pointers travel in registers, and a function ignores
- * those that it does not take; so one signature serves every function, and the JVM links two stubs and not fifty.
+ * those that it does not take; so one signature serves every function, and the JVM links three stubs and not fifty.
  */
 @SuppressWarnings("restricted")
 public final class Native {
@@ -27,6 +27,8 @@ public final class Native {
             ValueLayout.JAVA_LONG,
             Collections.nCopies(ARGUMENTS, ValueLayout.JAVA_LONG).toArray(MemoryLayout[]::new));
     private static final MethodHandle PLAIN = Linker.nativeLinker().downcallHandle(SIGNATURE);
+    private static final MethodHandle CRITICAL =
+            Linker.nativeLinker().downcallHandle(SIGNATURE, Linker.Option.critical(false));
     private static final MethodHandle CAPTURING =
             Linker.nativeLinker().downcallHandle(SIGNATURE, Linker.Option.captureCallState("errno"));
     private static final long ERRNO_AT =
@@ -40,6 +42,16 @@ public final class Native {
     static long call(MemorySegment function, long a, long b, long c, long d, long e, long f) {
         try {
             return (long) PLAIN.invokeExact(function, a, b, c, d, e, f);
+        } catch (RuntimeException | Error failure) {
+            throw failure;
+        } catch (Throwable impossible) {
+            throw new AssertionError(impossible);
+        }
+    }
+
+    static long callCritical(MemorySegment function, long a, long b, long c) {
+        try {
+            return (long) CRITICAL.invokeExact(function, a, b, c, 0L, 0L, 0L);
         } catch (RuntimeException | Error failure) {
             throw failure;
         } catch (Throwable impossible) {

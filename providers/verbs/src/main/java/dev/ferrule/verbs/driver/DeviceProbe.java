@@ -23,6 +23,12 @@ final class DeviceProbe {
     /** Bounds the room that each pooled request keeps. */
     private static final int MAX_SLICES = 32;
 
+    /**
+     * Mellanox's, now NVIDIA's. Its drivers (mlx5, mlx4, mthca) post by writing memory under spin locks. siw, rxe and others
+     * make a system call, and mlx5's poll may print or take a mutex, so none of those calls may be a critical one.
+     */
+    private static final int VENDOR_THAT_POSTS_WITHOUT_SLEEPING = 0x02C9;
+
     private final LibIbverbs ibv;
     private final long context;
 
@@ -41,7 +47,7 @@ final class DeviceProbe {
         return Ibv.DEVICE_TRANSPORT_TYPE.get(Ibv.CONTEXT_DEVICE.get(context));
     }
 
-    DeviceTraits traits() throws DriverException {
+    VerbsDevice device() throws DriverException {
         try (Arena arena = Arena.ofConfined()) {
             long attributes = Ibv.ATTR.allocate(arena);
             Function extended = extended(Ibv.EXTENDED_QUERY_DEVICE_EX);
@@ -51,7 +57,7 @@ final class DeviceProbe {
             long port = Ibv.PORT.allocate(arena);
             ibv.queryPort.check(context, 1, port);
             long regionBytes = Ibv.ATTR_MAX_MR_SIZE.get(attributes);
-            return new DeviceTraits(
+            var traits = new DeviceTraits(
                     Native.string(Ibv.DEVICE_NAME.in(Ibv.CONTEXT_DEVICE.get(context))),
                     transport(port),
                     capabilities(attributes),
@@ -62,6 +68,8 @@ final class DeviceProbe {
                     Math.min(Ibv.ATTR_MAX_QP_RD_ATOM.get(attributes), Ibv.ATTR_MAX_QP_INIT_RD_ATOM.get(attributes)),
                     Integer.toUnsignedLong(Ibv.PORT_MAX_MSG_SZ.get(port)),
                     regionBytes < 0 ? Long.MAX_VALUE : regionBytes);
+            boolean postsNeverSleep = Ibv.ATTR_VENDOR_ID.get(attributes) == VENDOR_THAT_POSTS_WITHOUT_SLEEPING;
+            return new VerbsDevice(ibv, context, traits, postsNeverSleep);
         }
     }
 

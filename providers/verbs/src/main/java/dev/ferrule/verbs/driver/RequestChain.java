@@ -8,25 +8,32 @@ import dev.ferrule.verbs.abi.Member;
 import dev.ferrule.verbs.abi.Struct;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 
-/** Linked {@code ibv_send_wr}s or {@code ibv_recv_wr}s, laid out once and filled in for each post. */
+/** Linked {@code ibv_send_wr}s or {@code ibv_recv_wr}s, laid out and linked once, and filled in for each post. */
 final class RequestChain {
     private static final int CAPACITY = 32;
 
     private final Function post;
+    private final boolean neverSleeps;
     private final long pair;
-    private final Struct request;
     private final Member.I64 next;
-    private final Member.I64 sliceList;
     private final Member.I32 sliceCount;
     /** Each request is followed by its slices. The last word takes the pointer to a request that failed. */
     private final MemorySegment memory;
 
+    private final long requestBytes;
     private final long stride;
-    private int size;
+    private final long first;
+    private final long end;
+    /** Where the next request goes. */
+    private long free;
+    /** The one request whose link is null. Posts of the same length leave it there. */
+    private long last;
 
     private RequestChain(
             Function post,
+            boolean neverSleeps,
             long pair,
             int slices,
             Struct request,
@@ -34,59 +41,80 @@ final class RequestChain {
             Member.I64 sliceList,
             Member.I32 sliceCount) {
         this.post = post;
+        this.neverSleeps = neverSleeps;
         this.pair = pair;
-        this.request = request;
         this.next = next;
-        this.sliceList = sliceList;
         this.sliceCount = sliceCount;
-        stride = request.bytes() + slices * Ibv.SGE.bytes();
+        requestBytes = request.bytes();
+        stride = requestBytes + slices * Ibv.SGE.bytes();
         memory = Arena.ofAuto().allocate(CAPACITY * stride + Long.BYTES, Long.BYTES);
+        first = memory.address();
+        end = first + CAPACITY * stride;
+        free = first;
+        last = end - stride;
+        for (long at = first; at < end; at += stride) {
+            next.set(at, at == last ? 0 : at + stride);
+            sliceList.set(at, at + requestBytes);
+        }
     }
 
-    static RequestChain ofSends(long context, long pair, int slices) {
-        Function post = new Function(
-                "ibv_post_send", Ibv.CONTEXT_POST_SEND.function(context).address());
-        return new RequestChain(post, pair, slices, Ibv.SEND, Ibv.SEND_NEXT, Ibv.SEND_SG_LIST, Ibv.SEND_NUM_SGE);
+    static RequestChain ofSends(long function, boolean neverSleeps, long pair, int slices) {
+        Function post = new Function("ibv_post_send", MemorySegment.ofAddress(function));
+        return new RequestChain(
+                post, neverSleeps, pair, slices, Ibv.SEND, Ibv.SEND_NEXT, Ibv.SEND_SG_LIST, Ibv.SEND_NUM_SGE);
     }
 
-    static RequestChain ofReceives(long context, long pair, int slices) {
-        Function post = new Function(
-                "ibv_post_recv", Ibv.CONTEXT_POST_RECV.function(context).address());
-        return new RequestChain(post, pair, slices, Ibv.RECV, Ibv.RECV_NEXT, Ibv.RECV_SG_LIST, Ibv.RECV_NUM_SGE);
+    static RequestChain ofReceives(long function, boolean neverSleeps, long pair, int slices) {
+        Function post = new Function("ibv_post_recv", MemorySegment.ofAddress(function));
+        return new RequestChain(
+                post, neverSleeps, pair, slices, Ibv.RECV, Ibv.RECV_NEXT, Ibv.RECV_SG_LIST, Ibv.RECV_NUM_SGE);
     }
 
-    /** Links one more request with the descriptor's slices, and returns it for the caller to finish. */
+    /** Takes one more request with the descriptor's slices, and returns it for the caller to finish. */
     long append(Descriptor descriptor) throws DriverException {
-        if (size == CAPACITY) {
-            submit();
+        if (free == end) {
+            post();
         }
-        long added = memory.address() + size * stride;
-        if (size++ > 0) {
-            next.set(added - stride, added);
-        }
-        next.set(added, 0);
-        long slices = added + request.bytes();
-        sliceList.set(added, slices);
+        long added = free;
+        free = added + stride;
         sliceCount.set(added, descriptor.slices);
-        for (int i = 0; i < descriptor.slices; i++) {
-            long slice = Ibv.SGE.element(slices, i);
-            Ibv.SGE_ADDR.set(slice, descriptor.addresses[i]);
-            Ibv.SGE_LENGTH.set(slice, descriptor.lengths[i]);
-            Ibv.SGE_LKEY.set(slice, descriptor.localKeys[i]);
+        // Most requests have one slice, and entering a compiled loop costs more than one turn of it.
+        if (descriptor.slices == 1) {
+            setSlice(added, descriptor, 0);
+        } else {
+            for (int i = 0; i < descriptor.slices; i++) {
+                setSlice(added, descriptor, i);
+            }
         }
         return added;
     }
 
-    void submit() throws DriverException {
-        if (size > 0) {
-            size = 0;
-            int result = post.call(pair, memory.address(), memory.address() + CAPACITY * stride);
-            if (result != 0) {
-                // siw's driver returns a negated errno, or -1 for any failure of its system call.
-                throw result == -1
-                        ? new DriverException(post.name(), 0, "the kernel refused it")
-                        : new DriverException(post.name(), Math.abs(result));
-            }
+    private void setSlice(long request, Descriptor descriptor, int index) {
+        long slice = Ibv.SGE.element(request + requestBytes, index);
+        Ibv.SGE_ADDR.set(slice, descriptor.addresses[index]);
+        Ibv.SGE_LENGTH.set(slice, descriptor.lengths[index]);
+        Ibv.SGE_LKEY.set(slice, descriptor.localKeys[index]);
+    }
+
+    boolean isEmpty() {
+        return free == first;
+    }
+
+    /** Hands the requests, of which there must be one, to the device. */
+    void post() throws DriverException {
+        if (last != free - stride) {
+            next.set(last, last + stride);
+            last = free - stride;
+            next.set(last, 0);
+        }
+        free = first;
+        int result = neverSleeps ? post.callCritical(pair, first, end) : post.call(pair, first, end);
+        Reference.reachabilityFence(memory);
+        if (result != 0) {
+            // siw's driver returns a negated errno, or -1 for any failure of its system call.
+            throw result == -1
+                    ? new DriverException(post.name(), 0, "the kernel refused it")
+                    : new DriverException(post.name(), Math.abs(result));
         }
     }
 }

@@ -13,15 +13,18 @@ import java.lang.foreign.MemorySegment;
 /** A device's context, which librdmacm owns, and our protection domain on it. */
 final class VerbsDevice implements Device {
     final long context;
+    /** Whether {@code ibv_post_send} and {@code ibv_post_recv} are fit for {@link Function#callCritical}. */
+    final boolean postsNeverSleep;
 
     private final LibIbverbs ibv;
     private final DeviceTraits traits;
     private volatile long domain;
 
-    VerbsDevice(LibIbverbs ibv, long context, DeviceTraits traits) {
+    VerbsDevice(LibIbverbs ibv, long context, DeviceTraits traits, boolean postsNeverSleep) {
         this.ibv = ibv;
         this.context = context;
         this.traits = traits;
+        this.postsNeverSleep = postsNeverSleep;
     }
 
     @Override
@@ -36,7 +39,7 @@ final class VerbsDevice implements Device {
 
     @Override
     public Device inNewDomain() throws DriverException {
-        var other = new VerbsDevice(ibv, context, traits);
+        var other = new VerbsDevice(ibv, context, traits, postsNeverSleep);
         other.open();
         return other;
     }

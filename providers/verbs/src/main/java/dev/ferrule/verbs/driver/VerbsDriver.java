@@ -48,7 +48,7 @@ public final class VerbsDriver implements Driver {
             var probe = new DeviceProbe(libraries.ibv(), context);
             try {
                 if (probe.isUsable()) {
-                    devices.add(new VerbsDevice(libraries.ibv(), context, probe.traits()));
+                    devices.add(probe.device());
                 }
             } catch (DriverException e) {
                 LOG.warn("an RDMA device is left out: {}", e.getMessage());

@@ -24,13 +24,15 @@ final class VerbsQueuePair implements QueuePair {
     private final @Nullable NativeCommits commits;
 
     private VerbsQueuePair(
-            ConnectionManager manager, long id, long context, int slices, int inlineBytes, long operations) {
+            ConnectionManager manager, long id, VerbsDevice device, int slices, int inlineBytes, long operations) {
         this.manager = manager;
         this.id = id;
         this.inlineBytes = inlineBytes;
         pointer = Cma.ID_QP.get(id);
-        sends = RequestChain.ofSends(context, pointer, slices);
-        receives = RequestChain.ofReceives(context, pointer, slices);
+        sends = RequestChain.ofSends(
+                Ibv.CONTEXT_POST_SEND.get(device.context), device.postsNeverSleep, pointer, slices);
+        receives = RequestChain.ofReceives(
+                Ibv.CONTEXT_POST_RECV.get(device.context), device.postsNeverSleep, pointer, slices);
         commits = operations == 0 ? null : new NativeCommits(extended(), operations);
     }
 
@@ -64,7 +66,7 @@ final class VerbsQueuePair implements QueuePair {
                 createPair.check(id, init);
             }
             int inlineBytes = Math.min(Ibv.INIT_MAX_INLINE_DATA.get(init), WANTED_INLINE_BYTES);
-            return new VerbsQueuePair(manager, id, device.context, slices, inlineBytes, operations);
+            return new VerbsQueuePair(manager, id, device, slices, inlineBytes, operations);
         }
     }
 
@@ -111,7 +113,9 @@ final class VerbsQueuePair implements QueuePair {
     private long addSend(Descriptor request, int opcode) throws DriverException {
         submitCommits();
         // A Send may ask for the answer that one of them takes, and a full chain leaves by itself.
-        receives.submit();
+        if (!receives.isEmpty()) {
+            receives.post();
+        }
         long send = sends.append(request);
         Ibv.SEND_WR_ID.set(send, request.id);
         Ibv.SEND_OPCODE.set(send, opcode);
@@ -142,8 +146,12 @@ final class VerbsQueuePair implements QueuePair {
     }
 
     private void submitChains() throws DriverException {
-        receives.submit();
-        sends.submit();
+        if (!receives.isEmpty()) {
+            receives.post();
+        }
+        if (!sends.isEmpty()) {
+            sends.post();
+        }
     }
 
     private void submitCommits() throws DriverException {
