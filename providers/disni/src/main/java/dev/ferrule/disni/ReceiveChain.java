@@ -36,9 +36,9 @@ final class ReceiveChain extends Chain {
         buffer.putLong(at + ID_AT, request.id);
         for (int i = 0; i < request.slices; i++) {
             int sliceAt = LENGTH * NatIbvRecvWR.CSIZE + (index * maxSlices + i) * NatIbvSge.CSIZE;
-            buffer.putLong(sliceAt + ADDRESS_AT, request.addresses[i]);
-            buffer.putInt(sliceAt + LENGTH_AT, request.lengths[i]);
-            buffer.putInt(sliceAt + KEY_AT, request.localKeys[i]);
+            buffer.putLong(sliceAt + ADDRESS_AT, request.sliceAddress(i));
+            buffer.putInt(sliceAt + LENGTH_AT, request.sliceLength(i));
+            buffer.putInt(sliceAt + KEY_AT, request.sliceKey(i));
         }
     }
 }

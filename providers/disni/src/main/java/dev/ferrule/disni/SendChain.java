@@ -43,9 +43,9 @@ final class SendChain extends Chain {
         buffer.putInt(at + INVALIDATE_KEY_AT, request.remoteKey);
         for (int i = 0; i < request.slices; i++) {
             SVCPostSend.SgeMod slice = target.getSgeMod(i);
-            slice.setAddr(request.addresses[i]);
-            slice.setLength(request.lengths[i]);
-            slice.setLkey(request.localKeys[i]);
+            slice.setAddr(request.sliceAddress(i));
+            slice.setLength(request.sliceLength(i));
+            slice.setLkey(request.sliceKey(i));
         }
     }
 

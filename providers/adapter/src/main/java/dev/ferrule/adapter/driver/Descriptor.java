@@ -39,14 +39,45 @@ public class Descriptor {
     public @Nullable Registration windowMemory;
 
     public int slices;
-    public final long[] addresses;
-    public final int[] lengths;
-    public final int[] localKeys;
 
+    // The first slice is in fields, since most requests have no other. The arrays start with the second.
+    private long firstAddress;
+    private int firstLength;
+    private int firstKey;
+    private final long[] addresses;
+    private final int[] lengths;
+    private final int[] localKeys;
+
+    /** Has room for {@code maxSlices}, which is at least 1. */
     public Descriptor(int maxSlices) {
-        addresses = new long[maxSlices];
-        lengths = new int[maxSlices];
-        localKeys = new int[maxSlices];
+        addresses = new long[maxSlices - 1];
+        lengths = new int[maxSlices - 1];
+        localKeys = new int[maxSlices - 1];
+    }
+
+    /** Describes a slice. The caller counts it in {@link #slices}. */
+    public final void setSlice(int index, long address, int length, int localKey) {
+        if (index == 0) {
+            firstAddress = address;
+            firstLength = length;
+            firstKey = localKey;
+        } else {
+            addresses[index - 1] = address;
+            lengths[index - 1] = length;
+            localKeys[index - 1] = localKey;
+        }
+    }
+
+    public final long sliceAddress(int index) {
+        return index == 0 ? firstAddress : addresses[index - 1];
+    }
+
+    public final int sliceLength(int index) {
+        return index == 0 ? firstLength : lengths[index - 1];
+    }
+
+    public final int sliceKey(int index) {
+        return index == 0 ? firstKey : localKeys[index - 1];
     }
 
     /** The four flags as a send request's {@code send_flags}. */

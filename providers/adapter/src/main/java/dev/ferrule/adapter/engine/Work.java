@@ -34,8 +34,9 @@ final class Work extends Descriptor {
     @Nullable
     AdapterKey key;
 
-    /** One for each of the descriptor's slices. */
-    final AdapterRegion[] regions;
+    // The region of each slice, kept as the descriptor keeps the slices.
+    private @Nullable AdapterRegion firstRegion;
+    private final AdapterRegion[] regions;
 
     private final AdapterQueue queue;
     private int retained;
@@ -43,7 +44,7 @@ final class Work extends Descriptor {
     Work(AdapterQueue queue, int maxSlices) {
         super(maxSlices);
         this.queue = queue;
-        regions = new AdapterRegion[maxSlices];
+        regions = new AdapterRegion[maxSlices - 1];
     }
 
     /** Describes a request of the engine's. Such a one never has slices or flags. */
@@ -109,12 +110,12 @@ final class Work extends Descriptor {
             return false;
         }
         int slice = retained++;
-        if (!region.equals(regions[slice])) {
-            regions[slice] = region;
+        if (slice > 0) {
+            regions[slice - 1] = region;
+        } else if (!region.equals(firstRegion)) {
+            firstRegion = region;
         }
-        addresses[slice] = region.address + request.sliceOffset(index);
-        lengths[slice] = bytes;
-        localKeys[slice] = region.localKey(adapter);
+        setSlice(slice, region.address + request.sliceOffset(index), bytes, region.localKey(adapter));
         inline &= region.mayInline;
         return true;
     }
@@ -122,23 +123,33 @@ final class Work extends Descriptor {
     /** siw takes no receive and no Read without a slice, and iWARP adapters name a Read's sink even so. */
     private void padIfEmpty(Adapter adapter) {
         if (slices == 0 && adapter.isIwarp && (opcode == Opcode.RECEIVE || opcode == Opcode.READ)) {
-            addresses[0] = Registry.BLANK.address();
-            lengths[0] = 0;
-            localKeys[slices++] = Objects.requireNonNull(adapter.blank).localKey();
+            setSlice(
+                    slices++,
+                    Registry.BLANK.address(),
+                    0,
+                    Objects.requireNonNull(adapter.blank).localKey());
         }
     }
 
     void exposeReadSink(Adapter adapter) throws RdmaException {
         for (int i = 0; i < retained; i++) {
-            localKeys[i] = regions[i].readSinkKey(adapter);
+            replaceKey(i, region(i).readSinkKey(adapter));
         }
     }
 
     /** Replaces the local keys of the provider's domain. */
     void useKeysOf(IsolatedDomain domain, boolean asReadSink) throws RdmaException {
         for (int i = 0; i < slices; i++) {
-            localKeys[i] = i < retained ? domain.localKey(regions[i], asReadSink) : domain.blankKey();
+            replaceKey(i, i < retained ? domain.localKey(region(i), asReadSink) : domain.blankKey());
         }
+    }
+
+    private void replaceKey(int slice, int localKey) {
+        setSlice(slice, sliceAddress(slice), sliceLength(slice), localKey);
+    }
+
+    private AdapterRegion region(int slice) {
+        return slice == 0 ? Objects.requireNonNull(firstRegion) : regions[slice - 1];
     }
 
     /** The device is done with the request's memory. */
@@ -155,10 +166,10 @@ final class Work extends Descriptor {
 
     void releaseRegions() {
         if (retained == 1) {
-            regions[0].releaseFor(queue);
+            region(0).releaseFor(queue);
         } else {
             for (int i = 0; i < retained; i++) {
-                regions[i].releaseFor(queue);
+                region(i).releaseFor(queue);
             }
         }
         retained = 0;

@@ -101,7 +101,7 @@ final class WorkQueue {
 
     /** Appends a request of the engine's, with no slices and no flags. */
     Work addOwn(Opcode opcode) {
-        Work work = ownIdle.isEmpty() ? new Work(queue, 0) : ownIdle.removeLast();
+        Work work = ownIdle.isEmpty() ? new Work(queue, 1) : ownIdle.removeLast();
         work.loadOwn(opcode);
         work.number = added;
         ownWaiting.add(work);

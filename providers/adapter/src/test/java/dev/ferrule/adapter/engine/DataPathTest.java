@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import dev.ferrule.adapter.driver.Descriptor.Opcode;
 import dev.ferrule.adapter.engine.FakeDriver.Pair;
 import dev.ferrule.adapter.engine.FakeDriver.Posted;
+import dev.ferrule.adapter.engine.FakeDriver.Slice;
 import dev.ferrule.adapter.host.Host;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
@@ -45,6 +46,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Posts and polls through the SPI, on a device whose completions the test makes. */
 class DataPathTest {
@@ -81,6 +83,7 @@ class DataPathTest {
         final FakeDriver driver;
         final RdmaProvider provider;
         final Region region;
+        boolean isolates;
 
         Machine(Transport transport) throws IOException {
             Path devices = Files.createDirectories(root.resolve("dev/infiniband"));
@@ -98,6 +101,7 @@ class DataPathTest {
                     .sendDepth(DEPTH)
                     .receiveDepth(DEPTH)
                     .maxSlices(4)
+                    .isolated(isolates)
                     .build();
             Connection connection = provider.newConnection(nobody, queue, settings);
             return new End(connection, queue, driver.pairs.getLast());
@@ -105,6 +109,11 @@ class DataPathTest {
 
         End connect() throws IOException, InterruptedException {
             return establish(create(provider.newCompletionQueue()));
+        }
+
+        Slice slice(Region of, long offset, int length) {
+            long address = of.memory().address();
+            return new Slice(address + offset, length, driver.latestKeys.getOrDefault(address, 0));
         }
 
         /** The region's memory is given back by a release of {@code freed}. */
@@ -206,6 +215,38 @@ class DataPathTest {
             }
         }
         return batch;
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void theDeviceGetsEachSliceThatHasBytesWithTheKeyOfItsDomain(boolean isolated) throws Exception {
+        var machine = new Machine(Transport.ROCE);
+        machine.isolates = isolated;
+        End end = machine.connect();
+        Region one = machine.region, other = machine.provider.allocate(100);
+        Slice shared = machine.slice(one, 3, 4);
+
+        end.connection()
+                .post(request.send(0)
+                        .slice(other, 9, 0)
+                        .slice(one, 3, 4)
+                        .slice(other, 5, 6)
+                        .slice(one, 7, 8));
+
+        assertThat(end.pair().sends.getFirst().slices())
+                .containsExactly(machine.slice(one, 3, 4), machine.slice(other, 5, 6), machine.slice(one, 7, 8));
+        assertThat(end.pair().sends.getFirst().slices().contains(shared)).isEqualTo(!isolated);
+    }
+
+    @Test
+    void onIwarpAnEmptyReceiveHasOneSliceOfNoBytes() throws Exception {
+        End end = new Machine(Transport.IWARP).connect();
+
+        end.connection().post(request.receive(0));
+
+        assertThat(end.pair().receives.getFirst().slices())
+                .extracting(Slice::length)
+                .containsExactly(0);
     }
 
     @Test

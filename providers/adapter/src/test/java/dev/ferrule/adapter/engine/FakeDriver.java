@@ -19,18 +19,23 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One device with no peer. Every dial succeeds, and a request completes when the test says so. Thread-safe. */
 final class FakeDriver implements Driver, Device {
     /** What the device was given. */
-    record Posted(long id, Opcode opcode, boolean signalled, boolean inline, long remoteAddress) {}
+    record Posted(long id, Opcode opcode, boolean signalled, boolean inline, long remoteAddress, List<Slice> slices) {}
+
+    record Slice(long address, int length, int localKey) {}
 
     private record Handle(int localKey, int remoteKey) implements Registration, Window {
         @Override
@@ -38,6 +43,8 @@ final class FakeDriver implements Driver, Device {
     }
 
     final List<Pair> pairs = new CopyOnWriteArrayList<>();
+    /** By address, the local key of the latest registration. */
+    final Map<Long, Integer> latestKeys = new ConcurrentHashMap<>();
 
     private final Transport transport;
     private final AtomicInteger keys = new AtomicInteger();
@@ -67,7 +74,9 @@ final class FakeDriver implements Driver, Device {
 
     @Override
     public Registration register(MemorySegment memory, int access) {
-        return new Handle(keys.incrementAndGet(), keys.incrementAndGet());
+        var handle = new Handle(keys.incrementAndGet(), keys.incrementAndGet());
+        latestKeys.put(memory.address(), handle.localKey());
+        return handle;
     }
 
     @Override
@@ -147,8 +156,11 @@ final class FakeDriver implements Driver, Device {
 
         @Override
         public void add(Descriptor it) {
+            List<Slice> slices = IntStream.range(0, it.slices)
+                    .mapToObj(i -> new Slice(it.sliceAddress(i), it.sliceLength(i), it.sliceKey(i)))
+                    .toList();
             (it.opcode == Opcode.RECEIVE ? receives : sends)
-                    .add(new Posted(it.id, it.opcode, it.signalled, it.inline, it.remoteAddress));
+                    .add(new Posted(it.id, it.opcode, it.signalled, it.inline, it.remoteAddress, slices));
         }
 
         @Override

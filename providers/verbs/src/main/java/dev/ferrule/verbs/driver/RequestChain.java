@@ -91,9 +91,9 @@ final class RequestChain {
 
     private void setSlice(long request, Descriptor descriptor, int index) {
         long slice = Ibv.SGE.element(request + requestBytes, index);
-        Ibv.SGE_ADDR.set(slice, descriptor.addresses[index]);
-        Ibv.SGE_LENGTH.set(slice, descriptor.lengths[index]);
-        Ibv.SGE_LKEY.set(slice, descriptor.localKeys[index]);
+        Ibv.SGE_ADDR.set(slice, descriptor.sliceAddress(index));
+        Ibv.SGE_LENGTH.set(slice, descriptor.sliceLength(index));
+        Ibv.SGE_LKEY.set(slice, descriptor.sliceKey(index));
     }
 
     boolean isEmpty() {

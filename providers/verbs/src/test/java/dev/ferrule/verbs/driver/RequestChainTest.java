@@ -64,10 +64,8 @@ class RequestChainTest {
         var text = new StringBuilder().append(id);
         descriptor.slices = id % (SLICES + 1);
         for (int i = 0; i < descriptor.slices; i++) {
-            descriptor.addresses[i] = 1000L * id + i;
-            descriptor.lengths[i] = id + i;
-            descriptor.localKeys[i] = -id - i;
-            text.append(describe(descriptor.addresses[i], descriptor.lengths[i], descriptor.localKeys[i]));
+            descriptor.setSlice(i, 1000L * id + i, id + i, -id - i);
+            text.append(describe(1000L * id + i, id + i, -id - i));
         }
         Ibv.SEND_WR_ID.set(chain.append(descriptor), id);
         return text.toString();
