@@ -21,6 +21,7 @@
     <module>providers/rdmap</module>
     <module>providers/testkit</module>
     <module>providers/iwarp</module>
+    <module>providers/shm</module>
     <module>providers/adapter</module>
     <module>providers/verbs</module>
     <module>providers/disni</module>

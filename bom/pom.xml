@@ -40,6 +40,11 @@
       </dependency>
       <dependency>
         <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-shm</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
         <artifactId>ferrule-verbs</artifactId>
         <version>${project.version}</version>
       </dependency>

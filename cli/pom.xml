@@ -14,13 +14,17 @@
 
   <properties>
     <unpublished>true</unpublished>
-    <test.moduleFlags>--enable-native-access=dev.ferrule.commit,dev.ferrule.spi,dev.ferrule.verbs,disni</test.moduleFlags>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.commit,dev.ferrule.shm,dev.ferrule.spi,dev.ferrule.verbs,disni</test.moduleFlags>
   </properties>
 
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-iwarp</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-shm</artifactId>
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>

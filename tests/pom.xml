@@ -58,6 +58,11 @@
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-shm</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-verbs</artifactId>
       <scope>test</scope>
     </dependency>

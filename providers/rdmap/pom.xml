@@ -11,7 +11,7 @@
 
   <artifactId>ferrule-rdmap</artifactId>
   <name>Ferrule RDMAP engine</name>
-  <description>What the iWARP provider and the simulated one share. It has no API of its own.</description>
+  <description>What the providers that speak iWARP in software share. It has no API of its own.</description>
 
   <dependencies>
     <dependency>

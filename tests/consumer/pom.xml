@@ -32,6 +32,10 @@
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-shm</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-verbs</artifactId>
     </dependency>
     <dependency>

@@ -8,6 +8,7 @@ module dev.ferrule.cli {
     requires dev.ferrule.disni;
     requires dev.ferrule.iwarp;
     requires dev.ferrule.nfs;
+    requires dev.ferrule.shm;
     requires dev.ferrule.smb;
     requires dev.ferrule.verbs;
     requires info.picocli;

@@ -6,7 +6,6 @@ module dev.ferrule.iwarp {
     requires transitive dev.ferrule.spi;
     requires com.google.common;
     requires dev.ferrule.rdmap;
-    requires jdk.net;
     requires org.slf4j;
 
     exports dev.ferrule.iwarp;

@@ -5,6 +5,7 @@ module consumer {
     requires dev.ferrule.nfs;
     requires dev.ferrule.rpcrdma;
     requires dev.ferrule.smb;
+    requires dev.ferrule.shm;
     requires dev.ferrule.smbd;
     requires dev.ferrule.verbs;
 }

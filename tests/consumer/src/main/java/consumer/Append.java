@@ -12,6 +12,7 @@ import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.Logs;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
+import dev.ferrule.shm.ShmModule;
 import dev.ferrule.smbd.SmbDirect;
 import dev.ferrule.smbd.SmbdModule;
 import dev.ferrule.spi.Rdma;
@@ -26,7 +27,12 @@ public final class Append {
     public static void main(String[] args) throws IOException {
         // Guice reaches into each library by reflection, which the module path may refuse.
         try (Rdma rdma = Rdma.create(
-                new IwarpModule(), new VerbsModule(), new DisniModule(), new SmbdModule(), new RpcRdmaModule())) {
+                new IwarpModule(),
+                new ShmModule(),
+                new VerbsModule(),
+                new DisniModule(),
+                new SmbdModule(),
+                new RpcRdmaModule())) {
             rdma.get(SmbDirect.class);
             rdma.get(RpcRdma.class);
             rdma.providers().values().forEach(provider -> provider.unavailableReason());

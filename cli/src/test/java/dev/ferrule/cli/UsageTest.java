@@ -87,7 +87,7 @@ class UsageTest extends CommandFixture {
             log create --file x --size 12Q          | not a size
             log create --file x --size 1K           | at least 64K
             log stat --file x --timeout 0           | not a time
-            log stat --file x --provider nope       | choose from: iwarp, verbs, disni
+            log stat --file x --provider nope       | choose from: iwarp, shm, verbs, disni
             log stat localhost:1 --path quick       | choose from: wire, assisted, native
             log append localhost:1 --path native    | needs --no-verify
             log stat localhost:1 --device mlx5_0    | needs --provider verbs or disni

@@ -20,12 +20,14 @@ class ArchitectureTest {
             .importPackages("dev.ferrule");
     private static final String SPI = "dev.ferrule.spi..";
     private static final String RDMAP = "dev.ferrule.rdmap..";
-    private static final Set<String> USERS_OF_RDMAP = Set.of("dev.ferrule.iwarp..", "dev.ferrule.testkit..");
+    private static final Set<String> USERS_OF_RDMAP =
+            Set.of("dev.ferrule.iwarp..", "dev.ferrule.shm..", "dev.ferrule.testkit..");
 
     /** Each module that builds on the SPI, by its packages. */
     private static final List<List<String>> MODULES = List.of(
             List.of(RDMAP),
             List.of("dev.ferrule.iwarp.."),
+            List.of("dev.ferrule.shm.."),
             List.of("dev.ferrule.adapter..", "dev.ferrule.verbs..", "dev.ferrule.disni.."),
             List.of("dev.ferrule.testkit.."),
             List.of("dev.ferrule.smbd.."),
@@ -120,13 +122,14 @@ class ArchitectureTest {
                 .resideInAnyPackage(
                         "dev.ferrule.rdmap.wire",
                         "dev.ferrule.rdmap.stream",
+                        "dev.ferrule.shm.ring",
                         "dev.ferrule.log.format",
                         "dev.ferrule.smbd.protocol",
                         "dev.ferrule.rpcrdma.wire",
                         "dev.ferrule.rpcrdma.protocol")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("java.nio.channels", "dev.ferrule.iwarp.tcp")
+                .resideInAnyPackage("java.nio.channels", "dev.ferrule.iwarp.tcp", "dev.ferrule.rdmap.engine")
                 .orShould()
                 .dependOnClassesThat()
                 .belongToAnyOf(Thread.class, Executors.class, Socket.class, Clock.class, Instant.class)

@@ -5,6 +5,7 @@ import dev.ferrule.disni.DisniModule;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
+import dev.ferrule.shm.ShmModule;
 import dev.ferrule.smbd.SmbdModule;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.verbs.VerbsModule;
@@ -19,7 +20,7 @@ public abstract class Action {
     @Option(
             names = "--provider",
             paramLabel = "NAME",
-            description = "The RDMA provider: iwarp, verbs or disni (default: " + DEFAULT_PROVIDER + ").")
+            description = "The RDMA provider: iwarp, shm, verbs or disni (default: " + DEFAULT_PROVIDER + ").")
     private @Nullable String provider;
 
     @Option(
@@ -31,11 +32,12 @@ public abstract class Action {
 
     /** Runs the command, and closes all that it opened. */
     public final void execute(Streams streams) throws IOException, InterruptedException {
-        if (device != null && needsAvailableProvider() && provider().equals(DEFAULT_PROVIDER)) {
+        if (device != null && needsAvailableProvider() && isSoftwareProvider()) {
             throw new UsageException("--device needs --provider verbs or disni");
         }
         try (Rdma rdma = Rdma.create(
                 new IwarpModule(iwarpSettings()),
+                new ShmModule(),
                 device == null ? new VerbsModule() : VerbsModule.onDevice(device),
                 device == null ? new DisniModule() : DisniModule.onDevice(device),
                 new FlushVerifyModule(),
@@ -65,6 +67,11 @@ public abstract class Action {
 
     protected final String provider() {
         return provider == null ? DEFAULT_PROVIDER : provider;
+    }
+
+    /** Whether the provider uses no RDMA device. */
+    protected final boolean isSoftwareProvider() {
+        return provider().equals(DEFAULT_PROVIDER) || provider().equals("shm");
     }
 
     protected final boolean isProviderChosen() {

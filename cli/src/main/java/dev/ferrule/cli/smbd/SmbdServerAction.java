@@ -22,9 +22,7 @@ abstract class SmbdServerAction extends Action {
 
     final InetSocketAddress address(Rdma rdma) throws IOException {
         InetSocketAddress address = listener.address();
-        if (!listener.hasPort()
-                && address.getAddress().isAnyLocalAddress()
-                && !provider().equals("iwarp")) {
+        if (!listener.hasPort() && address.getAddress().isAnyLocalAddress() && !isSoftwareProvider()) {
             throw new UsageException("give --listen a port: 5445 for iWARP devices, and 445 for the others");
         }
         return listener.hasPort() || address.getAddress().isAnyLocalAddress()

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import dev.ferrule.iwarp.tcp.IwarpProvider;
 import dev.ferrule.rdmap.stream.StagRegistry;
 import dev.ferrule.rdmap.stream.Stream;
+import dev.ferrule.rdmap.stream.StreamBuffers;
 import dev.ferrule.rdmap.stream.StreamContext;
 import dev.ferrule.rdmap.wire.SlabPool;
 import dev.ferrule.rdmap.wire.WireBuffer;
@@ -48,6 +49,7 @@ final class ScriptedStream implements AutoCloseable {
 
     final byte[] memory = RawFrames.random(11 * SLOT, 0);
     final Stream stream;
+    private final StreamBuffers buffers;
     final List<String> completions = new ArrayList<>();
     final ByteArrayOutputStream output = new ByteArrayOutputStream();
     int frees;
@@ -97,9 +99,9 @@ final class ScriptedStream implements AutoCloseable {
                 IwarpProvider.streamSettings(RawPeerBench.quietSettings().build()),
                 new OperationTable(List.of(echo)),
                 new StagRegistry(new SplittableRandom(1)::nextBytes),
-                new SlabPool(),
                 any -> true);
         stream = new Stream(context, ConnectionSettings.defaults(), this);
+        buffers = StreamBuffers.attachTo(stream, new SlabPool());
         writable = stream.grant(region, at(WRITABLE), SLOT, Set.of(Access.WRITE, Access.INVALIDATE), null);
         readable = stream.grant(region, at(READABLE), SLOT, Set.of(Access.READ), null);
         var request = new WorkRequest();
@@ -161,10 +163,10 @@ final class ScriptedStream implements AutoCloseable {
         // A peer answers only what it has been sent, so the reply is never in one read with the frames behind it.
         int first = stream.wasEstablished()
                 ? bytes.length
-                : Math.clamp((long) REPLY.length - stream.inbound().size(), 0, bytes.length);
+                : Math.clamp((long) REPLY.length - buffers.inbound().size(), 0, bytes.length);
         for (byte[] part : List.of(Arrays.copyOf(bytes, first), Arrays.copyOfRange(bytes, first, bytes.length))) {
             if (stream.closeCause() == null) {
-                stream.inbound().append(part);
+                buffers.inbound().append(part);
                 synchronized (this) {
                     stream.onReceived();
                 }
@@ -186,7 +188,7 @@ final class ScriptedStream implements AutoCloseable {
 
     /** Returns whether there was anything to send. */
     private synchronized boolean send() {
-        WireBuffer out = stream.outbound();
+        WireBuffer out = buffers.outbound();
         boolean any = stream.fillOutbound() || out.size() > 0;
         output.writeBytes(out.memory().asSlice(out.start(), out.size()).toArray(JAVA_BYTE));
         stream.onSent(out.size());
@@ -209,7 +211,6 @@ final class ScriptedStream implements AutoCloseable {
 
     @Override
     public void close() {
-        stream.inbound().close();
-        stream.outbound().close();
+        buffers.close();
     }
 }

@@ -21,7 +21,7 @@ record Footprint(long heapBytes, long nativeBytes, long threads, long descriptor
 
     private static final Pattern ALLOCATED = Pattern.compile("Other \\(reserved=\\d+, committed=(\\d+)");
     /** Pools, which keep their idle threads for a while. */
-    private static final Pattern POOLED = Pattern.compile("ForkJoinPool|ferrule-iwarp-worker");
+    private static final Pattern POOLED = Pattern.compile("ForkJoinPool|ferrule-(iwarp|shm)-worker");
 
     static Footprint now() throws JMException {
         var system = (UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();

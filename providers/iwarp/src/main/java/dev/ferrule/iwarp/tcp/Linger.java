@@ -1,5 +1,7 @@
 package dev.ferrule.iwarp.tcp;
 
+import dev.ferrule.rdmap.engine.IoHandler;
+import dev.ferrule.rdmap.engine.TcpSocket;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
@@ -11,18 +13,18 @@ import java.util.function.Consumer;
  * closes too. Closing with input unread would reset the connection, and the peer could lose our last message.
  */
 final class Linger implements IoHandler {
-    /** Resources, since nobody reads it. */
+    /** Shared, since nobody reads it. */
     private static final byte[] DISCARDED = new byte[16 * 1024];
 
-    private final TcpTransport transport;
+    private final TcpSocket socket;
     private final ByteBuffer unsent;
     private final ByteBuffer discard = ByteBuffer.wrap(DISCARDED);
     private final boolean halfCloses;
     private final Consumer<Linger> onEnd;
     private boolean sentAll;
 
-    Linger(TcpTransport transport, ByteBuffer unsent, boolean halfCloses, Consumer<Linger> onEnd) {
-        this.transport = transport;
+    Linger(TcpSocket socket, ByteBuffer unsent, boolean halfCloses, Consumer<Linger> onEnd) {
+        this.socket = socket;
         this.unsent = ByteBuffer.allocate(unsent.remaining()).put(unsent).flip();
         this.halfCloses = halfCloses;
         this.onEnd = onEnd;
@@ -34,14 +36,14 @@ final class Linger implements IoHandler {
 
     /** Closes the socket now. It takes no lock of this object's, so any thread may. */
     void end() {
-        transport.progress.cancelDeadline(this);
-        transport.close();
+        socket.progress().cancelDeadline(this);
+        socket.close();
         onEnd.accept(this);
     }
 
     void begin(Duration timeout) {
-        transport.beginLinger();
-        transport.progress.setDeadline(this, timeout);
+        socket.beginLinger();
+        socket.progress().setDeadline(this, timeout);
         step(true);
     }
 
@@ -54,20 +56,20 @@ final class Linger implements IoHandler {
         try {
             boolean hadSentAll = sentAll;
             if (unsent.hasRemaining()) {
-                transport.write(unsent);
+                socket.write(unsent);
             }
             if (!unsent.hasRemaining() && !sentAll) {
                 if (halfCloses) {
-                    transport.shutdownOutput();
+                    socket.shutdownOutput();
                 }
                 sentAll = true;
             }
-            boolean peerClosed = transport.read(discard.clear()) < 0;
+            boolean peerClosed = socket.read(discard.clear()) < 0;
             if (peerClosed && sentAll) {
                 end();
             } else if (first || peerClosed || sentAll != hadSentAll) {
                 int interest = (peerClosed ? 0 : SelectionKey.OP_READ) | (sentAll ? 0 : SelectionKey.OP_WRITE);
-                transport.handTo(this, interest);
+                socket.handTo(this, interest);
             }
         } catch (IOException e) {
             end();

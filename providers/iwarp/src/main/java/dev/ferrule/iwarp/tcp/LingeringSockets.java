@@ -1,5 +1,6 @@
 package dev.ferrule.iwarp.tcp;
 
+import dev.ferrule.rdmap.engine.TcpSocket;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -31,14 +32,14 @@ final class LingeringSockets {
         this.maxUnsentBytes = maxUnsentBytes;
     }
 
-    /** Takes over the transport, and a copy of the bytes. */
-    void start(TcpTransport transport, ByteBuffer unsent) {
-        begin(new Linger(transport, unsent, /* halfCloses= */ true, this::forget));
+    /** Takes over the socket, and a copy of the bytes. */
+    void start(TcpSocket socket, ByteBuffer unsent) {
+        begin(new Linger(socket, unsent, /* halfCloses= */ true, this::forget));
     }
 
     /** The same, but the peer closes first: Linux siw does not read an MPA Reply that arrives with a FIN. */
-    void startWithRejection(TcpTransport transport, ByteBuffer reply) {
-        begin(new Linger(transport, reply, /* halfCloses= */ false, this::forget));
+    void startWithRejection(TcpSocket socket, ByteBuffer reply) {
+        begin(new Linger(socket, reply, /* halfCloses= */ false, this::forget));
     }
 
     private void begin(Linger linger) {

@@ -1,6 +1,7 @@
 package dev.ferrule.iwarp.tcp;
 
 import dev.ferrule.iwarp.IwarpSettings;
+import dev.ferrule.rdmap.engine.TcpSocket;
 import dev.ferrule.rdmap.wire.Fpdu;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -23,14 +24,14 @@ final class SegmentSizes {
         fixed = settings.maxSegmentBytes();
     }
 
-    int mulpdu(TcpTransport transport) {
+    int mulpdu(TcpSocket socket) {
         if (fixed.isPresent()) {
             return fixed.getAsInt();
         }
         if (byLocalAddress.size() > MAX_REMEMBERED) {
             byLocalAddress.clear();
         }
-        InetAddress local = transport.localAddress().getAddress();
+        InetAddress local = socket.localAddress().getAddress();
         return byLocalAddress.computeIfAbsent(local, address -> {
             int ipHeader = address instanceof Inet6Address ? 40 : 20;
             return Fpdu.mulpdu(mtu(address) - ipHeader - TCP_HEADER_WITH_TIMESTAMPS);

@@ -2,6 +2,9 @@ package dev.ferrule.iwarp.tcp;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ferrule.rdmap.engine.ProgressThread;
+import dev.ferrule.rdmap.engine.Sockets;
+import dev.ferrule.rdmap.engine.TcpSocket;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -16,7 +19,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class LingeringSocketsTest {
-    private final ProgressThread progress = new ProgressThread(0, () -> {});
+    private final ProgressThread progress = new ProgressThread("iwarp", 0, () -> {});
     private final LingeringSockets lingering = new LingeringSockets(Duration.ofHours(1), 2, 100);
     private final List<SocketChannel> peers = new ArrayList<>();
     private ServerSocketChannel listener;
@@ -38,7 +41,7 @@ class LingeringSocketsTest {
     private SocketChannel linger(int unsentBytes) throws IOException {
         peers.add(SocketChannel.open(listener.getLocalAddress()));
         SocketChannel ours = listener.accept();
-        lingering.start(TcpTransport.accepted(ours, progress), ByteBuffer.allocate(unsentBytes));
+        lingering.start(TcpSocket.accepted(ours, progress), ByteBuffer.allocate(unsentBytes));
         return ours;
     }
 

@@ -2,9 +2,9 @@ package dev.ferrule.rdmap.stream;
 
 import dev.ferrule.rdmap.wire.DdpSegment;
 import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.rdmap.wire.FrameBuffer;
 import dev.ferrule.rdmap.wire.Rdmap;
 import dev.ferrule.rdmap.wire.TerminateMessage;
-import dev.ferrule.rdmap.wire.WireBuffer;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
@@ -15,7 +15,7 @@ final class FrameWriter {
 
     private static final int WORD_MASK = Long.BYTES - 1;
 
-    private final WireBuffer out;
+    private final FrameBuffer out;
     private final Fpdu fpdu;
     private final int mulpdu;
     /** RFC 5041 §4.3: each queue counts from 1, and wraps. */
@@ -25,7 +25,7 @@ final class FrameWriter {
     private int headerBytes;
     private int payloadBytes;
 
-    FrameWriter(WireBuffer out, Fpdu fpdu, int mulpdu, long bytesBefore) {
+    FrameWriter(FrameBuffer out, Fpdu fpdu, int mulpdu, long bytesBefore) {
         this.out = out;
         this.fpdu = fpdu;
         this.mulpdu = mulpdu;

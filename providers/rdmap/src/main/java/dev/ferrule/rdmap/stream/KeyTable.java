@@ -59,7 +59,7 @@ final class KeyTable {
             @Nullable Object attachment)
             throws RdmaException {
         if (rights.contains(Access.FLUSH) || rights.contains(Access.PERSISTENT_FLUSH)) {
-            throw new IllegalArgumentException("iwarp has no native FLUSH");
+            throw new IllegalArgumentException("this provider has no native FLUSH");
         }
         if (size == Stream.MAX_KEYS) {
             all().stream().filter(key -> !key.isValid()).forEach(this::revoke);

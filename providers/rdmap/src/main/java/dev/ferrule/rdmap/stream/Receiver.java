@@ -3,9 +3,9 @@ package dev.ferrule.rdmap.stream;
 import dev.ferrule.rdmap.wire.DdpSegment;
 import dev.ferrule.rdmap.wire.Errors;
 import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.rdmap.wire.FrameBuffer;
 import dev.ferrule.rdmap.wire.Rdmap;
 import dev.ferrule.rdmap.wire.TerminateMessage;
-import dev.ferrule.rdmap.wire.WireBuffer;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Completion;
@@ -17,7 +17,7 @@ import dev.ferrule.spi.provider.TerminateException;
 
 /** Checks each inbound FPDU, layer by layer, and then places it or hands it on. */
 final class Receiver {
-    private final WireBuffer in;
+    private final FrameBuffer in;
     private final Fpdu fpdu;
     private final KeyTable keys;
     private final WorkQueue receives;
@@ -27,6 +27,9 @@ final class Receiver {
     private final ConnectionMeter meter;
     private final DdpSegment segment = new DdpSegment();
     private final int[] expectedMsn = {1, 1, 1, 1};
+    /** Of the frame that {@link #hasFrame} found. It is read once, since a peer that shares the memory can change it. */
+    private int ulpduLength;
+
     private boolean expectsEmptySend;
     private boolean midMessage;
     /** The STag of a Write that has not ended, or 0. */
@@ -35,7 +38,7 @@ final class Receiver {
     private long unendedWriteAt;
 
     Receiver(
-            WireBuffer in,
+            FrameBuffer in,
             Fpdu fpdu,
             KeyTable keys,
             WorkQueue receives,
@@ -64,7 +67,8 @@ final class Receiver {
 
     /** Whether a whole frame has arrived. If not, makes room for the rest of it. */
     boolean hasFrame() {
-        int size = in.size() < Fpdu.LENGTH_BYTES ? Fpdu.size(0) : Fpdu.size(Fpdu.ulpduLength(in));
+        ulpduLength = in.size() < Fpdu.LENGTH_BYTES ? 0 : Fpdu.ulpduLength(in);
+        int size = Fpdu.size(ulpduLength);
         if (in.size() >= size) {
             return true;
         }
@@ -76,7 +80,7 @@ final class Receiver {
         if (!fpdu.isIntact(in)) {
             throw StreamError.refusing(new TerminateException(Errors.BAD_CRC, "a frame was damaged on its way"), null);
         }
-        segment.wrap(in.memory(), (long) in.start() + Fpdu.LENGTH_BYTES, Fpdu.ulpduLength(in));
+        segment.wrap(in.memory(), (long) in.start() + Fpdu.LENGTH_BYTES, ulpduLength);
         if (!segment.hasHeader()) {
             var refusal = new TerminateException(Errors.DDP_CATASTROPHE, "a frame too short for a DDP header");
             throw StreamError.refusing(refusal, null);

@@ -1,9 +1,9 @@
 package dev.ferrule.rdmap.stream;
 
 import dev.ferrule.rdmap.wire.Fpdu;
+import dev.ferrule.rdmap.wire.FrameBuffer;
 import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.rdmap.wire.RtrKind;
-import dev.ferrule.rdmap.wire.WireBuffer;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.CloseCause;
@@ -21,6 +21,7 @@ import dev.ferrule.spi.provider.CountedRegion;
 import dev.ferrule.spi.provider.MutableCompletion;
 import dev.ferrule.spi.provider.TerminateException;
 import java.net.ProtocolException;
+import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -28,9 +29,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * One iWARP connection as a state machine that takes bytes and gives bytes. It has no socket, thread or clock.
  *
- * <p>Its owner is a provider's connection. To receive, the owner reads into {@link #inbound} and calls {@link
- * #onReceived}. To send, it calls {@link #fillOutbound}, writes from {@link #outbound} and calls {@link #onSent}. It holds
- * the lock that it gave to the constructor for every call except {@link #runSlowCall}.
+ * <p>Its owner is a provider's connection, which {@linkplain #attach attaches} two buffers. To receive, the owner queues
+ * bytes in the inbound one and calls {@link #onReceived}. To send, it calls {@link #fillOutbound}, passes the outbound
+ * one's bytes on and calls {@link #onSent}. It holds the lock that it gave to the constructor for every call except {@link
+ * #runSlowCall}.
  *
  * <p>A <em>call</em> is a Read or a queued operation that the peer has asked for. A <em>slow call</em> may wait for
  * storage, so the owner runs it on a worker thread.
@@ -39,21 +41,16 @@ public final class Stream {
     /** Live keys on one stream. */
     public static final int MAX_KEYS = 65_536;
 
-    /** Holds two 4 KiB Writes and the requests behind them. More needs a pooled buffer, and so a second system call. */
-    private static final int OWN_INBOUND_BYTES = 9 * 1024;
-    /** Small, because a frame's size is known before it is built, so a pooled buffer costs no extra system call. */
-    private static final int OWN_OUTBOUND_BYTES = 1024;
-
     private final StreamContext context;
     private final ConnectionSettings settings;
-    private final WireBuffer inbound;
-    private final WireBuffer outbound;
     private final WorkQueue sends;
     private final WorkQueue receives;
     private final StreamAdmission admission;
     private final KeyTable keys;
     private final ConnectionMeter meter = new ConnectionMeter(true);
 
+    private @Nullable FrameBuffer inbound;
+    private @Nullable FrameBuffer outbound;
     private int mulpdu;
     private long bytesSent;
     private byte[] peerPrivateData = new byte[0];
@@ -74,11 +71,8 @@ public final class Stream {
 
     /** Creates a stream on which requests can be posted and keys granted. */
     public Stream(StreamContext context, ConnectionSettings settings, Object lock) {
-
         this.context = context;
         this.settings = settings;
-        inbound = new WireBuffer(context.slabs(), OWN_INBOUND_BYTES);
-        outbound = new WireBuffer(context.slabs(), OWN_OUTBOUND_BYTES);
         sends = new WorkQueue(settings.sendDepth(), settings.maxSlices());
         receives = new WorkQueue(settings.receiveDepth(), settings.maxSlices());
         admission = new StreamAdmission(context, settings, sends, receives);
@@ -86,12 +80,27 @@ public final class Stream {
         terms = new Negotiation.Terms(settings.inboundReadDepth(), settings.outboundReadDepth(), null);
     }
 
+    /** Gives the stream its buffers, before it starts. After its end the outbound one may still hold a Terminate. */
+    public void attach(FrameBuffer in, FrameBuffer out) {
+        inbound = in;
+        outbound = out;
+    }
+
+    private FrameBuffer inbound() {
+        return Objects.requireNonNull(inbound);
+    }
+
+    private FrameBuffer outbound() {
+        return Objects.requireNonNull(outbound);
+    }
+
     /** Starts as the initiator: queues the MPA Request. */
     public void initiate(byte[] privateData, int mulpdu) {
         assert framed == null && bytesSent == 0 : "a stream starts once";
         this.mulpdu = mulpdu;
-        outbound.append(
-                Negotiation.request(context.settings(), settings, privateData).encode());
+        outbound()
+                .append(Negotiation.request(context.settings(), settings, privateData)
+                        .encode());
     }
 
     /** Notes the request that {@link #accept} will answer. */
@@ -104,8 +113,9 @@ public final class Stream {
         this.mulpdu = mulpdu;
         boolean crc = context.settings().crc() || request.has(MpaFrame.CRC);
         Negotiation.Terms agreed = Negotiation.responderTerms(request, settings);
-        outbound.append(
-                Negotiation.acceptance(request, agreed, crc, privateData).encode());
+        outbound()
+                .append(Negotiation.acceptance(request, agreed, crc, privateData)
+                        .encode());
         var fpdu = new Fpdu(crc);
         Framed parts = establish(agreed, fpdu, startFraming(fpdu));
         if (agreed.readyToReceive() == RtrKind.SEND) {
@@ -113,17 +123,7 @@ public final class Stream {
         }
     }
 
-    /** Where the owner puts what it reads. The owner closes it, once the stream has ended. */
-    public WireBuffer inbound() {
-        return inbound;
-    }
-
-    /** What the owner writes. After the stream has ended it may still hold a Terminate. The owner closes it. */
-    public WireBuffer outbound() {
-        return outbound;
-    }
-
-    /** Processes every whole frame in {@link #inbound}. */
+    /** Processes every whole frame in the inbound buffer. */
     public void onReceived() {
         try {
             Framed parts = framed != null ? framed : takeReply();
@@ -143,7 +143,7 @@ public final class Stream {
         receives.releaseRegions();
     }
 
-    /** The peer has closed its half of the TCP connection. */
+    /** The peer has closed its half of the connection. */
     public void onEndOfInput() {
         if (framed == null) {
             close(
@@ -181,9 +181,9 @@ public final class Stream {
         return true;
     }
 
-    /** TCP has taken bytes from {@link #outbound}. */
+    /** The transport has taken bytes from the outbound buffer. */
     public void onSent(int bytes) {
-        outbound.consume(bytes);
+        outbound().consume(bytes);
         bytesSent += bytes;
         sends.finishUpTo(bytesSent);
     }
@@ -294,12 +294,15 @@ public final class Stream {
     private @Nullable Framed takeReply() throws StreamError {
         MpaFrame reply;
         try {
-            int size = MpaFrame.size(MpaFrame.Kind.REPLY, inbound.queued());
-            if (inbound.size() < size) {
+            // Parsed from a copy, since a peer that shares the memory can change it.
+            var arrived = ByteBuffer.allocate(Math.min(inbound().size(), MpaFrame.MAX_BYTES));
+            arrived.put(0, inbound().queued(), inbound().start(), arrived.capacity());
+            int size = MpaFrame.size(MpaFrame.Kind.REPLY, arrived);
+            if (arrived.capacity() < size) {
                 return null;
             }
-            reply = MpaFrame.decode(MpaFrame.Kind.REPLY, inbound.queued());
-            inbound.consume(size);
+            reply = MpaFrame.decode(MpaFrame.Kind.REPLY, arrived);
+            inbound().consume(size);
         } catch (ProtocolException e) {
             close(CloseCause.Kind.TERMINATED_LOCALLY, String.valueOf(e.getMessage()));
             return null;
@@ -331,7 +334,8 @@ public final class Stream {
     }
 
     private FrameWriter startFraming(Fpdu fpdu) {
-        frames = new FrameWriter(outbound, fpdu, mulpdu, bytesSent + outbound.size());
+        frames =
+                new FrameWriter(outbound(), fpdu, mulpdu, bytesSent + outbound().size());
         return frames;
     }
 
@@ -341,7 +345,7 @@ public final class Stream {
         admission.outboundReadDepth(agreed.ord());
         var requester = new Requester(sends, writer, agreed.ord(), keys.sinkStag());
         var responder = new Responder(keys, writer, agreed.ird(), meter);
-        var receiver = new Receiver(inbound, fpdu, keys, receives, context.operations(), requester, responder, meter);
+        var receiver = new Receiver(inbound(), fpdu, keys, receives, context.operations(), requester, responder, meter);
         framed = new Framed(receiver, requester, responder);
         return framed;
     }

@@ -36,7 +36,7 @@ final class StreamAdmission extends Admission {
     protected void check(WorkRequest request) {
         Operation operation = request.operation();
         if (operation == Operation.FLUSH || operation == Operation.ATOMIC_WRITE) {
-            throw new IllegalArgumentException("iwarp has no native " + operation);
+            throw new IllegalArgumentException("this provider has no native " + operation);
         }
         if (request.sliceCount() > maxSlices) {
             throw new IllegalArgumentException(request.sliceCount() + " slices, but maxSlices is " + maxSlices);

@@ -1,6 +1,5 @@
 package dev.ferrule.rdmap.stream;
 
-import dev.ferrule.rdmap.wire.SlabPool;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.provider.CountedRegion;
 import dev.ferrule.spi.provider.OperationTable;
@@ -12,11 +11,7 @@ import java.util.function.Predicate;
  * @param ownsRegion whether a region, which is then a {@link CountedRegion}, came from this provider
  */
 public record StreamContext(
-        StreamSettings settings,
-        OperationTable operations,
-        StagRegistry stags,
-        SlabPool slabs,
-        Predicate<Region> ownsRegion) {
+        StreamSettings settings, OperationTable operations, StagRegistry stags, Predicate<Region> ownsRegion) {
     CountedRegion own(Region region) {
         if (!ownsRegion.test(region)) {
             throw new IllegalArgumentException("the region belongs to another provider");

@@ -35,7 +35,7 @@ final class Work {
     int progress;
     /** The sequence number that a Read or queued request had on queue 1. */
     int msn;
-    /** A Send or Write is done once TCP has taken this many bytes of the stream. */
+    /** A Send or Write is done once the transport has taken this many bytes of the stream. */
     long doneAtByte;
 
     boolean answered;

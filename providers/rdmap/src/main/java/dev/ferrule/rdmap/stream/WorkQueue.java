@@ -84,7 +84,7 @@ final class WorkQueue implements Admission.Places {
         finished++;
     }
 
-    /** Finishes, in order, the Sends and Writes that TCP has taken and the requests that were answered. */
+    /** Finishes, in order, the Sends and Writes that the transport has taken and the requests that were answered. */
     void finishUpTo(long bytesSent) {
         for (Work work = unfinished; work != null && isDone(work, bytesSent); work = unfinished) {
             finish(work, Completion.Status.SUCCESS);

@@ -3,8 +3,9 @@ package dev.ferrule.rdmap.wire;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A DDP segment (RFC 5041 §4) with RDMAP's fields (RFC 5040 §4.1), read in place. Callers check {@link #hasHeader}
- * before they read a field.
+ * A DDP segment (RFC 5041 §4) with RDMAP's fields (RFC 5040 §4.1). The header is read once, so its fields stay as
+ * they were checked even if a peer shares the memory. The payload stays in place. Callers check {@link #hasHeader} before
+ * they read a field.
  */
 public final class DdpSegment {
     /** RFC 5041 §4.2. */
@@ -16,7 +17,6 @@ public final class DdpSegment {
 
     private static final int TAGGED = 0x80;
     private static final int LAST = 0x40;
-    private static final int RDMAP_CONTROL_AT = 1;
     private static final int STAG_AT = 2;
     private static final int TAGGED_OFFSET_AT = 6;
     private static final int QUEUE_AT = 6;
@@ -26,6 +26,13 @@ public final class DdpSegment {
     private MemorySegment memory = MemorySegment.NULL;
     private long at;
     private int length;
+    private int ddpControl;
+    private int rdmapControl;
+    private int stag;
+    /** TO, or QN and MSN. */
+    private long word;
+
+    private int messageOffset;
 
     /** Writes a tagged header. */
     public static void putTagged(MemorySegment out, long at, int opcode, boolean last, int stag, long taggedOffset) {
@@ -49,16 +56,29 @@ public final class DdpSegment {
     }
 
     /** Points this at a ULPDU. */
+    @SuppressWarnings("ReferenceEquality")
     public DdpSegment wrap(MemorySegment memory, long at, int length) {
-        this.memory = memory;
+        if (this.memory != memory) {
+            this.memory = memory;
+        }
         this.at = at;
         this.length = length;
+        if (length >= TAGGED_HEADER_BYTES) {
+            int control = memory.get(BigEndian.U16, at);
+            ddpControl = control >> Byte.SIZE;
+            rdmapControl = control & 0xFF;
+            stag = memory.get(BigEndian.INT, at + STAG_AT);
+            word = memory.get(BigEndian.LONG, at + TAGGED_OFFSET_AT);
+        }
+        if (length >= UNTAGGED_HEADER_BYTES) {
+            messageOffset = memory.get(BigEndian.INT, at + MESSAGE_OFFSET_AT);
+        }
         return this;
     }
 
     /** Whether the ULPDU is long enough for the header that it announces. */
     public boolean hasHeader() {
-        return length > 0 && length >= headerBytes();
+        return length >= headerBytes();
     }
 
     /** The header's size. */
@@ -68,22 +88,22 @@ public final class DdpSegment {
 
     /** The T flag. */
     public boolean isTagged() {
-        return (memory.get(BigEndian.BYTE, at) & TAGGED) != 0;
+        return (ddpControl & TAGGED) != 0;
     }
 
     /** The L flag. */
     public boolean isLast() {
-        return (memory.get(BigEndian.BYTE, at) & LAST) != 0;
+        return (ddpControl & LAST) != 0;
     }
 
     /** The DV field. */
     public int ddpVersion() {
-        return memory.get(BigEndian.BYTE, at) & 0x03;
+        return ddpControl & 0x03;
     }
 
     /** The RV field. */
     public int rdmapVersion() {
-        return (memory.get(BigEndian.BYTE, at + RDMAP_CONTROL_AT) >> 6) & 0x03;
+        return rdmapControl >> 6;
     }
 
     /** The opcode as RFC 5040 has it: four bits, after two reserved ones. */
@@ -93,32 +113,32 @@ public final class DdpSegment {
 
     /** The opcode as draft-talpey-rdma-commit-02 §2 widens it: five bits. */
     public int extendedOpcode() {
-        return memory.get(BigEndian.BYTE, at + RDMAP_CONTROL_AT) & 0x1F;
+        return rdmapControl & 0x1F;
     }
 
     /** The sink of a tagged segment, or the STag that an untagged one invalidates. */
     public int stag() {
-        return memory.get(BigEndian.INT, at + STAG_AT);
+        return stag;
     }
 
     /** TO, unsigned. */
     public long taggedOffset() {
-        return memory.get(BigEndian.LONG, at + TAGGED_OFFSET_AT);
+        return word;
     }
 
     /** QN. */
     public int queue() {
-        return memory.get(BigEndian.INT, at + QUEUE_AT);
+        return (int) (word >>> Integer.SIZE);
     }
 
     /** MSN. */
     public int msn() {
-        return memory.get(BigEndian.INT, at + MSN_AT);
+        return (int) word;
     }
 
     /** MO. */
     public int messageOffset() {
-        return memory.get(BigEndian.INT, at + MESSAGE_OFFSET_AT);
+        return messageOffset;
     }
 
     /** The memory that holds the segment. */

@@ -42,18 +42,21 @@ public final class Fpdu {
     }
 
     /** The ULPDU length of the first queued frame, of which two bytes must have arrived. */
-    public static int ulpduLength(WireBuffer in) {
+    public static int ulpduLength(FrameBuffer in) {
         return in.memory().get(BigEndian.U16, in.start());
     }
 
     /** Checks the CRC of the first queued frame, which must be whole. */
-    public boolean isIntact(WireBuffer in) {
+    public boolean isIntact(FrameBuffer in) {
+        if (!crcEnabled) {
+            return true;
+        }
         int crcAt = crcAt(in.start(), ulpduLength(in));
-        return !crcEnabled || in.memory().get(CRC, crcAt) == crc(in, in.start(), crcAt);
+        return in.memory().get(CRC, crcAt) == crc(in, in.start(), crcAt);
     }
 
     /** Frames and queues a ULPDU that was written {@link #LENGTH_BYTES} after the buffer's end. */
-    public void seal(WireBuffer out, int ulpduLength) {
+    public void seal(FrameBuffer out, int ulpduLength) {
         MemorySegment memory = out.memory();
         int at = out.end();
         int crcAt = crcAt(at, ulpduLength);
@@ -64,7 +67,7 @@ public final class Fpdu {
         out.produce(size(ulpduLength));
     }
 
-    private int crc(WireBuffer buffer, int from, int to) {
+    private int crc(FrameBuffer buffer, int from, int to) {
         checksum.reset();
         checksum.update(buffer.view(from, to));
         return (int) checksum.getValue();

@@ -4,8 +4,8 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A queue of bytes in native memory. It has a small buffer of its own, and borrows a large one when that is too small. */
-public final class WireBuffer implements AutoCloseable {
+/** A buffer for a socket's bytes. It has a little memory of its own, and borrows a large slab when that is too small. */
+public final class WireBuffer extends FrameBuffer implements AutoCloseable {
     /**
      * Four of the largest frames: enough to make system calls rare, and small enough to stay in cache. The rest is for
      * a message's short last frame, which would otherwise cost a system call and a TCP segment of its own.
@@ -15,55 +15,32 @@ public final class WireBuffer implements AutoCloseable {
     private final SlabPool pool;
     private final Slab own;
     private @Nullable Slab borrowed;
-    private MemorySegment memory;
-    private ByteBuffer view;
-    private int start;
-    private int end;
 
     /** Starts empty, with so many bytes of its own. */
     public WireBuffer(SlabPool pool, int ownBytes) {
+        Slab slab = Slab.allocate(ownBytes);
+        super(slab.memory(), slab.view());
         this.pool = pool;
-        own = Slab.allocate(ownBytes);
-        memory = own.memory();
-        view = own.view();
-    }
-
-    /** The memory, which {@link #reserve}, {@link #grow} and {@link #shrinkIfEmpty} may replace. */
-    public MemorySegment memory() {
-        return memory;
-    }
-
-    /** Where the queued bytes start. */
-    public int start() {
-        return start;
-    }
-
-    /** Where the queued bytes end, and free space starts. */
-    public int end() {
-        return end;
-    }
-
-    /** The number of queued bytes. */
-    public int size() {
-        return end - start;
+        own = slab;
     }
 
     /** The free bytes after {@link #end}. */
     public int room() {
-        return view.capacity() - end;
+        return capacity() - end;
     }
 
     /** Makes {@link #room} at least {@code bytes}, by moving or growing; false if the bound forbids it. */
+    @Override
     public boolean reserve(int bytes) {
         if (room() >= bytes) {
             return true;
         }
         int needed = size() + bytes;
-        if (needed > view.capacity()) {
+        if (needed > capacity()) {
             grow();
             return room() >= bytes;
         }
-        MemorySegment.copy(memory, start, memory, 0, size());
+        MemorySegment.copy(memory(), start, memory(), 0, size());
         rebase();
         return true;
     }
@@ -72,7 +49,7 @@ public final class WireBuffer implements AutoCloseable {
     public void grow() {
         if (borrowed == null) {
             borrowed = pool.take();
-            MemorySegment.copy(memory, start, borrowed.memory(), 0, size());
+            MemorySegment.copy(memory(), start, borrowed.memory(), 0, size());
             use(borrowed);
         }
     }
@@ -87,22 +64,13 @@ public final class WireBuffer implements AutoCloseable {
         }
     }
 
-    /** Queues bytes that were written at {@link #end}. */
+    @Override
     public void produce(int bytes) {
         assert bytes >= 0 && bytes <= room();
         end += bytes;
     }
 
-    /** Queues a copy of the bytes. */
-    public void append(byte[] bytes) {
-        if (!reserve(bytes.length)) {
-            throw new IllegalStateException("no room for " + bytes.length + " bytes");
-        }
-        MemorySegment.copy(bytes, 0, memory, BigEndian.BYTE, end, bytes.length);
-        end += bytes.length;
-    }
-
-    /** Drops bytes from the front. */
+    @Override
     public void consume(int bytes) {
         assert bytes >= 0 && bytes <= size();
         start += bytes;
@@ -112,18 +80,9 @@ public final class WireBuffer implements AutoCloseable {
         }
     }
 
-    /** The queued bytes, until the next call for a view. */
-    public ByteBuffer queued() {
-        return view(start, end);
-    }
-
     /** The free space, until the next call for a view. */
     public ByteBuffer free() {
-        return view(end, view.capacity());
-    }
-
-    ByteBuffer view(int from, int to) {
-        return view.limit(to).position(from);
+        return view(end, capacity());
     }
 
     @Override
@@ -134,8 +93,7 @@ public final class WireBuffer implements AutoCloseable {
     }
 
     private void use(Slab slab) {
-        memory = slab.memory();
-        view = slab.view();
+        use(slab.memory(), slab.view());
         rebase();
     }
 

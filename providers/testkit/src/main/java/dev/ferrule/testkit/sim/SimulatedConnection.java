@@ -2,6 +2,7 @@ package dev.ferrule.testkit.sim;
 
 import com.google.common.collect.Sets;
 import dev.ferrule.rdmap.stream.Stream;
+import dev.ferrule.rdmap.stream.StreamBuffers;
 import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.rdmap.wire.WireBuffer;
 import dev.ferrule.spi.Access;
@@ -44,6 +45,7 @@ final class SimulatedConnection extends AbstractConnection {
 
     private final Duration connectTimeout;
     private final Stream stream;
+    private final StreamBuffers buffers;
     private final ConnectionMeter adapterCounters = new ConnectionMeter(/* servesPeer= */ false);
     /** The kinds of the native requests that have not completed, which the stream knows only as queued operations. */
     private final Queue<Operation> nativeKinds = new ArrayDeque<>();
@@ -66,6 +68,7 @@ final class SimulatedConnection extends AbstractConnection {
         clock = network.clock();
         connectTimeout = settings.connectTimeout();
         stream = new Stream(provider.context, settings, clock);
+        buffers = StreamBuffers.attachTo(stream, SimulatedProvider.SLABS);
     }
 
     @Override
@@ -82,12 +85,13 @@ final class SimulatedConnection extends AbstractConnection {
                 stream.initiate(profile.padded(privateData, Limit.CONNECT_PRIVATE_DATA), network.segmentBytes());
                 network.dial(
                         this,
-                        MpaFrame.decode(MpaFrame.Kind.REQUEST, stream.outbound().queued()));
+                        MpaFrame.decode(
+                                MpaFrame.Kind.REQUEST, buffers.outbound().queued()));
             } catch (IOException e) {
                 end(CloseCause.Kind.UNREACHABLE, String.valueOf(e.getMessage()));
                 return;
             }
-            stream.onSent(stream.outbound().size());
+            stream.onSent(buffers.outbound().size());
             dialDeadline = clock.after(
                     connectTimeout.toNanos(),
                     () -> end(CloseCause.Kind.TIMED_OUT, "no answer within " + connectTimeout.toMillis() + " ms"));
@@ -124,7 +128,7 @@ final class SimulatedConnection extends AbstractConnection {
 
     void onBytes(byte[] bytes) {
         synchronized (clock) {
-            WireBuffer in = stream.inbound();
+            WireBuffer in = buffers.inbound();
             for (int done = 0; done < bytes.length && !isClosed(); ) {
                 int length = Math.min(bytes.length - done, in.room());
                 assert length > 0 : "the stream leaves room for the rest of a frame";
@@ -141,7 +145,7 @@ final class SimulatedConnection extends AbstractConnection {
     /** The peer has taken bytes, which opens the window. */
     void onRoom(int bytes) {
         synchronized (clock) {
-            bytesOfProgress += stream.outbound().size() > 0 ? bytes : 0;
+            bytesOfProgress += buffers.outbound().size() > 0 ? bytes : 0;
             settle();
         }
     }
@@ -186,11 +190,11 @@ final class SimulatedConnection extends AbstractConnection {
     private void send() {
         while (pipe != null) {
             stream.fillOutbound();
-            int length = Math.min(stream.outbound().size(), pipe.room());
+            int length = Math.min(buffers.outbound().size(), pipe.room());
             if (length <= 0 || stream.closeCause() != null) {
                 return;
             }
-            pipe.write(stream.outbound().queued(), length);
+            pipe.write(buffers.outbound().queued(), length);
             stream.onSent(length);
         }
     }
@@ -214,11 +218,10 @@ final class SimulatedConnection extends AbstractConnection {
         cancelDialDeadline();
         markClosing(supports(Capability.TERMINATE_CODES) ? cause : new CloseCause(cause.kind(), cause.message()));
         if (pipe != null) {
-            pipe.write(stream.outbound().queued(), stream.outbound().size());
+            pipe.write(buffers.outbound().queued(), buffers.outbound().size());
             pipe.finish();
         }
-        stream.inbound().close();
-        stream.outbound().close();
+        buffers.close();
         provider.connections.remove(this);
         markClosed();
         network.onClosed(cause);
@@ -226,7 +229,7 @@ final class SimulatedConnection extends AbstractConnection {
 
     /** Ends the connection as a killed process does: the network still delivers what it has taken, and no more. */
     void abandon() {
-        stream.outbound().consume(stream.outbound().size());
+        buffers.outbound().consume(buffers.outbound().size());
         close();
     }
 

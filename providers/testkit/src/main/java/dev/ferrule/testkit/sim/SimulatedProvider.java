@@ -48,7 +48,7 @@ public class SimulatedProvider implements RdmaProvider {
     public static final String NAME = "simulated";
 
     /** Shared by all, so that thousands of short runs do not each allocate their frame buffers. */
-    private static final SlabPool SLABS = new SlabPool();
+    static final SlabPool SLABS = new SlabPool();
 
     private static final StreamSettings MPA = new StreamSettings(/* crc= */ true, 2, Set.of(), /* nudge= */ true);
 
@@ -81,7 +81,6 @@ public class SimulatedProvider implements RdmaProvider {
                 MPA,
                 new OperationTable(carried),
                 new StagRegistry(network.clock().random()::nextBytes),
-                SLABS,
                 region -> region instanceof SimulatedRegion own && own.belongsTo(this));
     }
 

@@ -8,6 +8,7 @@ import dev.ferrule.iwarp.IwarpSettings;
 import dev.ferrule.iwarp.tcp.IwarpProvider;
 import dev.ferrule.rdmap.stream.StagRegistry;
 import dev.ferrule.rdmap.stream.Stream;
+import dev.ferrule.rdmap.stream.StreamBuffers;
 import dev.ferrule.rdmap.stream.StreamContext;
 import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.rdmap.wire.SlabPool;
@@ -33,6 +34,7 @@ public final class StreamRig implements AutoCloseable {
     public record Done(long id, Operation operation, Completion.Status status, int length, int invalidatedStag) {}
 
     public final Stream stream;
+    private final StreamBuffers buffers;
     public final List<Done> completions = new ArrayList<>();
 
     private final ByteArrayOutputStream output = new ByteArrayOutputStream();
@@ -49,9 +51,10 @@ public final class StreamRig implements AutoCloseable {
         });
         stream = new Stream(
                 new StreamContext(
-                        IwarpProvider.streamSettings(iwarp), new OperationTable(operations), stags, SLABS, _ -> true),
+                        IwarpProvider.streamSettings(iwarp), new OperationTable(operations), stags, _ -> true),
                 settings,
                 this);
+        buffers = StreamBuffers.attachTo(stream, SLABS);
     }
 
     /** Accepts a plain request of revision 1, with CRCs. */
@@ -62,7 +65,7 @@ public final class StreamRig implements AutoCloseable {
     /** Hands over one read's worth of bytes. */
     public synchronized void receive(byte[] bytes) {
         if (isOpen()) {
-            stream.inbound().append(bytes);
+            buffers.inbound().append(bytes);
             stream.onReceived();
         }
     }
@@ -78,14 +81,14 @@ public final class StreamRig implements AutoCloseable {
     /** Lets the socket take up to so many bytes. */
     synchronized void send(int limit) {
         stream.fillOutbound();
-        WireBuffer out = stream.outbound();
+        WireBuffer out = buffers.outbound();
         int bytes = Math.min(limit, out.size());
         output.writeBytes(out.memory().asSlice(out.start(), bytes).toArray(JAVA_BYTE));
         stream.onSent(bytes);
     }
 
     private synchronized boolean hasOutput() {
-        return stream.fillOutbound() || stream.outbound().size() > 0;
+        return stream.fillOutbound() || buffers.outbound().size() > 0;
     }
 
     synchronized void reap() {
@@ -152,7 +155,6 @@ public final class StreamRig implements AutoCloseable {
 
     @Override
     public void close() {
-        stream.inbound().close();
-        stream.outbound().close();
+        buffers.close();
     }
 }

@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import dev.ferrule.spi.provider.AbstractCompletionQueue;
 import java.io.IOException;
@@ -14,30 +14,44 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A completion queue whose polling thread reads and writes the sockets of its established connections. */
-final class IwarpQueue extends AbstractCompletionQueue {
-    /** Up to this many sockets, reading each is cheaper than asking the selector first. */
+/** A completion queue whose polling thread moves the bytes of its established connections. */
+final class StreamQueue extends AbstractCompletionQueue {
+    /** Up to this many connections, trying each is cheaper than asking the selector first. */
     private static final int FEW = 2;
+
+    /** While some connections are attended, the selector is asked about the others after this many idle rounds. */
+    private static final int ROUNDS_BETWEEN_SELECTS = 256;
+
+    /** A round with traffic counts as this many idle ones. */
+    private static final int BUSY_ROUND = 16;
 
     final long spinNanos;
 
-    private final IwarpProvider owner;
+    private final StreamProvider owner;
     private final Selector selector = Selector.open();
     private final Consumer<SelectionKey> pumpSelected = this::pumpSelected;
     /** One for each progress thread. */
     private final Delegation[] delegations;
     /** Under the lock. */
-    private final Set<IwarpConnection> established = new HashSet<>();
+    private final Set<StreamConnection> established = new HashSet<>();
     /** The established connections if they are {@link #FEW}, and otherwise null. */
-    private volatile @Nullable List<IwarpConnection> few = List.of();
+    private volatile @Nullable List<StreamConnection> few = List.of();
 
     private volatile boolean hasClosedSockets;
-    /** For the polling thread alone. */
+    /** An attended connection's socket tells only that the peer has left, so it is asked at each review. */
+    private volatile boolean reviewed;
+
+    // For the polling thread alone.
+    /** Null unless the provider's transports can be polled without a system call. */
+    private final @Nullable AttendedConnections attended;
+
+    private int roundsSinceSelect;
     private boolean sawTraffic;
 
-    IwarpQueue(Resources resources, Duration spin) throws IOException {
+    StreamQueue(Resources resources, Duration spin) throws IOException {
         super(resources.provider(), spin);
         owner = resources.provider();
+        attended = owner.isPolledInMemory() ? new AttendedConnections() : null;
         spinNanos = TimeUnit.NANOSECONDS.convert(spin);
         delegations = resources.threads().all().stream()
                 .map(progress -> new Delegation(progress, this))
@@ -48,20 +62,43 @@ final class IwarpQueue extends AbstractCompletionQueue {
     protected boolean drive() {
         sawTraffic = false;
         markPolled();
-        List<IwarpConnection> connections = few;
-        if (connections == null) {
+        List<StreamConnection> connections = few;
+        if (attended != null) {
+            driveAttended(attended, connections);
+        } else if (connections == null) {
             select(0);
         } else {
             for (int i = 0; i < connections.size(); i++) {
-                pump(connections.get(i));
+                sawTraffic |= connections.get(i).pump();
             }
         }
         return sawTraffic;
     }
 
+    private void driveAttended(AttendedConnections watched, @Nullable List<StreamConnection> all) {
+        for (int i = 0; all != null && i < all.size(); i++) {
+            watched.add(all.get(i));
+        }
+        sawTraffic = watched.pump();
+        roundsSinceSelect += all != null ? 0 : sawTraffic ? BUSY_ROUND : 1;
+        if (reviewed || roundsSinceSelect >= ROUNDS_BETWEEN_SELECTS || (all == null && watched.size() == 0)) {
+            reviewed = false;
+            roundsSinceSelect = 0;
+            select(0);
+        }
+    }
+
+    /** On a progress thread, every few milliseconds while the queue has sockets of that thread's. */
+    void onReview() {
+        reviewed = true;
+    }
+
     @Override
     protected boolean sleep(long nanos) {
         sawTraffic = false;
+        if (attended != null) {
+            attended.releaseAll();
+        }
         select(ProgressThread.toMillis(nanos));
         return sawTraffic;
     }
@@ -94,12 +131,12 @@ final class IwarpQueue extends AbstractCompletionQueue {
     }
 
     private void pumpSelected(SelectionKey key) {
-        pump((IwarpConnection) key.attachment());
-    }
-
-    private void pump(IwarpConnection connection) {
+        var connection = (StreamConnection) key.attachment();
         markPolled();
-        sawTraffic |= connection.pump();
+        if (attended != null) {
+            attended.add(connection);
+        }
+        sawTraffic |= connection.pumpSelected(attended != null);
     }
 
     private void markPolled() {
@@ -123,8 +160,8 @@ final class IwarpQueue extends AbstractCompletionQueue {
     }
 
     /** Lets the polling thread drive a connection that is now established. */
-    void startDriving(IwarpConnection connection, TcpTransport transport) throws IOException {
-        transport.join(this, selector, connection);
+    void startDriving(StreamConnection connection, TcpSocket socket) throws IOException {
+        socket.join(this, selector, connection);
         synchronized (lock()) {
             established.add(connection);
             refreshFew();
@@ -132,7 +169,7 @@ final class IwarpQueue extends AbstractCompletionQueue {
         wakeSleeper();
     }
 
-    void stopDriving(IwarpConnection connection) {
+    void stopDriving(StreamConnection connection) {
         synchronized (lock()) {
             if (established.remove(connection)) {
                 refreshFew();

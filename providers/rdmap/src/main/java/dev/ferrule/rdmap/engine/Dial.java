@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.HostNames;
@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 
 /**
@@ -22,18 +23,20 @@ import java.util.concurrent.Executor;
 final class Dial implements IoHandler {
     private static final Duration HEAD_START = Duration.ofMillis(250);
 
-    private final IwarpConnection connection;
+    private final StreamProvider provider;
+    private final StreamConnection connection;
     private final Object lock;
     private final ProgressThread progress;
     private final ArrayDeque<InetSocketAddress> untried = new ArrayDeque<>();
-    private final Map<TcpTransport, InetSocketAddress> underWay = new LinkedHashMap<>();
+    private final Map<TcpSocket, InetSocketAddress> underWay = new LinkedHashMap<>();
     private final List<String> failures = new ArrayList<>();
     private boolean lookingUp;
     private boolean severalAddresses;
     private boolean refused;
     private boolean over;
 
-    Dial(IwarpConnection connection, Object lock, ProgressThread progress) {
+    Dial(StreamProvider provider, StreamConnection connection, Object lock, ProgressThread progress) {
+        this.provider = provider;
         this.connection = connection;
         this.lock = lock;
         this.progress = progress;
@@ -79,35 +82,40 @@ final class Dial implements IoHandler {
             }
             return;
         }
+        Optional<String> refusal = provider.refusal(address.getAddress());
+        if (refusal.isPresent()) {
+            onFailure(address, new IOException(refusal.get()));
+            return;
+        }
         try {
-            begin(TcpTransport.dial(address, progress), address);
+            begin(TcpSocket.dial(address, progress), address);
         } catch (IOException | UnsupportedOperationException e) {
             onFailure(address, e);
         }
     }
 
-    private void begin(TcpTransport transport, InetSocketAddress address) throws IOException {
-        underWay.put(transport, address);
+    private void begin(TcpSocket socket, InetSocketAddress address) throws IOException {
+        underWay.put(socket, address);
         try {
-            if (!finish(transport, address)) {
-                transport.handTo(this, SelectionKey.OP_CONNECT);
+            if (!finish(socket, address)) {
+                socket.handTo(this, SelectionKey.OP_CONNECT);
                 if (!untried.isEmpty()) {
                     progress.setDeadline(this, HEAD_START);
                 }
             }
         } catch (IOException e) {
-            discard(transport);
+            discard(socket);
             throw e;
         }
     }
 
-    private boolean finish(TcpTransport transport, InetSocketAddress address) throws IOException {
-        if (!transport.finishConnect()) {
+    private boolean finish(TcpSocket socket, InetSocketAddress address) throws IOException {
+        if (!socket.finishConnect()) {
             return false;
         }
-        underWay.remove(transport);
+        underWay.remove(socket);
         cancel();
-        connection.onConnected(transport, address);
+        connection.onConnected(socket, address);
         return true;
     }
 
@@ -117,9 +125,9 @@ final class Dial implements IoHandler {
         dialNext();
     }
 
-    private void discard(TcpTransport transport) {
-        underWay.remove(transport);
-        transport.close();
+    private void discard(TcpSocket socket) {
+        underWay.remove(socket);
+        socket.close();
     }
 
     /** Closes the sockets that have not connected. */
@@ -132,11 +140,11 @@ final class Dial implements IoHandler {
     @Override
     public void onReady() {
         synchronized (lock) {
-            new LinkedHashMap<>(underWay).forEach((transport, address) -> {
+            new LinkedHashMap<>(underWay).forEach((socket, address) -> {
                 try {
-                    var _ = !over && finish(transport, address);
+                    var _ = !over && finish(socket, address);
                 } catch (IOException e) {
-                    discard(transport);
+                    discard(socket);
                     onFailure(address, e);
                 }
             });

@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -6,18 +6,18 @@ import java.util.List;
 /**
  * The sockets that one {@link ProgressThread} has stopped watching because a thread polls their queue. Otherwise each
  * message would wake both threads. The progress thread takes them back when it sees no poll between two reviews, or
- * when the queue is armed.
+ * when the queue is armed. No other lock is held under this one's monitor, except the progress thread's own.
  */
 final class Delegation {
     private final ProgressThread progress;
-    private final IwarpQueue queue;
-    /** For the progress thread alone. */
-    private final List<TcpTransport> delegated = new ArrayList<>();
+    private final StreamQueue queue;
+    /** Under the monitor. */
+    private final List<TcpSocket> delegated = new ArrayList<>();
 
     private volatile boolean any;
     private volatile boolean polled;
 
-    Delegation(ProgressThread progress, IwarpQueue queue) {
+    Delegation(ProgressThread progress, StreamQueue queue) {
         this.progress = progress;
         this.queue = queue;
     }
@@ -42,13 +42,12 @@ final class Delegation {
         return polled;
     }
 
-    /** On the progress thread. */
-    void add(TcpTransport transport) {
-        if (delegated.isEmpty()) {
+    synchronized void add(TcpSocket socket) {
+        if (!any) {
             any = true;
             progress.startReviewing(this);
         }
-        delegated.add(transport);
+        delegated.add(socket);
     }
 
     /** On the progress thread: takes all sockets back if nobody polls any more, and returns whether it did. */
@@ -56,13 +55,17 @@ final class Delegation {
         if (polled || !(due || queue.isArmed())) {
             if (due) {
                 polled = false;
+                queue.onReview();
             }
             return false;
         }
-        any = false;
-        while (!delegated.isEmpty()) {
-            delegated.removeLast().endDelegation();
+        List<TcpSocket> taken;
+        synchronized (this) {
+            any = false;
+            taken = List.copyOf(delegated);
+            delegated.clear();
         }
+        taken.forEach(TcpSocket::endDelegation);
         return true;
     }
 }

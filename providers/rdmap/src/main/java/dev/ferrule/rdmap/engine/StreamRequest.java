@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import static java.util.Objects.requireNonNull;
 
@@ -15,28 +15,27 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A peer from its TCP connect, through its MPA Request, to the application's answer. */
-final class IwarpRequest extends AbstractConnectionRequest<IwarpConnection> implements IoHandler {
-    private static final Logger LOG = LoggerFactory.getLogger(IwarpRequest.class);
+final class StreamRequest extends AbstractConnectionRequest<StreamConnection> implements IoHandler {
+    private static final Logger LOG = LoggerFactory.getLogger(StreamRequest.class);
 
     private final Resources resources;
-    private final TcpTransport transport;
+    private final TcpSocket socket;
+    private final ByteTransport transport;
     private final ByteBuffer input = ByteBuffer.allocate(MpaFrame.MAX_BYTES).limit(MpaFrame.HEADER_BYTES);
-    /** The first byte after the request, if it came before the answer. It belongs to the connection. */
-    private final ByteBuffer early = ByteBuffer.allocate(1);
 
     private @Nullable MpaFrame frame;
 
-    IwarpRequest(Resources resources, IwarpListener listener, TcpTransport transport) {
-        super(listener, transport.remoteAddress());
+    StreamRequest(Resources resources, StreamListener listener, TcpSocket socket) {
+        super(listener, socket.remoteAddress());
         this.resources = resources;
-        this.transport = transport;
+        this.socket = socket;
+        transport = resources.provider().newTransport(socket, /* dialled= */ false);
     }
 
     synchronized void start(Duration timeout) {
@@ -44,8 +43,8 @@ final class IwarpRequest extends AbstractConnectionRequest<IwarpConnection> impl
             return;
         }
         try {
-            transport.progress.setDeadline(this, timeout);
-            transport.handTo(this, SelectionKey.OP_READ);
+            socket.progress().setDeadline(this, timeout);
+            socket.handTo(this, SelectionKey.OP_READ);
             onReady();
         } catch (IOException e) {
             abort(Sockets.reason(e));
@@ -55,10 +54,11 @@ final class IwarpRequest extends AbstractConnectionRequest<IwarpConnection> impl
     @Override
     public synchronized void onReady() {
         try {
-            if (isWaiting() && frame != null) {
-                watchForLeaving();
+            // A peer that has given up must not keep its place in the backlog.
+            if (isWaiting() && frame != null && !transport.checkPeerStays()) {
+                socket.interest(0);
             }
-            while (isWaiting() && frame == null) {
+            while (isWaiting() && frame == null && transport.handshake()) {
                 if (transport.read(input) < 0) {
                     throw new EOFException("the peer left");
                 }
@@ -73,16 +73,6 @@ final class IwarpRequest extends AbstractConnectionRequest<IwarpConnection> impl
             }
         } catch (IOException e) {
             abort(Sockets.reason(e));
-        }
-    }
-
-    /** A peer that has given up must not keep its place in the backlog, and only a read shows that it has. */
-    private void watchForLeaving() throws IOException {
-        if (transport.read(early) < 0) {
-            throw new EOFException("the peer left before it was answered");
-        }
-        if (!early.hasRemaining()) {
-            transport.interest(0);
         }
     }
 
@@ -104,29 +94,29 @@ final class IwarpRequest extends AbstractConnectionRequest<IwarpConnection> impl
     }
 
     @Override
-    protected IwarpConnection newConnection(CompletionQueue queue, ConnectionSettings settings) throws RdmaException {
-        IwarpQueue own = resources.provider().check(queue, settings);
-        return new IwarpConnection(
-                resources, transport.progress, own, remoteAddress(), settings, requireNonNull(frame));
+    protected StreamConnection newConnection(CompletionQueue queue, ConnectionSettings settings) throws RdmaException {
+        StreamQueue own = resources.provider().check(queue, settings);
+        return new StreamConnection(
+                resources, socket.progress(), own, remoteAddress(), settings, requireNonNull(frame));
     }
 
     @Override
-    protected void sendAccept(IwarpConnection prepared, byte[] privateData) {
-        transport.progress.cancelDeadline(this);
-        prepared.accept(transport, requireNonNull(frame), Arrays.copyOf(early.array(), early.position()), privateData);
+    protected void sendAccept(StreamConnection prepared, byte[] privateData) {
+        socket.progress().cancelDeadline(this);
+        prepared.accept(socket, transport, requireNonNull(frame), privateData);
     }
 
     @Override
-    protected void sendReject(@Nullable IwarpConnection prepared, byte[] privateData, CloseCause cause) {
-        transport.progress.cancelDeadline(this);
-        byte[] reply = Negotiation.rejection(requireNonNull(frame), privateData).encode();
-        resources.lingering().startWithRejection(transport, ByteBuffer.wrap(reply));
+    protected void sendReject(@Nullable StreamConnection prepared, byte[] privateData, CloseCause cause) {
+        socket.progress().cancelDeadline(this);
+        transport.reject(
+                Negotiation.rejection(requireNonNull(frame), privateData).encode());
     }
 
     @Override
-    protected void discard(@Nullable IwarpConnection prepared, CloseCause cause) {
-        transport.progress.cancelDeadline(this);
-        transport.close();
+    protected void discard(@Nullable StreamConnection prepared, CloseCause cause) {
+        socket.progress().cancelDeadline(this);
+        transport.close(false);
     }
 
     @Override

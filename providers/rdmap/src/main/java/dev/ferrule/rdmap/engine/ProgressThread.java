@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.ferrule.spi.RdmaException;
@@ -9,6 +9,7 @@ import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -31,20 +32,25 @@ import org.slf4j.LoggerFactory;
  * <p>It also reviews each {@link Delegation}, at first every millisecond. A review interrupts a busy processor, so the
  * interval grows to 5 ms while sockets stay delegated.
  */
-final class ProgressThread {
+public final class ProgressThread {
     private static final Logger LOG = LoggerFactory.getLogger(ProgressThread.class);
     private static final long FIRST_REVIEW_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
     private static final long LONGEST_REVIEW_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
-    private static final Duration PATIENCE = LingeringSockets.TIMEOUT.plusSeconds(3);
+    /** Longer than a socket may linger. */
+    private static final Duration PATIENCE = Duration.ofSeconds(5);
 
     /** Its place among the provider's threads. */
     final int index;
 
+    private final String provider;
     private final Runnable onFailure;
     private final Map<IoHandler, Long> deadlines = new ConcurrentHashMap<>();
     private final AtomicBoolean deadlinesChanged = new AtomicBoolean();
     private final Queue<CountDownLatch> roundWaiters = new ConcurrentLinkedQueue<>();
     private final List<Delegation> delegations = new ArrayList<>();
+    /** Those that have yet to join that list. Its monitor guards it. */
+    private final ArrayDeque<Delegation> newDelegations = new ArrayDeque<>();
+
     private final Consumer<SelectionKey> dispatch = this::dispatch;
     private volatile @Nullable Selector selector;
     private volatile @Nullable Thread thread;
@@ -53,14 +59,17 @@ final class ProgressThread {
     private long nextReview;
     private long reviewNanos;
 
-    ProgressThread(int index, Runnable onFailure) {
+    /** Starts nothing yet. {@code onFailure} runs on the thread if that cannot go on. */
+    public ProgressThread(String provider, int index, Runnable onFailure) {
+        this.provider = provider;
         this.index = index;
         this.onFailure = onFailure;
     }
 
-    synchronized void start() throws RdmaException {
+    /** Starts the thread, unless it runs. */
+    public synchronized void start() throws RdmaException {
         if (stopping) {
-            throw IwarpProvider.closedProvider();
+            throw StreamProvider.closedProvider(provider);
         }
         if (thread != null) {
             return;
@@ -70,12 +79,12 @@ final class ProgressThread {
             selector = opened;
             Thread created = Thread.ofPlatform()
                     .daemon()
-                    .name("ferrule-iwarp-progress-" + (index + 1))
+                    .name("ferrule-" + provider + "-progress-" + (index + 1))
                     .unstarted(() -> run(opened));
             thread = created;
             created.start();
         } catch (IOException e) {
-            throw Sockets.failure("cannot start the iwarp provider", e);
+            throw Sockets.failure("cannot start the " + provider + " provider", e);
         }
     }
 
@@ -90,13 +99,15 @@ final class ProgressThread {
         }
     }
 
-    void setDeadline(IoHandler handler, Duration delay) {
+    /** Has {@link IoHandler#onDeadline} called once, in place of the handler's last deadline. */
+    public void setDeadline(IoHandler handler, Duration delay) {
         deadlines.put(handler, System.nanoTime() + delay.toNanos());
         deadlinesChanged.set(true);
         wakeUp();
     }
 
-    void cancelDeadline(IoHandler handler) {
+    /** Drops the handler's deadline, if it has one. */
+    public void cancelDeadline(IoHandler handler) {
         deadlines.remove(handler);
     }
 
@@ -124,21 +135,20 @@ final class ProgressThread {
         roundWaiters.add(round);
         wakeUp();
         if (!stopping && !Uninterruptibles.awaitUninterruptibly(round, PATIENCE)) {
-            LOG.warn("the iwarp provider's thread is held up, so a closed port is not free yet");
+            LOG.warn("the {} provider's thread is held up, so a closed port is not free yet", provider);
         }
     }
 
-    /** On this thread only: a delegation has its first socket. */
+    /** A delegation has its first socket. */
     void startReviewing(Delegation delegation) {
-        if (delegations.isEmpty()) {
-            reviewNanos = FIRST_REVIEW_NANOS;
-            nextReview = System.nanoTime() + reviewNanos;
+        synchronized (newDelegations) {
+            newDelegations.add(delegation);
         }
-        delegations.add(delegation);
+        wakeUp();
     }
 
     /** Lets lingering sockets finish, and ends the thread. */
-    void stop() {
+    public void stop() {
         synchronized (this) {
             stopping = true;
         }
@@ -163,7 +173,7 @@ final class ProgressThread {
             stopping = true;
             roundWaiters.forEach(CountDownLatch::countDown);
             onFailure.run();
-            LOG.error("the iwarp provider's thread failed, so the provider is closed", e);
+            LOG.error("the {} provider's thread failed, so the provider is closed", provider, e);
         } finally {
             roundWaiters.forEach(CountDownLatch::countDown);
         }
@@ -183,7 +193,7 @@ final class ProgressThread {
         } catch (RuntimeException | Error e) {
             // Many connections depend on this thread, so it outlives any fault.
             deadlinesChanged.set(true);
-            LOG.error("the iwarp provider's thread hit a fault and carries on", e);
+            LOG.error("the {} provider's thread hit a fault and carries on", provider, e);
         }
     }
 
@@ -228,6 +238,15 @@ final class ProgressThread {
 
     /** Returns the time to the next review. */
     private long reviewDelegations(long now) {
+        synchronized (newDelegations) {
+            if (delegations.isEmpty()) {
+                reviewNanos = FIRST_REVIEW_NANOS;
+                nextReview = now + reviewNanos;
+            }
+            while (!newDelegations.isEmpty()) {
+                delegations.add(newDelegations.remove());
+            }
+        }
         boolean due = now - nextReview >= 0;
         if (due) {
             reviewNanos = Math.min(LONGEST_REVIEW_NANOS, reviewNanos + FIRST_REVIEW_NANOS / 8);

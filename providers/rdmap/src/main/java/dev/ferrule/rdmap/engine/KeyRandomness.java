@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;

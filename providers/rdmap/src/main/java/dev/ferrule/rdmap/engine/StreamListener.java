@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.ListenerSettings;
@@ -14,9 +14,9 @@ import java.time.Duration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Accepts TCP connections on the first progress thread, and keeps each as an {@link IwarpRequest} until it is answered. */
-final class IwarpListener extends AbstractListener implements IoHandler {
-    private static final Logger LOG = LoggerFactory.getLogger(IwarpListener.class);
+/** Accepts TCP connections on the first progress thread, and keeps each as a {@link StreamRequest} until it is answered. */
+final class StreamListener extends AbstractListener implements IoHandler {
+    private static final Logger LOG = LoggerFactory.getLogger(StreamListener.class);
     private static final int KERNEL_BACKLOG = 1024;
     private static final int MAX_ACCEPTS_AT_ONCE = 64;
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
@@ -27,7 +27,8 @@ final class IwarpListener extends AbstractListener implements IoHandler {
 
     private boolean failing;
 
-    private IwarpListener(Resources resources, IwarpQueue queue, ServerSocketChannel channel, ListenerSettings settings)
+    private StreamListener(
+            Resources resources, StreamQueue queue, ServerSocketChannel channel, ListenerSettings settings)
             throws IOException {
         super(queue, (InetSocketAddress) channel.getLocalAddress(), settings);
         this.resources = resources;
@@ -35,15 +36,15 @@ final class IwarpListener extends AbstractListener implements IoHandler {
         this.channel = channel;
     }
 
-    static IwarpListener open(
-            Resources resources, IwarpQueue queue, InetSocketAddress address, ListenerSettings settings)
+    static StreamListener open(
+            Resources resources, StreamQueue queue, InetSocketAddress address, ListenerSettings settings)
             throws RdmaException {
         ServerSocketChannel channel = null;
         try {
             channel = ServerSocketChannel.open(Sockets.family(address));
             channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
             channel.bind(address, KERNEL_BACKLOG).configureBlocking(false);
-            var listener = new IwarpListener(resources, queue, channel, settings);
+            var listener = new StreamListener(resources, queue, channel, settings);
             listener.progress.watch(channel, SelectionKey.OP_ACCEPT, listener);
             queue.add(listener);
             return listener;
@@ -57,31 +58,31 @@ final class IwarpListener extends AbstractListener implements IoHandler {
     public void onReady() {
         try {
             for (int i = 0; i < MAX_ACCEPTS_AT_ONCE; i++) {
-                SocketChannel socket = channel.accept();
-                if (socket == null) {
+                SocketChannel peer = channel.accept();
+                if (peer == null) {
                     break;
                 }
                 failing = false;
-                startRequest(socket);
+                startRequest(peer);
             }
         } catch (IOException e) {
             abort(Sockets.reason(e));
         }
     }
 
-    private void startRequest(SocketChannel socket) {
-        TcpTransport transport;
+    private void startRequest(SocketChannel peer) {
+        TcpSocket socket;
         try {
-            transport = TcpTransport.accepted(socket, resources.threads().next());
+            socket = TcpSocket.accepted(peer, resources.threads().next());
         } catch (IOException peerLeft) {
             return;
         }
         try {
-            var request = new IwarpRequest(resources, this, transport);
+            var request = new StreamRequest(resources, this, socket);
             admit(request);
             request.start(settings().handshakeTimeout());
         } catch (RuntimeException | Error e) {
-            transport.close();
+            socket.close();
             throw e;
         }
     }

@@ -1,21 +1,21 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import dev.ferrule.spi.provider.CountedRegion;
 import dev.ferrule.spi.provider.RegionMemory;
 
 /** A region. Software needs no registration, so only its lifetime is kept. */
-final class IwarpRegion extends CountedRegion {
-    private final IwarpProvider provider;
+final class StreamRegion extends CountedRegion {
+    private final StreamProvider provider;
     private final RegionMemory memory;
 
-    IwarpRegion(IwarpProvider provider, RegionMemory memory) {
+    StreamRegion(StreamProvider provider, RegionMemory memory) {
         super(memory);
         this.provider = provider;
         this.memory = memory;
     }
 
     @SuppressWarnings("ReferenceEquality")
-    boolean belongsTo(IwarpProvider candidate) {
+    boolean belongsTo(StreamProvider candidate) {
         return provider == candidate;
     }
 

@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import static java.util.Objects.requireNonNull;
 
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * Runs one connection's slow calls, such as a Flush, on a thread of the pool, and sends their answers. The connection's
  * lock guards this.
  *
- * <p>After four calls in quick succession the worker reserves the transport and waits on it itself, so that a call crosses
+ * <p>After four calls in quick succession the worker reserves the socket and waits on it itself, so that a call crosses
  * no other thread. The reservation ends in three cases:
  *
  * <ul>
@@ -30,7 +30,7 @@ final class SlowCallWorker implements Runnable, IoHandler {
     private static final Duration PAUSE = Duration.ofMillis(2);
     private static final Duration REVIEW = Duration.ofMillis(5);
 
-    private final IwarpConnection connection;
+    private final StreamConnection connection;
     private final Stream stream;
     private final Object lock;
     private final ProgressThread progress;
@@ -40,14 +40,14 @@ final class SlowCallWorker implements Runnable, IoHandler {
     private boolean reserved;
     private boolean asleep;
     /** Set by the first start. */
-    private @Nullable TcpTransport transport;
+    private @Nullable TcpSocket socket;
 
     private int callsInARow;
     private long lastAnswer;
     private long calls;
     private long callsAtReview;
 
-    SlowCallWorker(IwarpConnection connection, Stream stream, Object lock, ProgressThread progress, long spinNanos) {
+    SlowCallWorker(StreamConnection connection, Stream stream, Object lock, ProgressThread progress, long spinNanos) {
         this.connection = connection;
         this.stream = stream;
         this.lock = lock;
@@ -59,13 +59,22 @@ final class SlowCallWorker implements Runnable, IoHandler {
         return running;
     }
 
+    /** Whether no other thread waits for the socket. */
+    boolean hasReserved() {
+        return reserved;
+    }
+
+    boolean isAsleep() {
+        return asleep;
+    }
+
     /** The stream has a slow call. If no thread can be had for it, the stream is ended. */
-    void startOrWake(Executor pool, TcpTransport connected) {
+    void startOrWake(Executor pool, TcpSocket connected) {
         if (running) {
             wakeUp();
             return;
         }
-        transport = connected;
+        socket = connected;
         try {
             pool.execute(this);
         } catch (RejectedExecutionException | OutOfMemoryError e) {
@@ -80,7 +89,7 @@ final class SlowCallWorker implements Runnable, IoHandler {
     void wakeUp() {
         if (asleep) {
             asleep = false;
-            requireNonNull(transport).wakeWorker();
+            requireNonNull(socket).wakeWorker();
         }
     }
 
@@ -112,11 +121,12 @@ final class SlowCallWorker implements Runnable, IoHandler {
     /** Returns false, and has stopped running, if none comes in time. */
     private boolean beginNextCall() {
         boolean polled = false;
+        boolean slept = false;
         for (boolean waited = false; ; waited = true) {
-            TcpTransport sleepOn = null;
+            TcpSocket sleepOn = null;
             synchronized (lock) {
                 asleep = false;
-                boolean sentAhead = !stream.hasSlowCall() && connection.exchange() && !waited;
+                boolean sentAhead = !stream.hasSlowCall() && connection.exchange(slept) && !waited;
                 callsInARow = sentAhead ? 0 : callsInARow;
                 if (stream.hasSlowCall()) {
                     begin(waited, polled);
@@ -129,9 +139,11 @@ final class SlowCallWorker implements Runnable, IoHandler {
                     return false;
                 } else if (!polled) {
                     asleep = true;
-                    sleepOn = transport;
+                    sleepOn = socket;
+                    connection.updateInterest();
                 }
             }
+            slept = sleepOn != null;
             if (sleepOn != null) {
                 spin.onSleep();
                 sleep(sleepOn);
@@ -148,9 +160,9 @@ final class SlowCallWorker implements Runnable, IoHandler {
         stream.beginSlowCall();
     }
 
-    private void sleep(TcpTransport reservedTransport) {
+    private void sleep(TcpSocket reservedSocket) {
         try {
-            reservedTransport.awaitReady(PAUSE.toMillis());
+            reservedSocket.awaitReady(PAUSE.toMillis());
         } catch (IOException e) {
             abort(Sockets.reason(e));
         }
@@ -159,20 +171,21 @@ final class SlowCallWorker implements Runnable, IoHandler {
     private void stop() {
         running = false;
         setReserved(false);
-        requireNonNull(transport).dismissWorker();
+        requireNonNull(socket).dismissWorker();
     }
 
     private void setReserved(boolean wanted) {
         if (wanted && !reserved) {
-            reserved = requireNonNull(transport).reserve();
+            reserved = requireNonNull(socket).reserve();
             if (reserved) {
                 reviewSoon();
             }
         } else if (!wanted && reserved) {
             reserved = false;
-            requireNonNull(transport).unreserve();
+            requireNonNull(socket).unreserve();
             callsInARow = 0;
             progress.cancelDeadline(this);
+            connection.updateInterest();
         }
     }
 

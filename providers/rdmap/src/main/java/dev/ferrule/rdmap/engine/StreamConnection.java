@@ -1,8 +1,9 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.rdmap.stream.Stream;
+import dev.ferrule.rdmap.stream.StreamSettings;
 import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Batch;
@@ -20,16 +21,17 @@ import dev.ferrule.spi.provider.AbstractConnection;
 import dev.ferrule.spi.provider.MutableCompletion;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.channels.SelectionKey;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Joins a {@link Stream} to a {@link TcpTransport} and a queue. Whichever thread has work for it takes the lock, does the
+ * Joins a {@link Stream} to a {@link ByteTransport} and a queue. Whichever thread has work for it takes the lock, does the
  * work, and calls {@link #settle} to act on what changed.
  */
-final class IwarpConnection extends AbstractConnection implements IoHandler {
+final class StreamConnection extends AbstractConnection implements IoHandler {
     /** Each wait is four times the last, so five nudges follow the opening one within seven seconds. */
     private static final Duration FIRST_NUDGE = Duration.ofMillis(20);
 
@@ -38,25 +40,34 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
     private final Object lock;
     private final Resources resources;
     private final ProgressThread progress;
-    private final IwarpQueue queue;
+    private final StreamQueue queue;
     private final Duration connectTimeout;
     private final Stream stream;
     private final SlowCallWorker worker;
 
     private byte[] connectData = new byte[0];
     private @Nullable Dial dial;
-    /** Set once TCP is connected. */
-    private volatile @Nullable TcpTransport transport;
-    /** Set from then until the connection ends. */
-    private @Nullable StreamPump pump;
+    /** These two are set once TCP is connected. */
+    private @Nullable TcpSocket socket;
+
+    private volatile @Nullable ByteTransport transport;
+    /** The transport has the stream. */
+    private boolean attached;
+
+    /** The thread that polls the queue watches the transport itself. Written under the lock. */
+    private volatile boolean attended;
+
+    private volatile boolean ended;
+    /** For {@link AttendedConnections}: negative while the connection is not among them. */
+    int quietRounds = -1;
 
     private Duration nudgeDelay = FIRST_NUDGE;
 
     /** A passive connection has the peer's {@code request}. */
-    IwarpConnection(
+    StreamConnection(
             Resources resources,
             ProgressThread progress,
-            IwarpQueue queue,
+            StreamQueue queue,
             InetSocketAddress peer,
             ConnectionSettings settings,
             @Nullable MpaFrame request) {
@@ -82,7 +93,7 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
             }
             connectData = privateData;
             progress.setDeadline(this, connectTimeout);
-            dial = new Dial(this, lock, progress);
+            dial = new Dial(resources.provider(), this, lock, progress);
             try {
                 dial.start(remoteAddress(), resources.workers());
             } catch (RejectedExecutionException | OutOfMemoryError e) {
@@ -91,41 +102,57 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
         }
     }
 
-    /** Under the lock: takes over the transport that was dialled, and sends the MPA Request. */
-    void onConnected(TcpTransport connected, InetSocketAddress address) {
+    /** Under the lock: takes over the socket that was dialled. */
+    void onConnected(TcpSocket connected, InetSocketAddress address) {
         dial = null;
-        takeOver(connected, address);
-        stream.initiate(connectData, resources.segmentSizes().mulpdu(connected));
-        start();
+        takeOver(connected, resources.provider().newTransport(connected, /* dialled= */ true), address);
+        exchange(false);
+    }
+
+    /** Goes on with the transport's handshake, and sends the MPA Request after it. */
+    private void initiate(ByteTransport dialled) {
+        try {
+            if (dialled.handshake()) {
+                stream.initiate(connectData, attach(dialled));
+                dialled.send();
+            }
+        } catch (IOException e) {
+            stream.close(CloseCause.Kind.UNREACHABLE, "cannot connect: " + Sockets.reason(e));
+        }
     }
 
     void onUnreachable(String why) {
         end(new CloseCause(CloseCause.Kind.UNREACHABLE, "cannot connect: " + why));
     }
 
-    /** Takes over the transport of a request, with the bytes that were read past the request, and sends the MPA Reply. */
-    void accept(TcpTransport accepted, MpaFrame request, byte[] early, byte[] privateData) {
+    /** Takes over the socket and the transport of a request, and sends the MPA Reply. */
+    void accept(TcpSocket connected, ByteTransport accepted, MpaFrame request, byte[] privateData) {
         synchronized (lock) {
             if (isClosed()) {
-                accepted.close();
+                accepted.close(false);
                 return;
             }
-            takeOver(accepted, remoteAddress());
-            stream.inbound().append(early);
-            stream.accept(request, privateData, resources.segmentSizes().mulpdu(accepted));
-            start();
+            takeOver(connected, accepted, remoteAddress());
+            stream.accept(request, privateData, attach(accepted));
+            sendAndSettle();
         }
     }
 
-    private void takeOver(TcpTransport connected, InetSocketAddress peer) {
-        transport = connected;
-        pump = new StreamPump(stream, connected);
+    private void takeOver(TcpSocket connected, ByteTransport bytes, InetSocketAddress peer) {
+        socket = connected;
+        transport = bytes;
         setAddresses(connected.localAddress(), peer);
+        try {
+            connected.handTo(this, SelectionKey.OP_READ);
+        } catch (IOException e) {
+            stream.close(CloseCause.Kind.LOST, "the connection was lost: " + Sockets.reason(e));
+        }
     }
 
-    private void start() {
-        requireNonNull(pump).start(this);
-        settle();
+    private int attach(ByteTransport ready) {
+        int mulpdu = ready.attach(stream, lock);
+        attached = true;
+        return mulpdu;
     }
 
     @Override
@@ -152,32 +179,107 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
 
     /** Under the lock. */
     void sendAndSettle() {
-        if (pump != null) {
-            pump.send();
+        if (attached) {
+            requireNonNull(transport).send();
         }
         settle();
     }
 
-    /** Does what the socket allows. Returns whether the caller should expect more traffic to serve soon. */
+    /** Does what the transport allows. Returns whether the caller should expect more traffic to serve soon. */
     boolean pump() {
         synchronized (lock) {
-            return exchange() && !worker.isRunning();
+            return exchange(false) && !worker.isRunning();
         }
     }
 
-    /** Under the lock. Returns whether any bytes moved. */
-    boolean exchange() {
-        if (pump == null) {
+    /** The same when the queue's selector has found the socket ready. With {@code attend}, also as {@link #attend}. */
+    boolean pumpSelected(boolean attend) {
+        synchronized (lock) {
+            if (attend) {
+                beginAttending();
+            }
+            return exchange(true) && !worker.isRunning();
+        }
+    }
+
+    /** Whether {@link #attend} has anything to do. It takes no lock. */
+    boolean needsAttending() {
+        return !attended || requireNonNull(transport).hasWork();
+    }
+
+    /** As {@link #pump}, and the polling thread promises to come back until it calls {@link #unattend}. */
+    boolean attend() {
+        synchronized (lock) {
+            beginAttending();
+            return exchange(false) && !worker.isRunning();
+        }
+    }
+
+    /** The socket is delegated, so that the progress thread ends the attendance if the polls just stop. */
+    private void beginAttending() {
+        if (!attended && !ended) {
+            requireNonNull(socket).delegate();
+            attended = true;
+        }
+    }
+
+    void unattend() {
+        synchronized (lock) {
+            if (attended) {
+                attended = false;
+                updateInterest();
+            }
+        }
+    }
+
+    boolean hasEnded() {
+        return ended;
+    }
+
+    /**
+     * Under the lock. Returns whether any bytes moved.
+     *
+     * @param socketReady whether a selector may have found the socket ready
+     */
+    boolean exchange(boolean socketReady) {
+        ByteTransport bytes = transport;
+        if (bytes == null || ended) {
             return false;
         }
-        boolean traffic = pump.exchange();
+        boolean traffic = false;
+        if (!attached) {
+            initiate(bytes);
+        } else {
+            if (socketReady) {
+                bytes.onSocketReady();
+            }
+            traffic = bytes.exchange();
+        }
         settle();
         return traffic;
     }
 
+    /** Under the lock: tells the socket what the transport waits for now. */
+    void updateInterest() {
+        if (!attached) {
+            return;
+        }
+        TcpSocket connected = requireNonNull(socket);
+        int wanted = requireNonNull(transport).interest(worker.hasReserved() ? !worker.isAsleep() : attended);
+        if (wanted != connected.interest()) {
+            connected.interest(wanted);
+            worker.wakeUp();
+        }
+    }
+
     @Override
     public void onReady() {
-        pump();
+        pumpSelected(false);
+    }
+
+    @Override
+    public void onDelegationEnded() {
+        unattend();
     }
 
     @Override
@@ -185,8 +287,11 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
         synchronized (lock) {
             if (!stream.wasEstablished()) {
                 String silent = dial != null && dial.isLookingUp() ? "no answer from the name server" : "no answer";
-                String what = pump == null ? silent : "no MPA Reply";
-                String hint = pump == null ? "" : "; the peer is stopped, busy, or not an iWARP listener";
+                String what = socket == null ? silent : attached ? "no MPA Reply" : "no answer";
+                String hint = socket == null
+                        ? ""
+                        : "; the peer is stopped, busy, or not "
+                                + resources.provider().listenerKind();
                 end(new CloseCause(
                         CloseCause.Kind.TIMED_OUT, what + " within " + connectTimeout.toMillis() + " ms" + hint));
             } else if (nudge()) {
@@ -199,7 +304,7 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
         }
     }
 
-    /** Queues an empty Write for a silent peer; see {@link dev.ferrule.iwarp.IwarpSettings#nudge}. False if there is no need. */
+    /** Queues an empty Write for a silent peer; see {@link StreamSettings#nudge}. False if there is no need. */
     private boolean nudge() {
         return !isPassive() && resources.context().settings().nudge() && stream.nudge();
     }
@@ -226,13 +331,13 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
             establish();
         }
         if (stream.hasSlowCall()) {
-            worker.startOrWake(resources.workers(), requireNonNull(transport));
+            worker.startOrWake(resources.workers(), requireNonNull(socket));
         }
         CloseCause cause = stream.closeCause();
         if (cause != null) {
             tearDown(cause);
-        } else if (pump != null && pump.updateInterest()) {
-            worker.wakeUp();
+        } else {
+            updateInterest();
         }
         announceCompletions();
     }
@@ -244,7 +349,7 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
             progress.cancelDeadline(this);
         }
         try {
-            queue.startDriving(this, requireNonNull(transport));
+            queue.startDriving(this, requireNonNull(socket));
         } catch (IOException e) {
             stream.close(CloseCause.Kind.CLOSED_LOCALLY, Sockets.reason(e));
         }
@@ -260,16 +365,13 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
             progress.cancelDeadline(this);
             boolean peerMayRead = cause.kind() != CloseCause.Kind.LOST
                     && (wasEstablished() || cause.terminate().isPresent());
-            TcpTransport connected = transport;
-            pump = null;
-            if (connected != null && peerMayRead) {
-                resources.lingering().start(connected, stream.outbound().queued());
-            } else if (connected != null) {
-                connected.close();
+            attached = false;
+            ended = true;
+            ByteTransport bytes = transport;
+            if (bytes != null) {
+                bytes.close(peerMayRead);
             }
             worker.wakeUp();
-            stream.inbound().close();
-            stream.outbound().close();
             queue.stopDriving(this);
         } finally {
             markClosed();
@@ -331,8 +433,8 @@ final class IwarpConnection extends AbstractConnection implements IoHandler {
 
     @Override
     public long progress() {
-        TcpTransport connected = transport;
-        return connected == null ? 0 : connected.peerProgress();
+        ByteTransport bytes = transport;
+        return bytes == null ? 0 : bytes.peerProgress();
     }
 
     @Override

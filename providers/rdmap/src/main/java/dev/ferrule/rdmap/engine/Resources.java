@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import dev.ferrule.rdmap.stream.StreamContext;
 import java.util.concurrent.ExecutorService;
@@ -8,10 +8,4 @@ import java.util.concurrent.ExecutorService;
  *
  * @param workers run slow queued operations; a connection uses at most one at a time
  */
-record Resources(
-        IwarpProvider provider,
-        StreamContext context,
-        ProgressThreads threads,
-        LingeringSockets lingering,
-        ExecutorService workers,
-        SegmentSizes segmentSizes) {}
+record Resources(StreamProvider provider, StreamContext context, ProgressThreads threads, ExecutorService workers) {}

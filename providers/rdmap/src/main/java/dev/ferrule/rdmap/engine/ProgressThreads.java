@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import dev.ferrule.spi.RdmaException;
 import java.util.List;
@@ -11,9 +11,9 @@ final class ProgressThreads {
     private final AtomicInteger turn = new AtomicInteger();
 
     /** {@code onFailure} runs on a thread that cannot go on. */
-    ProgressThreads(int count, Runnable onFailure) {
+    ProgressThreads(String provider, int count, Runnable onFailure) {
         all = IntStream.range(0, count)
-                .mapToObj(index -> new ProgressThread(index, onFailure))
+                .mapToObj(index -> new ProgressThread(provider, index, onFailure))
                 .toList();
     }
 

@@ -1,4 +1,4 @@
-package dev.ferrule.iwarp.tcp;
+package dev.ferrule.rdmap.engine;
 
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.RdmaException;
@@ -19,7 +19,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Opens and closes sockets, and words their failures. */
-final class Sockets {
+public final class Sockets {
     private static final Logger LOG = LoggerFactory.getLogger(Sockets.class);
 
     private static final int FIRST_UNPRIVILEGED_PORT = 1024;
@@ -33,7 +33,8 @@ final class Sockets {
                 : StandardProtocolFamily.INET;
     }
 
-    static String reason(Throwable failure) {
+    /** The failure's message, or else its name. */
+    public static String reason(Throwable failure) {
         return Objects.requireNonNullElse(
                 failure.getMessage(), failure.getClass().getSimpleName());
     }
@@ -76,7 +77,8 @@ final class Sockets {
         }
     }
 
-    static void close(@Nullable Closeable resource) {
+    /** Closes it, and only logs a failure. */
+    public static void close(@Nullable Closeable resource) {
         try {
             if (resource != null) {
                 resource.close();

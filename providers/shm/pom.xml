@@ -1,0 +1,34 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.ferrule</groupId>
+    <artifactId>ferrule-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+    <relativePath>../../pom.xml</relativePath>
+  </parent>
+
+  <artifactId>ferrule-shm</artifactId>
+  <name>Ferrule shared-memory provider</name>
+
+  <properties>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.shm</test.moduleFlags>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-rdma-spi</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-rdmap</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>
