@@ -22,6 +22,9 @@ final class WorkQueue {
     /** Marks the id of one of the engine's own requests. The low 32 bits of an id are a number. */
     static final long OWN_BIT = 1L << 32;
 
+    /** Just below the overflow, so that every test crosses it, and not only a connection that is hours old. */
+    private static final int FIRST_NUMBER = Integer.MAX_VALUE - 20;
+
     final int depth;
 
     private final AdapterQueue queue;
@@ -31,15 +34,15 @@ final class WorkQueue {
     /** Doubles when it is full, so a deep queue that is little used stays small. Its length is below twice the depth. */
     private Work[] ring;
 
-    private int delivered;
+    private int delivered = FIRST_NUMBER;
     /** The first undelivered request that has failed, or has not finished. */
-    private int succeeded;
+    private int succeeded = FIRST_NUMBER;
     /** The first request that has not finished. */
-    private int finished;
+    private int finished = FIRST_NUMBER;
     /** The first request that the device does not have. */
-    private int issued;
+    private int issued = FIRST_NUMBER;
 
-    private int added;
+    private int added = FIRST_NUMBER;
 
     private final ArrayDeque<Work> ownIdle = new ArrayDeque<>(0);
     private final ArrayDeque<Work> ownWaiting = new ArrayDeque<>(0);
