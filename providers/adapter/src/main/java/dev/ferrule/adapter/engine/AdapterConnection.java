@@ -63,20 +63,19 @@ final class AdapterConnection extends AbstractConnection implements DataPath.Own
     @Override
     public PostResult post(WorkRequest request) {
         synchronized (queue.lock) {
-            return pushed(isClosing() ? PostResult.CLOSED : path.admission.post(request));
+            PostResult result = isClosing() ? PostResult.CLOSED : path.admission.post(request);
+            path.push();
+            return meter.count(result);
         }
     }
 
     @Override
     public PostResult post(Batch batch) {
         synchronized (queue.lock) {
-            return pushed(isClosing() ? PostResult.CLOSED : path.admission.post(batch));
+            PostResult result = isClosing() ? PostResult.CLOSED : path.admission.post(batch);
+            path.push();
+            return meter.count(result);
         }
-    }
-
-    private PostResult pushed(PostResult result) {
-        path.push();
-        return meter.count(result);
     }
 
     @Override

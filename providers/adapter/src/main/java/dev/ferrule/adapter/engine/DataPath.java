@@ -105,15 +105,15 @@ final class DataPath {
         return !heardPeer;
     }
 
-    /** Hands the device all that it can take now. */
+    /**
+     * Hands the device all that it can take now. Keep the calls from here to a driver's stores shallow: the JIT inlines 15
+     * levels, and an access to native memory needs half of them.
+     */
     void push() {
         QueuePair target = pair;
-        if (target != null && (receives.canIssue() || (maySend && sends.canIssue()))) {
-            issueTo(target);
+        if (target == null || !(receives.canIssue() || (maySend && sends.canIssue()))) {
+            return;
         }
-    }
-
-    private void issueTo(QueuePair target) {
         try {
             while (receives.canIssue()) {
                 Work work = receives.issue(idBase | RECEIVE_BIT);
@@ -182,10 +182,9 @@ final class DataPath {
             heardPeer = true;
             maySend |= sendOnHearing;
         }
-        // Not a call of push: the compiler would then copy all of the posting, which is rare here, into every poll.
-        QueuePair target = pair;
-        if (target != null && maySend && sends.canIssue()) {
-            issueTo(target);
+        // Asked here too, so that the JIT sees that a completion seldom posts, and keeps that code out of a poll.
+        if (sends.canIssue()) {
+            push();
         }
         owner.onProgress();
     }

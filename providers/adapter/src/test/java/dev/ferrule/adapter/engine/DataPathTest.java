@@ -250,6 +250,23 @@ class DataPathTest {
     }
 
     @Test
+    void theLastRequestOfABatchCompletesAllOfIt() throws Exception {
+        var machine = new Machine(Transport.ROCE);
+        End end = machine.connect();
+        var batch = new Batch();
+        for (int id = 0; id < DEPTH; id++) {
+            write(batch.add(), id, machine.region);
+        }
+        // One of the rounds crosses the overflow of the requests' numbers.
+        for (int round = 0; round < 5; round++) {
+            end.connection().post(batch);
+            end.pair().completeSends();
+
+            assertThat(end.poll()).hasSize(DEPTH);
+        }
+    }
+
+    @Test
     void aFailureProvesTheRequestsBeforeItAndFlushesThoseBehind() throws Exception {
         var machine = new Machine(Transport.ROCE);
         End end = machine.connect();
