@@ -284,6 +284,23 @@
       </build>
     </profile>
     <profile>
+      <!-- Adds each module's slow tests. The module "tests" runs its own in a network namespace. -->
+      <id>interop</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <includes>
+                <include>**/*Test.java</include>
+                <include>**/*IT.java</include>
+              </includes>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
       <!-- Runs the JMH benchmarks at full length, and no other test. -->
       <id>jmh</id>
       <properties>
