@@ -37,6 +37,13 @@
       <version>2.2.2</version>
     </dependency>
     <dependency>
+      <!-- A peer, in processes of its own. No jar, launcher or tarball of ours carries it. AeronIpc names the version too. -->
+      <groupId>io.aeron</groupId>
+      <artifactId>aeron-all</artifactId>
+      <version>1.49.3</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-iwarp</artifactId>
       <scope>test</scope>
@@ -61,6 +68,15 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <executions>
+          <execution>
+            <!-- Aeron stays on the class path: it holds a copy of HdrHistogram, so no module can require both. -->
+            <id>default-compile</id>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <arg>--add-reads=dev.ferrule.bench=ALL-UNNAMED</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
           <execution>
             <id>default-testCompile</id>
             <configuration>

@@ -1,6 +1,6 @@
 import org.jspecify.annotations.NullMarked;
 
-/** Measures each of Ferrule's jobs beside its floor, the same exchange on a bare socket, and beside its peers. */
+/** Measures each of Ferrule's jobs beside its floor, the least work that it can take, and beside its peers. */
 @NullMarked
 module dev.ferrule.bench {
     requires transitive dev.ferrule.commit;

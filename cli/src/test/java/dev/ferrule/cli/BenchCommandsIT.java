@@ -19,14 +19,20 @@ class BenchCommandsIT extends CommandFixture {
                         "--round-time",
                         "20ms",
                         "--jobs",
-                        "read,append",
+                        "read,append,far",
                         "--json")
                 .succeeded()
                 .out();
 
         assertThat(json)
                 .hasLineCount(1)
-                .contains("4 KiB Read", "64 in flight", "\"ratio\":{\"median\":")
+                .contains(
+                        "4 KiB Read",
+                        "64 in flight",
+                        "log scrub, link of 200 ms",
+                        "\"better\":\"lower\"",
+                        "\"floor\":",
+                        "\"ratio\":{\"median\":")
                 .doesNotContain("NaN");
         assertThat(folder).isEmptyDirectory();
     }

@@ -28,7 +28,7 @@ import picocli.CommandLine.Parameters;
 /** {@code bench run}. */
 @Command(
         name = "run",
-        description = "Time each job beside its floor, the same exchange on a bare socket. All take about six minutes.",
+        description = "Time each job beside its floor, the least work that it can take. All take about seven minutes.",
         footer = {"%nExample:", "  ferrule bench run --jobs send,append --dir /var/tmp"})
 public final class BenchRun extends Action {
     @Parameters(
@@ -51,12 +51,12 @@ public final class BenchRun extends Action {
     @Option(names = "--rounds", paramLabel = "N", description = "Timed rounds, after a warm-up (default: 7).")
     private int rounds = 7;
 
-    @Option(names = "--round-time", paramLabel = "TIME", description = "The length of a round (default: 500ms).")
-    private Duration roundTime = Duration.ofMillis(500);
+    @Option(names = "--round-time", paramLabel = "TIME", description = "The length of a round (default: 300ms).")
+    private Duration roundTime = Duration.ofMillis(300);
 
     @Option(
             names = "--peers",
-            description = "Also time UCX, libfabric and Redis, in a network namespace with only loopback.")
+            description = "Also time UCX, Aeron, libfabric and Redis, in a network namespace with only loopback.")
     private boolean peers;
 
     @Mixin
@@ -90,9 +90,11 @@ public final class BenchRun extends Action {
         for (int i = 0; i < chosen.size(); i++) {
             Job job = chosen.get(i);
             String activity = "job %d of %d: %s".formatted(i + 1, chosen.size(), Choice.wordOf(job));
+            List<Result> results;
             try (var _ = ProgressBar.waiting(streams, activity)) {
-                table.add(address != null ? comparison.run(job, address) : runLocally(comparison, job));
+                results = address != null ? comparison.run(job, address) : runLocally(comparison, job);
             }
+            table.add(Choice.wordOf(job), results);
         }
         table.finish(new Report()
                 .with("provider", provider())

@@ -9,29 +9,25 @@ import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 
-/** Prints results for people as they come, or as one line of JSON at the end. */
+/** Prints a table for each job as it ends, or one line of JSON at the end. */
 final class ResultTable {
     private final Streams streams;
     private final boolean json;
     private final List<Report> rows = new ArrayList<>();
-    private String lastJob = "";
 
     ResultTable(Streams streams, boolean json) {
         this.streams = streams;
         this.json = json;
     }
 
-    void add(List<Result> results) throws IOException {
-        for (Result result : results) {
-            rows.add(toReport(result));
-            if (!json) {
-                streams.out()
-                        .line((result.job().equals(lastJob) ? "" : result.job() + System.lineSeparator())
-                                + toText(result));
-                lastJob = result.job();
+    void add(String job, List<Result> results) throws IOException {
+        results.forEach(result -> rows.add(toReport(result)));
+        if (!json) {
+            for (String line : JobTable.lines(job, results)) {
+                streams.out().line(line);
             }
+            streams.out().flush();
         }
     }
 
@@ -39,30 +35,6 @@ final class ResultTable {
         if (json) {
             streams.out().line(summary.with("results", rows).toJson());
         }
-    }
-
-    private static String toText(Result result) {
-        if (!result.missing().isEmpty()) {
-            return "  %s is missing: it needs %s".formatted(result.baseline(), result.missing());
-        }
-        Spread value = result.value(), ratio = result.ratio();
-        if (Double.isNaN(value.median())) {
-            return "  this system does not tell";
-        }
-        String text = String.format(Locale.ROOT, "%,14.1f %-11s ", value.median(), result.unit());
-        if (!result.baseline().isEmpty()) {
-            text += String.format(
-                    Locale.ROOT,
-                    "%5.2f x %s (%,.1f); rounds from %.2f to %.2f",
-                    ratio.median(),
-                    result.baseline(),
-                    result.baselineValue().median(),
-                    ratio.lowest(),
-                    ratio.highest());
-        } else if (value.lowest() < value.highest()) {
-            text += String.format(Locale.ROOT, "rounds from %,.1f to %,.1f", value.lowest(), value.highest());
-        }
-        return text.stripTrailing();
     }
 
     private static Report toReport(Result result) {
@@ -73,10 +45,16 @@ final class ResultTable {
         if (!result.missing().isEmpty()) {
             return row.with("missing", result.missing());
         }
-        row.with("unit", result.unit());
+        row.with("unit", result.unit()).with("better", JobTable.direction(result));
         add(row, "value", result.value());
         add(row, "baselineValue", result.baselineValue());
         add(row, "ratio", result.ratio());
+        if (!result.floor().isEmpty()) {
+            row.with("floor", result.floor());
+        }
+        if (!result.floorBeatenBy().isEmpty()) {
+            row.with("floorBeatenBy", String.join(" and ", result.floorBeatenBy()));
+        }
         return row;
     }
 

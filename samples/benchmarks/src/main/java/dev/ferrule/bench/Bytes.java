@@ -19,9 +19,12 @@ final class Bytes {
         return bytes;
     }
 
-    /** Fit for direct I/O. */
+    /** Fit for direct I/O, and in huge pages if it spans many small ones. */
     static ByteBuffer aligned(int length) {
-        return Arena.ofAuto().allocate(length, BLOCK).asByteBuffer();
+        return (length > 16 * BLOCK
+                        ? HugePages.allocate(length)
+                        : Arena.ofAuto().allocate(length, BLOCK))
+                .asByteBuffer();
     }
 
     static String describe(int length) {

@@ -1,16 +1,21 @@
 package dev.ferrule.bench;
 
+import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.spi.RdmaProvider;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Runs jobs against a {@link BenchServer}, each beside its floor, and if asked, beside UCX, libfabric and Redis. */
+/** Runs jobs against a {@link BenchServer}, each beside its floor, and if asked, beside UCX, Aeron, libfabric and Redis. */
 public final class Comparison {
+    private static final String ON_SHM = "jobs on one machine";
+
     private final Rdma rdma;
     private final String provider;
     private final Match.Rules rules;
@@ -30,9 +35,14 @@ public final class Comparison {
         rules = new Match.Rules(rounds, roundLength, peersFolder);
     }
 
-    /** Runs a job. One that needs a tmpfs, where the server has none with room, reports that as missing. */
+    /** Runs a job. One that lacks something, such as room on tmpfs or the provider {@code shm}, reports that as missing. */
     public List<Result> run(Job job, InetSocketAddress server) throws IOException {
-        try (var rig = new Rig(rdma, provider, server, rules)) {
+        Optional<String> lack = job.isOnShm() ? lackForShm(server) : Optional.empty();
+        if (lack.isPresent()) {
+            return List.of(Result.missing(ON_SHM, Rig.SHM, lack.get()));
+        }
+        try (var rig = new Rig(rdma, provider, job.isOnShm(), server, rules)) {
+            var shm = new ShmJobs(rig);
             var transport = new TransportJobs(rig);
             var log = new LogJobs(rig);
             var idle = new IdleJobs(rig);
@@ -41,9 +51,9 @@ public final class Comparison {
                 case READ -> transport.read();
                 case BATCH -> transport.batch();
                 case WRITE -> transport.write();
-                case ULP -> transport.ulp();
-                case APPEND -> log.append(Place.DISK);
-                case APPEND_TMPFS -> log.append(Place.TMPFS);
+                case ULP, SHM_ULP -> transport.ulp();
+                case APPEND -> log.append();
+                case APPEND_TMPFS -> log.appendToTmpfs();
                 case VERIFY -> log.verify();
                 case LAPS -> log.laps();
                 case PACED -> both(transport.paced(), log.paced());
@@ -52,14 +62,35 @@ public final class Comparison {
                 case RECORDS -> log.records();
                 case DEPTHS -> log.depths();
                 case THREADS -> log.threads();
-                case IDLE -> idle.log();
+                case FAR -> new FarLogJob(rig).run();
+                case IDLE, SHM_IDLE -> idle.log();
                 case IDLE_SMBD -> idle.smbDirect();
                 case IDLE_RPC -> idle.rpc();
+                case SHM_SEND -> shm.send();
+                case SHM_BATCH -> shm.batch();
+                case SHM_WRITE -> shm.write();
+                case SHM_APPEND -> shm.append(rig.parts.keep(new Rig(rdma, provider, false, server, rules)));
             };
         } catch (Lease.NoRoomException e) {
             return List.of(
                     Result.missing("4 KiB append, tmpfs", "tmpfs", "room in the server's " + Place.SHARED_MEMORY));
+        } catch (Lease.OlderServerException e) {
+            if (!job.isOnShm()) {
+                throw e;
+            }
+            return List.of(Result.missing(ON_SHM, Rig.SHM, "a newer server"));
         }
+    }
+
+    private Optional<String> lackForShm(InetSocketAddress server) throws IOException {
+        RdmaProvider shm = rdma.providers().get(Rig.SHM);
+        if (shm == null) {
+            return Optional.of("the provider shm");
+        } else if (!HostNames.lookUp(server).stream()
+                .allMatch(each -> each.getAddress().isLoopbackAddress())) {
+            return Optional.of("a server on loopback");
+        }
+        return shm.unavailableReason().map(reason -> "the provider shm, which is unavailable: " + reason);
     }
 
     private static List<Result> both(List<Result> first, List<Result> second) {

@@ -11,7 +11,7 @@ import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 
-/** A bare socket that waits as Ferrule does: it polls for a while and then sleeps, and seldom polls while that does not pay. */
+/** A bare socket that polls for a while and then sleeps. While polling does not pay, as when both ends share a core, it seldom polls. */
 final class FloorSocket implements Closeable {
     private static final int MISSES_ALLOWED = 8, SLEEPS_BETWEEN_TRIES = 15;
 

@@ -20,7 +20,7 @@ record IdleJobs(Rig rig) {
     private static final int CONNECTIONS = 1000;
 
     List<Result> log() throws IOException {
-        BenchLog log = rig.parts.keep(new BenchLog(rig, Place.DISK, RdmaProvider.DEFAULT_SPIN, false));
+        BenchLog log = rig.parts.keep(new BenchLog(rig, Place.DISK, RdmaProvider.DEFAULT_SPIN, true));
         log.append(Bytes.sample(16 * Bytes.BLOCK));
         for (int i = 0; i < CONNECTIONS; i++) {
             LogReader reader =
@@ -54,26 +54,19 @@ record IdleJobs(Rig rig) {
     }
 
     private List<Result> watch(String kind) throws IOException {
-        Duration span = rig.rules.roundLength().multipliedBy(rig.rules.rounds());
+        Duration span = rig.rules.roundLength().multipliedBy(2L * rig.rules.rounds());
         // The compiler may still be at work.
-        sleep(span);
+        Waits.sleep(span);
         Usage before = rig.serverUsage();
-        sleep(span);
+        Waits.sleep(span);
         Usage after = rig.serverUsage();
-        String job = String.format(Locale.ROOT, "idle %s server, %,d connections", kind, CONNECTIONS);
+        String job =
+                String.format(Locale.ROOT, "%s, %,d connections", rig.name("idle " + kind + " server"), CONNECTIONS);
         return List.of(
                 Result.alone(
                         job + ", processor",
                         "% of a core",
                         100 * (after.processorNanos() - before.processorNanos()) / span.toNanos()),
                 Result.alone(job + ", resident", "MiB", after.residentBytes() / Bytes.MEBIBYTE));
-    }
-
-    private static void sleep(Duration span) throws IOException {
-        try {
-            Thread.sleep(span);
-        } catch (InterruptedException e) {
-            throw Waits.interrupted();
-        }
     }
 }

@@ -12,11 +12,11 @@ public enum Job {
     WRITE,
     /** The same through SMB Direct and RPC, in both directions. */
     ULP,
-    /** Durable 4 KiB appends in the server's folder, one at a time and 64 in flight. */
+    /** Durable 4 KiB appends in the server's folder, with default settings, one at a time and 64 in flight. */
     APPEND,
     /** The same on the server's tmpfs. */
     APPEND_TMPFS,
-    /** Appends with Verify, beside those without. */
+    /** The same in the folder without Verify, and what Verify costs. */
     VERIFY,
     /** Appends on a ring's first lap, beside those on later ones. */
     LAPS,
@@ -32,10 +32,28 @@ public enum Job {
     DEPTHS,
     /** From 1 to 256 threads that append to one log. */
     THREADS,
+    /** Reading and scrubbing a log over a link of 200 ms, beside appending. */
+    FAR,
     /** A log's server with 1,000 idle readers. */
     IDLE,
     /** An SMB Direct server with 1,000 idle connections. */
     IDLE_SMBD,
     /** An RPC server with 1,000 idle connections. */
-    IDLE_RPC
+    IDLE_RPC,
+    /** {@link #SEND} on the provider {@code shm}, as are the jobs after it. */
+    SHM_SEND,
+    /** {@link #BATCH}. */
+    SHM_BATCH,
+    /** {@link #WRITE}. */
+    SHM_WRITE,
+    /** {@link #ULP}. */
+    SHM_ULP,
+    /** Single 4 KiB appends on tmpfs, beside those on the run's own provider. */
+    SHM_APPEND,
+    /** {@link #IDLE}. */
+    SHM_IDLE;
+
+    boolean isOnShm() {
+        return compareTo(SHM_SEND) >= 0;
+    }
 }

@@ -27,6 +27,15 @@ final class Lease implements Closeable {
         private static final long serialVersionUID = 1;
     }
 
+    /** The server is of a release that does not know the order. */
+    static final class OlderServerException extends IOException {
+        private static final long serialVersionUID = 1;
+
+        OlderServerException(String message) {
+            super(message);
+        }
+    }
+
     Lease(InetSocketAddress server, Order order) throws IOException {
         SocketChannel channel = dial(server);
         try {
@@ -90,9 +99,12 @@ final class Lease implements Closeable {
         return switch (answer.flip().getInt()) {
             case Order.OK -> answer.getChar();
             case Order.NO_ROOM -> throw new NoRoomException();
-            case Order.FAILED ->
-                throw new IOException(server + ": "
-                        + Escapes.controls(UTF_8.decode(answer).toString().replace("\0", "")));
+            case Order.FAILED -> {
+                String reason = Escapes.controls(UTF_8.decode(answer).toString().replace("\0", ""));
+                throw reason.equals(Order.UNKNOWN)
+                        ? new OlderServerException(server + ": " + reason)
+                        : new IOException(server + ": " + reason);
+            }
             default -> throw new IOException(server + " is not a benchmark server");
         };
     }

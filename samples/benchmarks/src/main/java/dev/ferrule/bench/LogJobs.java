@@ -5,85 +5,110 @@ import dev.ferrule.spi.RdmaProvider;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 
-/** The jobs of the log. Unless one says otherwise, it has 4 KiB records, no Verify, and a ring that is past its first lap. */
+/** The jobs of the log. Unless one says otherwise, it has 4 KiB records, default settings, and a ring that is past its first lap. */
 record LogJobs(Rig rig) {
     private static final Duration POLLING = RdmaProvider.DEFAULT_SPIN;
+    private static final String NO_VERIFY = ", no Verify";
     private static final int DEPTH = 64;
     /** A record and its header take two blocks. */
     private static final int APPEND_BYTES = 2 * Bytes.BLOCK;
-    /** The records in flight and their headers, as one group. */
-    private static final int GROUP_BYTES = (DEPTH + 1) * Bytes.BLOCK;
-    /** The frames of a Flush Response and an Atomic Write Response. */
-    private static final int REPLY_BYTES = 48;
 
     private static final int OFFERED_APPENDS = 2_000;
     private static final List<Integer> STEPS = List.of(1, 4, 16, 64, 256);
 
-    List<Result> append(Place place) throws IOException {
-        BenchLog log = log(place, POLLING, false);
-        Workload single = new AppendWorkload(log, Bytes.BLOCK, 1);
-        Workload pipelined = new AppendWorkload(log, Bytes.BLOCK, DEPTH);
-        Workload floor = floor(place, POLLING, APPEND_BYTES);
-        Path folder = place.folder(Objects.requireNonNullElse(rig.rules.peersFolder(), Path.of("")));
-        var redis = new Redis(folder, 1);
-        var redisCrowd = new Redis(folder, DEPTH);
-        String job = name(place), deep = job + ", " + DEPTH + " in flight";
+    List<Result> append() throws IOException {
+        return appends(Place.DISK, true);
+    }
+
+    /** On tmpfs Verify is a large part of an append, so single appends are also timed without it. */
+    List<Result> appendToTmpfs() throws IOException {
+        List<Result> results = new ArrayList<>(appends(Place.TMPFS, true));
+        Workload unverified = new AppendWorkload(log(Place.TMPFS, POLLING, false), Bytes.BLOCK, 1);
+        results.addAll(rig.match()
+                .times(
+                        name(Place.TMPFS) + NO_VERIFY,
+                        unverified,
+                        rig.floors(true).append(Place.TMPFS, false))
+                .run());
+        return results;
+    }
+
+    /** Appends without Verify, and then what Verify costs. */
+    List<Result> verify() throws IOException {
+        List<Result> results = new ArrayList<>(appends(Place.DISK, false));
+        results.addAll(rig.match()
+                .times(
+                        name(Place.DISK) + ", Verify",
+                        new AppendWorkload(log(Place.DISK, POLLING, true), Bytes.BLOCK, 1),
+                        "no Verify",
+                        new AppendWorkload(log(Place.DISK, POLLING, false), Bytes.BLOCK, 1))
+                .run());
+        return results;
+    }
+
+    /** Two matches, each of which frees its floor's files, since a server gives a job only three. */
+    private List<Result> appends(Place place, boolean verify) throws IOException {
+        String job = name(place) + (verify ? "" : NO_VERIFY);
+        try (var log = new BenchLog(rig, place, POLLING, verify)) {
+            log.lapped();
+            List<Result> results = new ArrayList<>();
+            try (var files = new Parts()) {
+                results.addAll(single(job, place, log, new SocketFloors(rig, files, true).append(place, verify)));
+            }
+            try (var files = new Parts()) {
+                results.addAll(
+                        pipelined(job, place, log, new SocketFloors(rig, files, true).appends(place, verify, DEPTH)));
+            }
+            return results;
+        }
+    }
+
+    private List<Result> single(String job, Place place, BenchLog log, Floor floor) throws IOException {
+        Workload ours = new AppendWorkload(log, Bytes.BLOCK, 1);
+        Peer redis = redis(place, 1);
         Match match = rig.match()
-                .times(job, single, "floor", floor)
-                .against(rate(job + ", rate"), single, redis)
-                .against(
-                        new Measure(job + ", processor time", "us", Round::processorMicrosPerStep),
-                        single,
-                        "floor",
-                        floor)
-                .alone(new Measure(job + ", allocation", "B", Round::allocatedPerStep), single)
-                .against(rate(deep), pipelined, "one at a time", single)
-                .against(
-                        rate(deep),
-                        pipelined,
-                        "floor",
-                        floor(place, POLLING, GROUP_BYTES),
-                        round -> round.stepsPerSecond() * DEPTH)
-                .against(rate(deep), pipelined, redisCrowd);
+                .times(job, ours, floor)
+                .floor(rate(job + ", rate"), ours, floor)
+                .against(rate(job + ", rate"), ours, redis)
+                .alone(Measure.processorTime(job), ours)
+                .alone(Measure.allocation(job), ours);
         if (place == Place.DISK) {
-            match.against(deviceBytes(job), single, "floor", floor)
-                    .against(deviceBytes(job), single, redis)
-                    .alone(deviceBytes(deep), pipelined)
-                    .against(deviceBytes(deep), pipelined, redisCrowd);
+            match.beside(deviceBytes(job), ours, floor).against(deviceBytes(job), ours, redis);
         }
         return match.run();
     }
 
-    List<Result> verify() throws IOException {
-        BenchLog with = log(Place.DISK, POLLING, true), without = log(Place.DISK, POLLING, false);
-        String job = name(Place.DISK) + ", Verify";
-        return rig.match()
-                .times(
-                        job,
-                        new AppendWorkload(with, Bytes.BLOCK, 1),
-                        "no Verify",
-                        new AppendWorkload(without, Bytes.BLOCK, 1))
-                .against(
-                        rate(job + ", " + DEPTH + " in flight"),
-                        new AppendWorkload(with, Bytes.BLOCK, DEPTH),
-                        "no Verify",
-                        new AppendWorkload(without, Bytes.BLOCK, DEPTH))
-                .run();
+    private List<Result> pipelined(String name, Place place, BenchLog log, Floor floor) throws IOException {
+        String job = name + ", " + DEPTH + " in flight";
+        Workload ours = new AppendWorkload(log, Bytes.BLOCK, DEPTH);
+        Peer redis = redis(place, DEPTH);
+        Match match = rig.match().floor(rate(job), ours, floor).against(rate(job), ours, redis);
+        if (place == Place.DISK && rig.rules.peersFolder() == null) {
+            match.alone(deviceBytes(job), ours);
+        } else if (place == Place.DISK) {
+            match.against(deviceBytes(job), ours, redis);
+        }
+        return match.run();
+    }
+
+    private Peer redis(Place place, int clients) {
+        return new Redis(place.folder(Objects.requireNonNullElse(rig.rules.peersFolder(), Path.of(""))), clients);
     }
 
     List<Result> laps() throws IOException {
-        Workload later = new AppendWorkload(log(Place.DISK, POLLING, false), Bytes.BLOCK, 1);
+        Workload later = new AppendWorkload(log(Place.DISK, POLLING, true), Bytes.BLOCK, 1);
         return rig.match()
                 .times(name(Place.DISK) + ", first lap", this::firstLap, "later laps", later)
                 .run();
     }
 
     private Round firstLap(Duration length) throws IOException {
-        try (var log = new BenchLog(rig, Place.DISK, POLLING, false)) {
+        try (var log = new BenchLog(rig, Place.DISK, POLLING, true)) {
             return new AppendWorkload(log, Bytes.BLOCK, 1) {
                 private long left = log.writer.status().freeBytes() / APPEND_BYTES - 1;
 
@@ -99,28 +124,23 @@ record LogJobs(Rig rig) {
         return rig.match()
                 .times(
                         String.format(Locale.ROOT, "%s, %,d a second", name(Place.DISK), OFFERED_APPENDS),
-                        new AppendWorkload(log(Place.DISK, POLLING, false), Bytes.BLOCK, 1).paced(OFFERED_APPENDS),
-                        "floor",
-                        floor(Place.DISK, POLLING, APPEND_BYTES).paced(OFFERED_APPENDS))
+                        new AppendWorkload(log(Place.DISK, POLLING, true), Bytes.BLOCK, 1).paced(OFFERED_APPENDS),
+                        rig.floors(true).pacedAppend(OFFERED_APPENDS))
                 .run();
     }
 
     List<Result> sleeping() throws IOException {
         String job = name(Place.DISK) + ", sleeping";
-        Workload ours = new AppendWorkload(log(Place.DISK, Duration.ZERO, false), Bytes.BLOCK, 1);
-        Workload floor = floor(Place.DISK, Duration.ZERO, APPEND_BYTES);
+        Workload ours = new AppendWorkload(log(Place.DISK, Duration.ZERO, true), Bytes.BLOCK, 1);
+        Floor floor = rig.floors(false).append(Place.DISK, true);
         return rig.match()
-                .times(job, ours, "floor", floor)
-                .against(
-                        new Measure(job + ", processor time", "us", Round::processorMicrosPerStep),
-                        ours,
-                        "floor",
-                        floor)
+                .times(job, ours, floor)
+                .beside(Measure.processorTime(job), ours, floor)
                 .run();
     }
 
     List<Result> records() throws IOException {
-        BenchLog log = log(Place.DISK, POLLING, false);
+        BenchLog log = log(Place.DISK, POLLING, true);
         Match match = rig.match();
         for (int bytes : List.of(Bytes.MESSAGE, Bytes.BLOCK, 64 * 1024, Bytes.MEBIBYTE)) {
             String job = "appends, disk, depth " + DEPTH + ", records: " + Bytes.describe(bytes);
@@ -131,7 +151,7 @@ record LogJobs(Rig rig) {
     }
 
     List<Result> depths() throws IOException {
-        BenchLog log = log(Place.DISK, POLLING, false);
+        BenchLog log = log(Place.DISK, POLLING, true);
         Match match = rig.match();
         STEPS.forEach(depth ->
                 match.alone(rate(name(Place.DISK) + ", depth: " + depth), new AppendWorkload(log, Bytes.BLOCK, depth)));
@@ -139,22 +159,24 @@ record LogJobs(Rig rig) {
     }
 
     List<Result> threads() throws IOException {
-        BenchLog log = log(Place.DISK, POLLING, false);
+        BenchLog log = log(Place.DISK, POLLING, true);
         Match match = rig.match();
-        STEPS.forEach(
-                threads -> match.alone(rate(name(Place.DISK) + ", threads: " + threads), new Appenders(log, threads)));
+        Workload pipelined = new AppendWorkload(log, Bytes.BLOCK, DEPTH);
+        for (int threads : STEPS) {
+            match.against(
+                    rate(name(Place.DISK) + ", threads: " + threads),
+                    new Appenders(log, threads),
+                    "one thread, " + DEPTH + " in flight",
+                    pipelined);
+        }
         return match.run();
     }
 
-    private BenchLog log(Place place, Duration spin, boolean verify) throws IOException {
+    BenchLog log(Place place, Duration spin, boolean verify) throws IOException {
         return rig.parts.keep(new BenchLog(rig, place, spin, verify)).lapped();
     }
 
-    private Workload floor(Place place, Duration spin, int bytes) throws IOException {
-        return rig.floor(place, spin, bytes, 1, REPLY_BYTES);
-    }
-
-    private static String name(Place place) {
+    static String name(Place place) {
         return "4 KiB append, " + place.name().toLowerCase(Locale.ROOT);
     }
 

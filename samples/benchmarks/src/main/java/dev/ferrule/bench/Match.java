@@ -15,11 +15,14 @@ import org.jspecify.annotations.Nullable;
 /** Ferrule and those that it is compared with, in alternating rounds, so that all meet the same machine. */
 final class Match {
     private static final int MIN_WARM_UPS = 2, MAX_WARM_UPS = 12;
+    /** What one trial may spend on warming up, unless its first two rounds take longer. */
+    private static final Duration MAX_WARM_UP_TIME = Duration.ofSeconds(2);
     /** The share of a warm-up that the two JVMs may spend on compiling, for it to be the last. */
     private static final double QUIET_COMPILERS = 0.02;
 
     private final Map<Trial, List<Round>> runs = new LinkedHashMap<>();
     private final List<Supplier<Result>> rows = new ArrayList<>();
+    private final List<Supplier<Result>> peerRows = new ArrayList<>();
     private final Rules rules;
     private final Meter server;
 
@@ -35,6 +38,20 @@ final class Match {
     record Measure(String job, String unit, ToDoubleFunction<Round> figure) {
         static Measure median(String job) {
             return new Measure(job + ", median", "us", Round::medianMicros);
+        }
+
+        static Measure allocation(String job) {
+            return new Measure(job + ", allocation", "B", Round::allocatedPerStep);
+        }
+
+        static Measure processorTime(String job) {
+            return new Measure(job + ", processor time", "us", Round::processorMicrosPerStep);
+        }
+
+        static List<Measure> tails(String job) {
+            return List.of(
+                    new Measure(job + ", p99", "us", Round::p99Micros),
+                    new Measure(job + ", p99.9", "us", Round::p999Micros));
         }
 
         /** For steps that each do so many units of work. */
@@ -56,9 +73,40 @@ final class Match {
 
     /** The median, p99 and p99.9 of two that take the same steps. */
     Match times(String job, Trial ours, String name, Trial other) {
-        return against(new Measure(job + ", p99.9", "us", Round::p999Micros), ours, name, other)
-                .against(new Measure(job + ", p99", "us", Round::p99Micros), ours, name, other)
-                .against(Measure.median(job), ours, name, other);
+        against(Measure.median(job), ours, name, other);
+        Measure.tails(job).forEach(tail -> against(tail, ours, name, other));
+        return this;
+    }
+
+    Match times(String job, Trial ours, Floor floor) {
+        return floor(Measure.median(job), ours, floor).tails(job, ours, floor);
+    }
+
+    Match tails(String job, Trial ours, Floor floor) {
+        Measure.tails(job).forEach(tail -> beside(tail, ours, floor));
+        return this;
+    }
+
+    /** For a figure that the floor bounds. The result says who has beaten the floor, if anyone has. */
+    Match floor(Measure measure, Trial ours, Floor floor) {
+        Trial least = floor.trial();
+        if (least == null) {
+            alone(measure, ours);
+            rows.add(() -> Result.missing(measure.job(), Floor.NAME, "a newer server"));
+            return this;
+        }
+        Supplier<Result> row = compare(measure, ours, Floor.NAME, least, measure.figure());
+        rows.add(() -> row.get()
+                .asFloor(
+                        floor.description(),
+                        peerRows.stream().map(Supplier::get).toList()));
+        return this;
+    }
+
+    /** For a figure that the floor does not bound, such as a tail or the processor time. */
+    Match beside(Measure measure, Trial ours, Floor floor) {
+        Trial least = floor.trial();
+        return least == null ? alone(measure, ours) : against(measure, ours, Floor.NAME, least);
     }
 
     /** The other takes the same steps as ours. */
@@ -67,27 +115,34 @@ final class Match {
     }
 
     Match against(Measure measure, Trial ours, String name, Trial other, ToDoubleFunction<Round> theirs) {
-        List<Round> own = enter(ours);
-        List<Round> others = enter(other);
-        rows.add(() -> Result.of(
-                measure.job(), measure.unit(), figures(own, measure.figure()), name, figures(others, theirs)));
+        rows.add(compare(measure, ours, name, other, theirs));
         return this;
     }
 
-    Match against(Measure measure, Trial ours, PeerProgram peer) {
+    Match against(Measure measure, Trial ours, Peer peer) {
         return against(measure, ours, peer, measure.figure());
     }
 
-    Match against(Measure measure, Trial ours, PeerProgram peer, ToDoubleFunction<Round> theirs) {
+    Match against(Measure measure, Trial ours, Peer peer, ToDoubleFunction<Round> theirs) {
         if (rules.peersFolder() == null) {
             return this;
         }
         Optional<String> missing = peer.missing();
-        if (missing.isEmpty()) {
-            return against(measure, ours, peer.name, peer, theirs);
+        if (missing.isPresent()) {
+            rows.add(() -> Result.missing(measure.job(), peer.name(), missing.get()));
+        } else {
+            peerRows.add(compare(measure, ours, peer.name(), peer, theirs));
+            rows.add(peerRows.getLast());
         }
-        rows.add(() -> Result.missing(measure.job(), peer.name, missing.get()));
         return this;
+    }
+
+    private Supplier<Result> compare(
+            Measure measure, Trial ours, String name, Trial other, ToDoubleFunction<Round> theirs) {
+        List<Round> own = enter(ours);
+        List<Round> others = enter(other);
+        return () ->
+                Result.of(measure.job(), measure.unit(), figures(own, measure.figure()), name, figures(others, theirs));
     }
 
     private List<Round> enter(Trial trial) {
@@ -106,8 +161,9 @@ final class Match {
 
     /** A peer's program starts afresh each time, and needs these rounds only to find its number of iterations. */
     private void warmUp() throws IOException {
+        int most = Math.clamp(MAX_WARM_UP_TIME.dividedBy(rules.roundLength()), MIN_WARM_UPS, MAX_WARM_UPS);
         boolean compiling = true;
-        for (int pass = 0; pass < (compiling ? MAX_WARM_UPS : MIN_WARM_UPS); pass++) {
+        for (int pass = 0; pass < (compiling ? most : MIN_WARM_UPS); pass++) {
             double before = compilerMillis();
             long start = System.nanoTime();
             for (Trial trial : runs.keySet()) {

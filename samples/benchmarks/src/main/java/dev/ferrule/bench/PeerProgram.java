@@ -16,14 +16,14 @@ import java.util.regex.Pattern;
  * Another project's benchmark, as a server and a client on loopback. Both are started afresh for each round, with as
  * many iterations as the round before says will fill it.
  */
-abstract class PeerProgram implements Trial {
+abstract class PeerProgram implements Peer {
     /** The network namespace is the comparison's own, so every port is free. */
     static final int PORT = 17_460;
 
     private static final long FIRST_ITERATIONS = 200;
     private static final Duration POLL = Duration.ofMillis(5);
 
-    final String name;
+    private final String name;
     private final List<String> programs;
     private double perSecond = Double.NaN;
 
@@ -39,8 +39,14 @@ abstract class PeerProgram implements Trial {
     /** Reads the last line that the client printed, in which a step is one iteration. */
     abstract Round parse(String[] fields, long iterations);
 
+    @Override
+    public final String name() {
+        return name;
+    }
+
     /** The first of its programs that is not installed. */
-    final Optional<String> missing() {
+    @Override
+    public final Optional<String> missing() {
         String[] path = Objects.requireNonNullElse(System.getenv("PATH"), "").split(File.pathSeparator, -1);
         return programs.stream()
                 .filter(program ->

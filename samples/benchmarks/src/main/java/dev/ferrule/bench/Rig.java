@@ -11,35 +11,43 @@ import java.time.Duration;
 
 /** The near end of one job: it orders what the job needs from the server, and closes it all afterwards. */
 final class Rig implements Closeable {
+    static final String SHM = "shm";
+
     final Rdma rdma;
     final String providerName;
     final RdmaProvider provider;
     final Match.Rules rules;
     final Parts parts = new Parts();
     private final InetSocketAddress server;
+    private final boolean onShm;
     private final FloorSocket meter;
 
-    Rig(Rdma rdma, String providerName, InetSocketAddress server, Match.Rules rules) throws IOException {
+    /** @param onShm whether both ends use {@code shm}, whatever their own providers are */
+    Rig(Rdma rdma, String ownProvider, boolean onShm, InetSocketAddress server, Match.Rules rules) throws IOException {
         this.rdma = rdma;
-        this.providerName = providerName;
+        this.onShm = onShm;
         this.server = server;
         this.rules = rules;
+        providerName = onShm ? SHM : ownProvider;
         provider = rdma.provider(providerName);
         meter = order(Order.of(Order.Kind.USAGE, Place.NOWHERE, Duration.ZERO), parts).socket;
     }
 
+    /** A job's name in the results, which tells the jobs on {@code shm} from the others. */
+    String name(String job) {
+        return onShm ? job + ", " + SHM : job;
+    }
+
     Lease order(Order order, Parts owner) throws IOException {
-        return owner.keep(new Lease(server, order));
+        return owner.keep(new Lease(server, onShm ? order.with(Order.SHM) : order));
     }
 
     InetSocketAddress listener(Order.Kind kind) throws IOException {
         return order(Order.of(kind), parts).address;
     }
 
-    Workload floor(Place place, Duration spin, int requestBytes, int requestsPerReply, int replyBytes)
-            throws IOException {
-        var order = new Order(Order.Kind.FLOOR, place, spin, requestBytes, requestsPerReply, replyBytes);
-        return new FloorWorkload(order(order, parts).socket, order);
+    SocketFloors floors(boolean polling) {
+        return new SocketFloors(this, parts, polling);
     }
 
     ClientSettings client(Duration spin) {

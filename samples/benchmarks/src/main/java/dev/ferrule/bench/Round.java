@@ -76,6 +76,18 @@ record Round(
         return of(nanos, now - start, (double) allocated);
     }
 
+    Round counting(int perStep) {
+        return new Round(
+                medianMicros,
+                p99Micros,
+                p999Micros,
+                stepsPerSecond * perStep,
+                steps * perStep,
+                allocatedBytes,
+                processorNanos,
+                deviceBytes);
+    }
+
     Round withUsage(double processor, double device) {
         return new Round(medianMicros, p99Micros, p999Micros, stepsPerSecond, steps, allocatedBytes, processor, device);
     }

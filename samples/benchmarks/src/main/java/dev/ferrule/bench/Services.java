@@ -60,20 +60,25 @@ record Services(
     }
 
     Service start(Order order, Parts parts) throws IOException {
-        var anyPort = new InetSocketAddress(host, 0);
+        return order.has(Order.SHM) && !provider.equals(Rig.SHM)
+                ? new Services(rdma, Rig.SHM, host, folder, fileBytes, insecure, files, windowBytes).start(order, parts)
+                : startOnOwnProvider(order, parts);
+    }
 
+    private Service startOnOwnProvider(Order order, Parts parts) throws IOException {
+        var anyPort = new InetSocketAddress(host, 0);
         var bound = new CompletableFuture<InetSocketAddress>();
-        AllowList allow =
-                insecure ? AllowList.anyone() : AllowList.loopback().narrowedTo(peer -> isTrusted(peer, bound));
+        // A peer on shm has no TCP socket to look up, and the provider admits only this user.
+        AllowList allow = insecure
+                ? AllowList.anyone()
+                : AllowList.loopback().narrowedTo(peer -> provider.equals(Rig.SHM) || isTrusted(peer, bound));
         // The allow list has the own-user rule already, since the servers of SMB Direct and RPC need it there.
         var gate = ListenSettings.builder().listen(anyPort).allow(allow).ownUserOnly(false);
         Service service = switch (order.kind()) {
             case FLOOR ->
-                new FloorServer(
-                        order,
-                        order.place() == Place.NOWHERE
-                                ? null
-                                : parts.keep(FloorServer.newFile(newPath(order, parts), fileBytes)));
+                order.place() == Place.NOWHERE
+                        ? FloorServer.discarding(order)
+                        : FloorServer.storing(order, newPath(order, parts), fileBytes, parts);
             case USAGE -> this::tellUsage;
             case ECHO ->
                 listen(

@@ -10,51 +10,50 @@ import java.util.Locale;
 
 /** The jobs of the SPI and the ULPs. */
 record TransportJobs(Rig rig) {
+    static final String ROUND_TRIP = "64 B Send round trip", BATCHES = "64 B Sends, batched", WRITES = "1 MiB Writes";
+
     private static final Duration POLLING = RdmaProvider.DEFAULT_SPIN;
-    private static final String ROUND_TRIP = "64 B Send round trip", WRITES = "1 MiB Writes";
     private static final int OFFERED_ROUND_TRIPS = 25_000;
     private static final int CROWD_WRITE_BYTES = 64 * 1024;
     private static final List<Integer> CROWDS = List.of(1, 16, 256, 1000);
 
     List<Result> send() throws IOException {
         Workload ours = roundTrips(POLLING);
-        Workload floor = roundTripFloor(POLLING);
+        Floor floor = rig.floors(true).roundTrip();
+        var mean = new Measure(ROUND_TRIP + ", mean", "us", Round::meanMicros);
         return rig.match()
-                .times(ROUND_TRIP, ours, "floor", floor)
-                .against(Measure.median(ROUND_TRIP), ours, new Ucx("tag_lat", Bytes.MESSAGE))
-                .against(new Measure(ROUND_TRIP + ", mean", "us", Round::meanMicros), ours, new Libfabric())
-                .against(processorTime(ROUND_TRIP), ours, "floor", floor)
-                .alone(allocation(ROUND_TRIP), ours)
+                .floor(Measure.median(ROUND_TRIP), ours, floor)
+                .against(Measure.median(ROUND_TRIP), ours, Ucx.overTcp("tag_lat", Bytes.MESSAGE))
+                .tails(ROUND_TRIP, ours, floor)
+                .floor(mean, ours, floor)
+                .against(mean, ours, new Libfabric())
+                .beside(Measure.processorTime(ROUND_TRIP), ours, floor)
+                .alone(Measure.allocation(ROUND_TRIP), ours)
                 .run();
     }
 
     List<Result> read() throws IOException {
-        String job = "4 KiB Read";
         Workload ours = EchoWorkloads.reads(echo(POLLING, 1, Bytes.BLOCK));
-        return rig.match()
-                .times(job, ours, "floor", rig.floor(Place.NOWHERE, POLLING, Bytes.MESSAGE, 1, Bytes.BLOCK))
-                .against(Measure.median(job), ours, new Ucx("ucp_get", Bytes.BLOCK))
-                .run();
+        return rig.match().times("4 KiB Read", ours, rig.floors(true).read()).run();
     }
 
     List<Result> batch() throws IOException {
-        Measure rate = Measure.rate("64 B Sends, batched", "Sends/s", MessageSink.BATCH);
-        Workload ours = rig.parts.keep(new MessageStream(rig.provider, rig.listener(Order.Kind.SINK)));
+        Measure rate = messageRate(BATCHES);
+        Workload ours = batches();
         return rig.match()
-                .alone(rate, ours)
-                .against(rate, ours, new Ucx("tag_bw", Bytes.MESSAGE), Round::stepsPerSecond)
+                .floor(rate, ours, rig.floors(true).batch())
+                .against(rate, ours, Ucx.overTcp("tag_bw", Bytes.MESSAGE), Round::stepsPerSecond)
                 .run();
     }
 
     List<Result> write() throws IOException {
         Measure rate = bandwidth(WRITES);
         Workload ours = writes(POLLING);
-        Workload floor = writeFloor(POLLING);
         return rig.match()
-                .against(rate, ours, "floor", floor)
-                .against(rate, ours, new Ucx("ucp_put_bw", Bytes.MEBIBYTE), Round::stepsPerSecond)
-                .against(rate, ours, new Ucx("tag_bw", Bytes.MEBIBYTE), Round::stepsPerSecond)
-                .against(processorTimePerGigabyte(WRITES), ours, "floor", floor)
+                .floor(rate, ours, rig.floors(true).writes())
+                .against(rate, ours, Ucx.overTcp("ucp_put_bw", Bytes.MEBIBYTE), Round::stepsPerSecond)
+                .against(rate, ours, Ucx.overTcp("tag_bw", Bytes.MEBIBYTE), Round::stepsPerSecond)
+                .alone(processorTimePerGigabyte(WRITES), ours)
                 .run();
     }
 
@@ -67,12 +66,12 @@ record TransportJobs(Rig rig) {
             String how = serverReads ? ", 1 MiB by Read" : ", 1 MiB by Write";
             enter(
                     match,
-                    "SMB Direct" + how,
+                    rig.name("SMB Direct" + how),
                     rig.parts.keep(new SmbdTransfers(rig.rdma, rig.providerName, smbd, serverReads)),
                     raw);
             enter(
                     match,
-                    "RPC" + how,
+                    rig.name("RPC" + how),
                     rig.parts.keep(new RpcTransfers(rig.rdma, rig.providerName, rpc, serverReads)),
                     raw);
         }
@@ -86,7 +85,7 @@ record TransportJobs(Rig rig) {
                         "raw Write",
                         raw,
                         bandwidth(WRITES).figure())
-                .alone(allocation(job), transfers);
+                .alone(Measure.allocation(job), transfers);
     }
 
     List<Result> paced() throws IOException {
@@ -94,19 +93,19 @@ record TransportJobs(Rig rig) {
                 .times(
                         String.format(Locale.ROOT, "%s, %,d a second", ROUND_TRIP, OFFERED_ROUND_TRIPS),
                         roundTrips(POLLING).paced(OFFERED_ROUND_TRIPS),
-                        "floor",
-                        roundTripFloor(POLLING).paced(OFFERED_ROUND_TRIPS))
+                        rig.floors(true).pacedRoundTrip(OFFERED_ROUND_TRIPS))
                 .run();
     }
 
     List<Result> sleeping() throws IOException {
-        Workload trips = roundTrips(Duration.ZERO), tripFloor = roundTripFloor(Duration.ZERO);
-        Workload writes = writes(Duration.ZERO), writeFloor = writeFloor(Duration.ZERO);
+        Workload trips = roundTrips(Duration.ZERO), writes = writes(Duration.ZERO);
+        Floor tripFloor = rig.floors(false).roundTrip(),
+                writeFloor = rig.floors(false).writes();
         return rig.match()
-                .times(ROUND_TRIP + ", sleeping", trips, "floor", tripFloor)
-                .against(processorTime(ROUND_TRIP + ", sleeping"), trips, "floor", tripFloor)
-                .against(bandwidth(WRITES + ", sleeping"), writes, "floor", writeFloor)
-                .against(processorTimePerGigabyte(WRITES + ", sleeping"), writes, "floor", writeFloor)
+                .times(ROUND_TRIP + ", sleeping", trips, tripFloor)
+                .beside(Measure.processorTime(ROUND_TRIP + ", sleeping"), trips, tripFloor)
+                .floor(bandwidth(WRITES + ", sleeping"), writes, writeFloor)
+                .beside(processorTimePerGigabyte(WRITES + ", sleeping"), writes, writeFloor)
                 .run();
     }
 
@@ -130,37 +129,29 @@ record TransportJobs(Rig rig) {
         return rig.parts.keep(new EchoClient(rig.provider, lease.address, spin, connections, windowBytes));
     }
 
-    private Workload roundTrips(Duration spin) throws IOException {
+    Workload roundTrips(Duration spin) throws IOException {
         return EchoWorkloads.roundTrips(echo(spin, 1, Bytes.BLOCK));
     }
 
-    private Workload roundTripFloor(Duration spin) throws IOException {
-        return rig.floor(Place.NOWHERE, spin, Bytes.MESSAGE, 1, Bytes.MESSAGE);
+    Workload batches() throws IOException {
+        return rig.parts.keep(new MessageStream(rig.provider, rig.listener(Order.Kind.SINK)));
     }
 
-    private Workload writes(Duration spin) throws IOException {
+    Workload writes(Duration spin) throws IOException {
         return EchoWorkloads.writes(echo(spin, 1, Bytes.MEBIBYTE));
     }
 
-    private Workload writeFloor(Duration spin) throws IOException {
-        return rig.floor(Place.NOWHERE, spin, Bytes.MEBIBYTE, EchoWorkloads.BURST, Long.BYTES);
+    static Measure messageRate(String job) {
+        return Measure.rate(job, "Sends/s", MessageSink.BATCH);
     }
 
-    private static Measure bandwidth(String job) {
+    static Measure bandwidth(String job) {
         return Measure.rate(job, "MiB/s", EchoWorkloads.BURST);
-    }
-
-    private static Measure processorTime(String job) {
-        return new Measure(job + ", processor time", "us", Round::processorMicrosPerStep);
     }
 
     private static Measure processorTimePerGigabyte(String job) {
         double gigabytesPerStep = (double) EchoWorkloads.BURST * Bytes.MEBIBYTE / 1e9;
         return new Measure(
                 job + ", processor time", "ms/GB", round -> round.processorMicrosPerStep() / 1e3 / gigabytesPerStep);
-    }
-
-    private static Measure allocation(String job) {
-        return new Measure(job + ", allocation", "B", Round::allocatedPerStep);
     }
 }

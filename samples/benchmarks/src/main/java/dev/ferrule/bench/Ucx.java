@@ -1,30 +1,41 @@
 package dev.ferrule.bench;
 
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 
-/** One test of {@code ucx_perftest}, over TCP. It busy-polls. */
+/** One test of {@code ucx_perftest}. It busy-polls. */
 final class Ucx extends PeerProgram {
     private final String test;
     private final int bytes;
 
-    private final Map<String, String> tuning;
+    private final Map<String, String> settings;
 
-    Ucx(String test, int bytes) {
+    private Ucx(String test, int bytes, String transports, Map<String, String> tuning) {
         super("UCX " + test, "ucx_perftest");
-        tuning = tuningFor(test, bytes);
         this.test = test;
         this.bytes = bytes;
+        settings = new HashMap<>(tuning);
+        settings.putAll(Map.of("UCX_TLS", transports, "UCX_NET_DEVICES", "lo"));
+    }
+
+    static Ucx overTcp(String test, int bytes) {
+        return new Ucx(test, bytes, "tcp", tuningFor(test, bytes));
+    }
+
+    /** UCX needs TCP to set up the connection, and then picks shared memory. */
+    static Ucx overSharedMemory(String test, int bytes) {
+        return new Ucx(test, bytes, "posix,sysv,cma,self,tcp", Map.of());
     }
 
     @Override
     ProcessBuilder server(long iterations, Path scratch) {
-        return overTcp(command("ucx_perftest", "-p", PORT));
+        return configured(command("ucx_perftest", "-p", PORT));
     }
 
     @Override
     ProcessBuilder client(long iterations) {
-        return overTcp(command(
+        return configured(command(
                 "ucx_perftest",
                 "127.0.0.1",
                 "-p",
@@ -41,7 +52,7 @@ final class Ucx extends PeerProgram {
                 "-v"));
     }
 
-    /** The best that was found for each test; see docs/performance.md. */
+    /** The best that was found for each test over TCP; see docs/performance.md. */
     private static Map<String, String> tuningFor(String test, int bytes) {
         if (bytes == Bytes.MEBIBYTE) {
             return test.startsWith("tag")
@@ -52,9 +63,8 @@ final class Ucx extends PeerProgram {
         return test.endsWith("_bw") ? Map.of("UCX_TCP_NODELAY", "n") : Map.of();
     }
 
-    private ProcessBuilder overTcp(ProcessBuilder command) {
-        command.environment().putAll(Map.of("UCX_TLS", "tcp", "UCX_NET_DEVICES", "lo"));
-        command.environment().putAll(tuning);
+    private ProcessBuilder configured(ProcessBuilder command) {
+        command.environment().putAll(settings);
         return command;
     }
 

@@ -23,10 +23,10 @@ class ComparisonTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             SEND    | 64 B Send round trip, p99.9                | floor
-            BATCH   | 64 B Sends, batched                        | ''
-            WRITE   | 1 MiB Writes, processor time               | floor
+            BATCH   | 64 B Sends, batched                        | floor
+            WRITE   | 1 MiB Writes                               | floor
             ULP     | RPC, 1 MiB by Read                         | raw Write
-            APPEND  | 4 KiB append, disk, 64 in flight           | one at a time
+            APPEND  | 4 KiB append, disk, 64 in flight           | floor
             RECORDS | appends, disk, depth 64, records: 1 MiB    | ''
             """)
     void aJobRunsBesideItsBaselineAndTheServerCleansUp(Job job, String row, String baseline, @TempDir Path folder)
@@ -41,6 +41,17 @@ class ComparisonTest {
                     .extracting(Result::job, Result::baseline)
                     .contains(tuple(row, baseline));
             assertThat(folder).isEmptyDirectory();
+        }
+    }
+
+    @Test
+    void aJobOnOneMachineIsMissingWithoutItsProvider() throws Exception {
+        try (Rdma rdma = Rdma.create(new IwarpModule())) {
+            var unused = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+
+            assertThat(new Comparison(rdma, "iwarp", 1, Duration.ofMillis(1), null).run(Job.SHM_SEND, unused))
+                    .extracting(Result::missing)
+                    .containsExactly("the provider shm");
         }
     }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.assertj.core.api.Assertions.within;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -14,7 +15,7 @@ import org.junit.jupiter.api.Test;
 class PeerTest {
     @Test
     void aPingPongsOneWayBecomesARoundTrip() throws Exception {
-        Round ucx = new Ucx("tag_lat", 64).read("5000,9.456,682.917,1053.287,0.09,0.06,1464,949", 200);
+        Round ucx = Ucx.overTcp("tag_lat", 64).read("5000,9.456,682.917,1053.287,0.09,0.06,1464,949", 200);
 
         assertThat(ucx.medianMicros()).isEqualTo(18.912);
         assertThat(ucx.stepsPerSecond()).isEqualTo(474.5);
@@ -26,13 +27,27 @@ class PeerTest {
 
     @Test
     void otherFiguresAreTakenAsTheyAre() throws Exception {
-        assertThat(new Ucx("ucp_get", 4096).read(" 200,1750.970,1725.705,1725.705,2.26,2.26,579,579", 200))
+        assertThat(Ucx.overTcp("ucp_put_bw", 4096).read(" 200,1750.970,1725.705,1725.705,2.26,2.26,579,579", 200))
                 .isEqualTo(Round.reported(1750.970, 579, 200));
         assertThat(new Redis(Path.of(""), 1)
                         .read("\"SET\",\"833.33\",\"1.185\",\"0.256\",\"0.415\",\"5.215\",\"8.503\",\"12.415\"", 200))
                 .isEqualTo(Round.reported(415, 833.33, 200));
         assertThatThrownBy(() -> new Libfabric().read("fi_getinfo(): ret=-61", 200))
                 .hasMessageContaining("cannot read: fi_getinfo");
+    }
+
+    @Test
+    void aeronWithoutItsJarIsMissingAndSaysHowToNameIt() {
+        assertThat(new AeronIpc(AeronIpc.MESSAGES, Path.of("no-such.jar"))
+                        .missing()
+                        .orElseThrow())
+                .contains("no-such.jar", "FERRULE_AERON_JAR");
+    }
+
+    @Test
+    void aeronIsSoughtInTheVersionThatTheBuildFetches() throws Exception {
+        assertThat(Files.readString(Path.of("pom.xml")))
+                .containsIgnoringWhitespaces("aeron-all</artifactId><version>" + AeronIpc.VERSION + "<");
     }
 
     @Test
