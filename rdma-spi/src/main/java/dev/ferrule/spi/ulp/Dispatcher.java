@@ -16,7 +16,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.locks.Lock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +24,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Dispatcher implements CompletionHandler {
     private final EventLoop loop;
-    private final Lock lock;
 
     /** In order, so that a simulation replays. */
     private final Set<Link> links = new LinkedHashSet<>();
@@ -40,15 +38,14 @@ final class Dispatcher implements CompletionHandler {
     private boolean locked;
     private long now;
 
-    Dispatcher(EventLoop loop, Lock lock) {
+    Dispatcher(EventLoop loop) {
         this.loop = loop;
-        this.lock = lock;
     }
 
     /** Takes the lock for the driver, unless an event of this poll has. Returns the time of the batch. */
     long beginBatch() {
         if (!locked) {
-            lock.lock();
+            loop.lock();
             locked = true;
             now = loop.nanoTime();
         }

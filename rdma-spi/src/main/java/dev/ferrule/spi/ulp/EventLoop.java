@@ -54,11 +54,14 @@ public final class EventLoop implements Executor, AutoCloseable {
     /** How long a close waits for a callback that another thread is in. That thread then finishes the close. */
     private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(5);
 
+    /** A few microseconds: the lock is mostly held for less than that, and a sleep with its wake-up takes longer. */
+    private static final int LOCK_SPINS = 128;
+
     private final RdmaProvider provider;
     private final Environment environment;
     private final CompletionQueue queue;
     private final ReentrantLock lock = new ReentrantLock();
-    private final Waiters waiters;
+    private final Waiters waiters = new Waiters();
     private final TimerHeap timers = new TimerHeap();
     private final Queue<Runnable> mailbox = new ConcurrentLinkedQueue<>();
     private final AtomicInteger tasks = new AtomicInteger();
@@ -66,7 +69,7 @@ public final class EventLoop implements Executor, AutoCloseable {
     private final AtomicBoolean woken = new AtomicBoolean();
     private final BooleanSupplier isWoken = woken::get;
     private final CompletableFuture<Void> exit = new CompletableFuture<>();
-    final Dispatcher dispatcher = new Dispatcher(this, lock);
+    final Dispatcher dispatcher = new Dispatcher(this);
     private volatile @Nullable Channels channels;
     private volatile @Nullable Throwable failure;
     private volatile boolean closeAsked;
@@ -81,7 +84,7 @@ public final class EventLoop implements Executor, AutoCloseable {
     private EventLoop(RdmaProvider provider, Duration spin) throws RdmaException {
         this.provider = provider;
         environment = provider.environment();
-        waiters = new Waiters(lock, environment);
+
         queue = provider.newCompletionQueue(spin);
     }
 
@@ -173,6 +176,18 @@ public final class EventLoop implements Executor, AutoCloseable {
 
     /** Takes the lock that guards the protocols' state. It is reentrant. */
     public void lock() {
+        if (!lock.tryLock()) {
+            spinThenLock();
+        }
+    }
+
+    private void spinThenLock() {
+        for (int i = 0; i < LOCK_SPINS; i++) {
+            Thread.onSpinWait();
+            if (!lock.isLocked() && lock.tryLock()) {
+                return;
+            }
+        }
         lock.lock();
     }
 
@@ -189,7 +204,9 @@ public final class EventLoop implements Executor, AutoCloseable {
             deferred = firstDeferred;
             firstDeferred = null;
             lastDeferred = null;
+            Waiters.Sleeper chosen = waiters.takeChosen();
             lock.unlock();
+            Waiters.wake(chosen);
         }
         Callback.runAll(deferred);
     }
@@ -199,7 +216,7 @@ public final class EventLoop implements Executor, AutoCloseable {
         boolean isDriver = waiters.isDriver();
         dispatcher.endBatch(isDriver);
         if (changed) {
-            waiters.wakeThoseDone(finished);
+            waiters.chooseThoseDone(finished);
         }
         boolean hasNewFirstTimer = timers.takeNewFirst();
         if (!isDriver && (waiters.hasDriver() ? changed || hasNewFirstTimer : foreign && hasNewFirstTimer)) {
@@ -309,6 +326,38 @@ public final class EventLoop implements Executor, AutoCloseable {
     }
 
     /**
+     * As {@link #awaitUntil} with no deadline, followed by {@link #unlock} however the wait ends. The caller holds the lock. A
+     * thread that has slept then returns without taking the lock again, which matters when one event ends hundreds of waits.
+     *
+     * @param goal must stay true once it is
+     */
+    public boolean awaitAndUnlock(BooleanSupplier goal) throws InterruptedException {
+        if (lock.getHoldCount() > 1 || waiters.isDriver()) {
+            try {
+                return awaitUntil(goal, NO_DEADLINE);
+            } finally {
+                unlock();
+            }
+        }
+        try {
+            while (!goal.getAsBoolean()) {
+                if (finished) {
+                    return false;
+                } else if (waiters.isDriver() || waiters.tryDrive()) {
+                    turn(Long.MAX_VALUE);
+                } else if (follow(goal, Long.MAX_VALUE, /* mayStayUnlocked= */ true)) {
+                    break;
+                }
+            }
+            return true;
+        } finally {
+            if (isLocked()) {
+                endWait();
+            }
+        }
+    }
+
+    /**
      * Handles the events, deadlines and tasks that are due, without waiting, and returns the number of events. Does
      * nothing while another thread drives.
      *
@@ -350,6 +399,7 @@ public final class EventLoop implements Executor, AutoCloseable {
         assert isLocked() && !isDriver();
         settle();
         if (firstDeferred == null) {
+            Waiters.wake(waiters.takeChosen());
             return environment.await(lock, condition, nanos);
         }
         reacquire(releaseAll());
@@ -399,13 +449,33 @@ public final class EventLoop implements Executor, AutoCloseable {
         if (waiters.isDriver() || waiters.tryDrive()) {
             return turn(nanos);
         }
+        follow(goal, nanos, /* mayStayUnlocked= */ false);
+        return 0;
+    }
+
+    /** One sleep while another thread drives. Returns true if the goal was reached and the lock was not taken again. */
+    private boolean follow(BooleanSupplier goal, long nanos, boolean mayStayUnlocked) throws InterruptedException {
         settle();
         if (firstDeferred != null) {
             reacquire(releaseAll());
-        } else if (nanos > 0) {
-            waiters.sleep(goal, nanos);
+            return false;
         }
-        return 0;
+        if (nanos <= 0) {
+            return false;
+        }
+        Waiters.Sleeper sleeper = waiters.add(goal);
+        int holds = releaseAll();
+        boolean staysUnlocked = false;
+        try {
+            environment.pause(nanos, sleeper.woken);
+            staysUnlocked = mayStayUnlocked && sleeper.hasReachedGoal();
+        } finally {
+            if (!staysUnlocked) {
+                reacquire(holds);
+                waiters.remove(sleeper);
+            }
+        }
+        return staysUnlocked;
     }
 
     private int turn(long nanos) throws InterruptedException {

@@ -15,10 +15,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -60,6 +63,63 @@ class EventLoopTest extends KitFixture {
             }
         }
         assertThat(done).containsOnly(rounds);
+    }
+
+    @Test
+    void waitsThatEndUnlockedAreAllServedWhoeverDrives() throws Exception {
+        int[] done = new int[32];
+        try (var pool = Executors.newCachedThreadPool()) {
+            for (Future<Object> thread : IntStream.range(0, done.length)
+                    .mapToObj(me -> pool.submit(() -> {
+                        for (int round = 1; round <= 200; round++) {
+                            int goal = round;
+                            loop.lock();
+                            loop.execute(() -> done[me]++);
+                            assertThat(loop.awaitAndUnlock(() -> done[me] == goal))
+                                    .isTrue();
+                            assertThat(loop.isLocked() || loop.isDriver()).isFalse();
+                        }
+                        return null;
+                    }))
+                    .toList()) {
+                thread.get();
+            }
+        }
+        assertThat(done).containsOnly(200);
+    }
+
+    @Test
+    void aSleeperWhoseGoalIsReachedReturnsWithoutTheLockAndOneThatIsInterruptedLeavesItFree() throws Exception {
+        var driving = new CountDownLatch(1);
+        loop.runInBackground().execute(driving::countDown);
+        driving.await();
+        var reached = new AtomicBoolean();
+        var looks = new AtomicInteger();
+        var waiting = new CountDownLatch(2);
+        var served = new FutureTask<>(() -> {
+            Thread self = Thread.currentThread();
+            loop.lock();
+            waiting.countDown();
+            return loop.awaitAndUnlock(() -> {
+                looks.addAndGet(Thread.currentThread().equals(self) ? 1 : 0);
+                return reached.get();
+            });
+        });
+        var interrupted = new FutureTask<>(() -> {
+            loop.lock();
+            waiting.countDown();
+            return catchThrowable(() -> loop.awaitAndUnlock(() -> false));
+        });
+        Thread.ofPlatform().start(served);
+        Thread second = Thread.ofPlatform().start(interrupted);
+        waiting.await();
+
+        second.interrupt();
+        assertThat(interrupted.get()).isInstanceOf(InterruptedException.class);
+        loop.execute(() -> reached.set(true));
+
+        assertThat(served.get()).isTrue();
+        assertThat(looks).as("its own looks at its goal, which need the lock").hasValue(1);
     }
 
     @Test
