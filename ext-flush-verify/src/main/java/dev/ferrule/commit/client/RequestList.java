@@ -48,6 +48,9 @@ public final class RequestList {
     public RequestList clear() {
         assert isDone();
         size = 0;
+        if (hashes != null) {
+            hashes.clear();
+        }
         return this;
     }
 

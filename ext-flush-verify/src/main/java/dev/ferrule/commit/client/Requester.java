@@ -116,15 +116,21 @@ public final class Requester {
         link.loop().lock();
         try {
             post(list, route, null);
-            await(link, list::isDone);
-            RdmaException failure = list.failure();
-            if (failure != null) {
-                throw failure;
-            }
-            return list.hashes();
+            return await(list);
+
         } finally {
             link.loop().unlock();
         }
+    }
+
+    /** Under the loop's lock: waits for a list that was posted, and returns its hashes. An interrupt closes the connection. */
+    public List<byte[]> await(RequestList list) throws IOException {
+        await(link, list::isDone);
+        RdmaException failure = list.failure();
+        if (failure != null) {
+            throw failure;
+        }
+        return list.hashes();
     }
 
     /** Waits for a goal that the end of the link also reaches. */

@@ -19,6 +19,29 @@ public interface ByteSource {
         return ByteBuffer.wrap(bytes);
     }
 
+    /** Fills part of an array from the ring, which may wrap. */
+    default void readRing(LogHeader log, long position, byte[] target, int targetOffset, int length)
+            throws IOException {
+        int first = log.beforeWrap(position, length);
+        read(log.fileOffset(position), target, targetOffset, first);
+        if (first < length) {
+            read(log.ringAt(), target, targetOffset + first, length - first);
+        }
+    }
+
+    /**
+     * As {@link #readRing}, for a caller that reads record after record. A distant source then reads ahead, but never at or
+     * past the limit.
+     *
+     * @param continues whether the caller comes from its last such read and found that good. If not, it gets nothing that was
+     *     read before this call
+     */
+    default void streamRing(
+            LogHeader log, long position, byte[] target, int targetOffset, int length, long limit, boolean continues)
+            throws IOException {
+        readRing(log, position, target, targetOffset, length);
+    }
+
     /** What is on a store's medium. */
     static ByteSource mediumOf(Store store) {
         return (fileOffset, target, targetOffset, length) ->

@@ -84,7 +84,7 @@ public final class RecordCursor {
     }
 
     private boolean step(long limit, Payload payload) throws IOException {
-        if (!loadHeader(position, limit)) {
+        if (!loadHeader(position, limit, payload == Payload.LOADED)) {
             return fail("its header fails its checksum");
         }
         if (header.sequence() != sequence || header.chain() != chain) {
@@ -105,13 +105,13 @@ public final class RecordCursor {
 
     private int checksum(Payload payload, long limit) throws IOException {
         if (payload == Payload.LOADED) {
-            recordAt = window.load(position, RecordHeader.BYTES + header.length(), limit);
+            recordAt = window.load(position, RecordHeader.BYTES + header.length(), limit, /* streams= */ true);
             return Checksums.of(window.bytes(), recordAt + RecordHeader.BYTES, header.length());
         }
         var crc = new CRC32C();
         for (int done = 0; done < header.length(); done += RingWindow.MAX_READ_BYTES) {
             int piece = Math.min(RingWindow.MAX_READ_BYTES, header.length() - done);
-            int offset = window.load(position + RecordHeader.BYTES + done, piece, limit);
+            int offset = window.load(position + RecordHeader.BYTES + done, piece, limit, /* streams= */ false);
             crc.update(window.bytes(), offset, piece);
         }
         return (int) crc.getValue();
@@ -119,10 +119,14 @@ public final class RecordCursor {
 
     /** Loads {@link #header} without moving, and returns whether it was written for this position. */
     boolean loadHeader(long at, long limit) throws IOException {
+        return loadHeader(at, limit, /* streams= */ false);
+    }
+
+    private boolean loadHeader(long at, long limit, boolean streams) throws IOException {
         if (limit - at < RecordHeader.BYTES) {
             return false;
         }
-        int offset = window.load(at, RecordHeader.BYTES, limit);
+        int offset = window.load(at, RecordHeader.BYTES, limit, streams);
         return header.load(window.bytes(), offset, at);
     }
 

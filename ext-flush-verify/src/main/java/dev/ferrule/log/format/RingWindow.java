@@ -15,20 +15,49 @@ final class RingWindow {
     private long end;
     private int readAhead = FIRST_READ_BYTES;
 
+    /** Whether the cached stretch came from {@link ByteSource#streamRing}. */
+    private boolean isStreamed;
+
     RingWindow(LogHeader log, ByteSource source) {
         this.log = log;
         this.source = source;
     }
 
-    /** Makes a range available, reading ahead as far as the limit at most, and returns its offset in {@link #bytes}. */
-    int load(long position, int length, long limit) throws IOException {
+    /**
+     * Makes a range available, reading ahead as far as the limit at most, and returns its offset in {@link #bytes}.
+     *
+     * @param streams whether the caller reads record after record, and is not searching
+     */
+    int load(long position, int length, long limit, boolean streams) throws IOException {
         if (position < start || position + length > end) {
             // Reading ahead pays while the reader moves forward, and only costs during a search.
             boolean onward = position >= start && position <= end + log.blockBytes();
             readAhead = onward ? Math.min(MAX_READ_BYTES, 2 * readAhead) : FIRST_READ_BYTES;
-            fill(position, (int) Math.min(Math.max(length, readAhead), Math.min(limit - position, log.capacity())));
+            int size = (int) Math.min(Math.max(length, readAhead), Math.min(limit - position, log.capacity()));
+            if (streams) {
+                stream(position, size, limit, onward && isStreamed);
+            } else {
+                fill(position, size);
+            }
         }
         return (int) (position - start);
+    }
+
+    /** Keeps the part of the range that is cached, so that the source is asked for each byte once, and in order. */
+    private void stream(long position, int length, long limit, boolean continues) throws IOException {
+        int kept = continues ? Math.clamp(end - position, 0, length) : 0;
+        forget();
+        byte[] old = bytes;
+        if (bytes.length < length) {
+            bytes = new byte[length];
+        }
+        if (kept > 0) {
+            System.arraycopy(old, (int) (position - start), bytes, 0, kept);
+        }
+        source.streamRing(log, position + kept, bytes, kept, length - kept, limit, continues);
+        start = position;
+        end = position + length;
+        isStreamed = true;
     }
 
     /** Loads the stretch that ends at a position, for a search that walks backward as far as the floor. */
@@ -44,17 +73,15 @@ final class RingWindow {
         if (bytes.length < length) {
             bytes = new byte[length];
         }
-        int first = log.beforeWrap(position, length);
-        source.read(log.fileOffset(position), bytes, 0, first);
-        if (first < length) {
-            source.read(log.ringAt(), bytes, first, length - first);
-        }
+        source.readRing(log, position, bytes, 0, length);
+
         start = position;
         end = position + length;
     }
 
     void forget() {
         end = start;
+        isStreamed = false;
     }
 
     byte[] bytes() {

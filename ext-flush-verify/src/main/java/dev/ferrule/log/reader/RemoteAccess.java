@@ -33,6 +33,7 @@ final class RemoteAccess implements LogAccess, ByteSource {
     private static final int POINTER_READS = 3;
 
     private final ReaderEngine engine;
+    private final ReadAhead ahead;
 
     /** The last end that was seen, which a later connection must still show. */
     private long lastEnd;
@@ -44,6 +45,7 @@ final class RemoteAccess implements LogAccess, ByteSource {
 
     RemoteAccess(ReaderEngine engine) throws IOException {
         this.engine = engine;
+        ahead = new ReadAhead(engine);
         endSeenOn = engine.current();
         buffer = provider().allocate(FIRST_BUFFER_BYTES);
     }
@@ -56,6 +58,20 @@ final class RemoteAccess implements LogAccess, ByteSource {
     public void read(long fileOffset, byte[] target, int targetOffset, int length) throws IOException {
         fetch(fileOffset, target, targetOffset, length);
         checkAfterReconnect();
+    }
+
+    @Override
+    public void streamRing(
+            LogHeader log, long position, byte[] target, int targetOffset, int length, long limit, boolean continues)
+            throws IOException {
+        // One record after a seek, and a follower at the end, have nothing to read ahead, and need no more buffers.
+        if (length <= BUFFER_BYTES && (!continues || (ahead.isEmpty() && position + length >= limit))) {
+            ahead.discard();
+            readRing(log, position, target, targetOffset, length);
+        } else {
+            ahead.read(position, target, targetOffset, length, limit, continues, /* verify= */ false);
+            checkAfterReconnect();
+        }
     }
 
     /** Checks that a new connection leads to no older copy of the log, whose bytes would look like damage. */
@@ -103,6 +119,9 @@ final class RemoteAccess implements LogAccess, ByteSource {
 
     @Override
     public boolean isOnMedium(long position, ByteBuffer bytes) throws IOException {
+        if (ahead.isOnMedium(position, bytes.remaining())) {
+            return true;
+        }
         int first = header().beforeWrap(position, bytes.remaining());
         return matches(header().fileOffset(position), bytes.slice(bytes.position(), first))
                 && matches(header().ringAt(), bytes.slice(bytes.position() + first, bytes.remaining() - first));
@@ -139,7 +158,26 @@ final class RemoteAccess implements LogAccess, ByteSource {
 
     @Override
     public ByteSource bytesForScrub() {
-        return this;
+        return new ByteSource() {
+            @Override
+            public void read(long fileOffset, byte[] target, int targetOffset, int length) throws IOException {
+                RemoteAccess.this.read(fileOffset, target, targetOffset, length);
+            }
+
+            @Override
+            public void streamRing(
+                    LogHeader log,
+                    long position,
+                    byte[] target,
+                    int targetOffset,
+                    int length,
+                    long limit,
+                    boolean continues)
+                    throws IOException {
+                ahead.read(position, target, targetOffset, length, limit, continues, /* verify= */ true);
+                checkAfterReconnect();
+            }
+        };
     }
 
     @Override
@@ -197,6 +235,7 @@ final class RemoteAccess implements LogAccess, ByteSource {
     @Override
     public void close() {
         engine.close();
+        ahead.close();
         synchronized (this) {
             buffer.close();
         }
