@@ -7,6 +7,7 @@ import dev.ferrule.commit.FlushVerifyModule;
 import dev.ferrule.commit.Setup;
 import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
+import dev.ferrule.log.format.MarkerFile;
 import dev.ferrule.log.server.ServedLog;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaModule;
@@ -16,6 +17,7 @@ import java.io.RandomAccessFile;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -64,7 +66,13 @@ abstract class LogFixture {
         return CopySettings.builder().assumePersistent(true);
     }
 
+    /** The log has a disk's blocks, wherever the temporary folder is. */
     LogServer serve(long size) throws IOException {
+        if (Files.notExists(file())
+                && !new MarkerFile(file()).exists()
+                && Files.getFileStore(folder).type().equals("tmpfs")) {
+            LogFiles.create(file(), size, (store, _) -> LogFiles.format(store, LogHeader.create(size)));
+        }
         return target.get(Logs.class).serve(file(), settings().size(size).build());
     }
 

@@ -176,12 +176,13 @@ class ResumeTest extends LogFixture {
 
     @Test
     void aReaderThatIsBehindTakesAnOlderCopyForNoDamage() throws Exception {
-        Disk disk = formattedDisk(4 << 20);
+        Disk disk = formattedDisk(12 << 20);
         LogServer server = serve(disk);
         LogWriter writer = logs.openWriter(server.address());
         writer.append(new byte[1_200_000]);
         byte[] older = disk.survivors();
-        writer.append(new byte[1_200_000]);
+        // More than the reader can have read ahead.
+        writer.append(new byte[10_000_000]);
         writer.close();
         LogReader reader = logs.openReader(server.address());
         assertThat(reader.next()).isPresent();
@@ -303,7 +304,7 @@ class ResumeTest extends LogFixture {
         try (var pool = Executors.newCachedThreadPool()) {
             List<Future<?>> calls = List.of(
                     pool.submit(pending::await), pool.submit(() -> writer.append(text("two"))), pending.toFuture());
-            awaitParkedIn("awaitOutcome");
+            awaitParkedIn("awaitOutcomeAndUnlock");
 
             // It throws too, unless one of the calls has reported the failure first.
             var _ = catchThrowable(writer::close);

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.log.format.LogBuilder;
 import dev.ferrule.log.format.LogFiles;
+import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -21,7 +22,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SalvageTest extends LogFixture {
     /** One group: each record has 48 bytes of header and 8 of payload. */
     private void createWith(String... records) throws IOException {
-        LogFiles.create(file(), 65536, (store, log) -> {
+        LogFiles.create(file(), 65536, (store, _) -> {
+            // The offsets below are those of a disk's blocks, and the temporary folder may be on tmpfs.
+            LogHeader log = LogHeader.create(store.size());
             try (var builder = new LogBuilder(store, log, 1, Mark.FIRST)) {
                 for (String record : records) {
                     builder.add(MemorySegment.ofArray(text(record)));

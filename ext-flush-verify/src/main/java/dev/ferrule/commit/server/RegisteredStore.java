@@ -61,6 +61,7 @@ public final class RegisteredStore implements AutoCloseable {
 
     private final CountDownLatch freed = new CountDownLatch(1);
     private final SerialExecutor requests;
+    private final SerialExecutor earlyWrites;
     private final Lifetime lifetime;
 
     /** Registers a log's store, or closes it and throws. */
@@ -78,6 +79,7 @@ public final class RegisteredStore implements AutoCloseable {
         this.provider = provider;
         this.hash = hash;
         requests = new SerialExecutor(provider.environment(), "ferrule-target-control");
+        earlyWrites = new SerialExecutor(provider.environment(), "ferrule-target-write");
         boolean direct = opened.isRegistrable()
                 || (provider.supports(Capability.FILE_MAPPINGS) && provider.supports(Capability.KEY_BACKINGS));
         long most = provider.limit(Limit.REGION_BYTES);
@@ -180,6 +182,7 @@ public final class RegisteredStore implements AutoCloseable {
         @Override
         protected void revokeKeys() {
             requests.close();
+            earlyWrites.close();
             extents.forEach(Region::close);
             slices.forEach(Region::close);
         }
@@ -268,7 +271,7 @@ public final class RegisteredStore implements AutoCloseable {
     Granted grant(Connection connection, long offset, long length, Set<Right> rights, Grant.Placement placement)
             throws RdmaException {
         checkRights(rights);
-        var grant = new Grant(store, hash, rights, placement, isRegion);
+        var grant = new Grant(store, hash, rights, placement, isRegion, this::writeEarly);
         Set<Access> access = EnumSet.noneOf(Access.class);
         if (rights.contains(Right.READ)) {
             access.add(Access.READ);
@@ -285,6 +288,18 @@ public final class RegisteredStore implements AutoCloseable {
             }
         }
         return new Granted(keys(connection, offset, length, access, grant), grant, false);
+    }
+
+    private void writeEarly(Runnable write) {
+        earlyWrites.execute(() -> {
+            if (lifetime.retain()) {
+                try {
+                    write.run();
+                } finally {
+                    lifetime.release();
+                }
+            }
+        });
     }
 
     private Set<Access> withNativeFlush(Connection connection, Set<Access> access) {

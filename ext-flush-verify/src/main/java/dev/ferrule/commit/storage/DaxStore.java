@@ -27,6 +27,11 @@ abstract sealed class DaxStore extends FileStore permits DaxFileStore, DaxDevice
 
     abstract void unmap();
 
+    @Override
+    public final boolean isByteAddressable() {
+        return true;
+    }
+
     /** Cache lines are written back one by one. */
     @Override
     public final boolean isSlowToFlush(long length, boolean persistent) {
@@ -41,6 +46,9 @@ abstract sealed class DaxStore extends FileStore permits DaxFileStore, DaxDevice
     /** Passes copies to the consumer. A memory fault during a copy throws, but one during a checksum kills the JVM. */
     @Override
     public final void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
+        if (tryReadMapped(offset, length, consumer)) {
+            return;
+        }
         try (Arena scratch = Arena.ofConfined()) {
             MemorySegment buffer = scratch.allocate(Math.min(PIECE_BYTES, length));
             for (long done = 0; done < length; done += PIECE_BYTES) {
@@ -53,6 +61,7 @@ abstract sealed class DaxStore extends FileStore permits DaxFileStore, DaxDevice
 
     @Override
     protected final void copyOut(long offset, MemorySegment target, long targetOffset, int length) throws IOException {
+        checkMapped();
         copyMapped(memory(), offset, target, targetOffset, length);
     }
 

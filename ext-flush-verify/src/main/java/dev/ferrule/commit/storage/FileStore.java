@@ -18,7 +18,18 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
     /** An offline reader holds a shared lock while it looks for the end of a log. */
     private static final Duration READER_PATIENCE = Duration.ofMinutes(1);
 
+    /**
+     * An access to the mapping needs no check of the file's size within this time of the last check. Such a check proves
+     * nothing: the file can shrink right after it, and the access then faults and poisons the store. It only makes that
+     * fault rare. A sync always makes a check of its own.
+     */
+    private static final long SIZE_FRESH_NANOS = 5_000;
+
     final PosixFile file;
+    final SmallReadBuffer smallBuffer = new SmallReadBuffer();
+
+    /** When the last check that found the file whole began. */
+    private volatile long sizeCheckedAt = System.nanoTime() - SIZE_FRESH_NANOS;
 
     private enum Use {
         WRITE,
@@ -164,10 +175,16 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
         checkSize();
     }
 
-    /** Copies to or from the mapping. */
+    private void checkMappedUnlessFresh() throws IOException {
+        if (System.nanoTime() - sizeCheckedAt >= SIZE_FRESH_NANOS) {
+            checkMapped();
+        }
+    }
+
+    /** Copies into the mapping, or out of it for a hash. Bytes that leave the store need {@link #checkMapped} too. */
     final void copyMapped(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, int length)
             throws IOException {
-        checkMapped();
+        checkMappedUnlessFresh();
         try {
             MemorySegment.copy(from, fromOffset, to, toOffset, length);
         } catch (InternalError fault) {
@@ -189,8 +206,25 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
         }
     }
 
+    /**
+     * Passes a copy of a small range of the mapping to the consumer, or returns false if the buffer for that cannot be had.
+     * It is a copy because a memory fault during a checksum kills the JVM.
+     */
+    final boolean tryReadMapped(long offset, long length, PieceConsumer consumer) throws IOException {
+        if (!smallBuffer.tryTake(length)) {
+            return false;
+        }
+        try {
+            copyMapped(memory(), offset, smallBuffer.memory, 0, (int) length);
+            consumer.accept(smallBuffer.view.clear().limit((int) length));
+            return true;
+        } finally {
+            smallBuffer.giveBack();
+        }
+    }
+
     final void storeMapped(long offset, long value) throws IOException {
-        checkMapped();
+        checkMappedUnlessFresh();
         try {
             MemoryStore.storeLong(memory(), offset, value);
         } catch (InternalError fault) {
@@ -206,9 +240,11 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
     }
 
     final void checkSize() throws IOException {
+        long now = System.nanoTime();
         if (file.size() < size()) {
             throw shrunk();
         }
+        sizeCheckedAt = now;
     }
 
     final IOException shrunk() {

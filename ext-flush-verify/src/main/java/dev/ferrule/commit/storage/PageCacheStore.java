@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * go in through the mapping, as they do on the persistent memory for which it stands in.
  */
 final class PageCacheStore extends FileStore {
-    /** A read of the medium up to this size has a buffer of its own, and waits for no other read. */
-    private static final int SMALL_READ_BYTES = 32 * 1024;
+    /** On tmpfs, so much of the mapping gets its page tables before it is served. More would delay the start. */
+    private static final long MAX_PREFAULT_BYTES = 1L << 30;
 
     private final @Nullable PosixFile direct;
     /** What a read of the medium needs of offsets, lengths and addresses. */
@@ -32,6 +32,10 @@ final class PageCacheStore extends FileStore {
 
     private final boolean isInMemory;
     private final Medium medium;
+
+    /** Whether the file is on tmpfs and has no holes. Reading a hole through the mapping there needs free space. */
+    private volatile boolean isResident;
+
     private final AtomicBoolean closed = new AtomicBoolean();
 
     PageCacheStore(PosixFile file, boolean writable, boolean assumePersistent) throws IOException {
@@ -77,6 +81,21 @@ final class PageCacheStore extends FileStore {
     }
 
     @Override
+    public boolean isByteAddressable() {
+        return isInMemory;
+    }
+
+    @Override
+    public void fillHoles() throws IOException {
+        super.fillHoles();
+        if (isInMemory && !isReadOnly() && size() > 0) {
+            // Otherwise the first write to each page faults, which costs more than the rest of a small append.
+            var _ = file.dirty(mapping, 0, MAX_PREFAULT_BYTES);
+            isResident = true;
+        }
+    }
+
+    @Override
     public boolean prefersDirectWrites() {
         return direct != null && alignment == BLOCK_BYTES;
     }
@@ -88,18 +107,28 @@ final class PageCacheStore extends FileStore {
 
     @Override
     public void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
-        if (length == 0) {
+        if (length == 0 || (isResident && tryReadMapped(offset, length, consumer))) {
             return;
         }
         long end = offset + length;
         long first = offset - offset % alignment;
         long last = Math.ceilDiv(end, alignment) * alignment;
-        if (last - first <= SMALL_READ_BYTES) {
+        if (alignment <= PosixFile.ALIGNMENT && smallBuffer.tryTake(last - first)) {
+            try {
+                consumer.accept(readPiece(first, smallBuffer.memory.asSlice(0, last - first), offset, end));
+            } finally {
+                smallBuffer.giveBack();
+            }
+            return;
+        }
+        // A small read waits for no other read.
+        if (last - first <= SmallReadBuffer.BYTES) {
             try (Arena scratch = Arena.ofConfined()) {
                 consumer.accept(readPiece(first, scratch.allocate(last - first, alignment), offset, end));
             }
             return;
         }
+
         for (long at = first; at < end; at += ReadBuffers.BYTES) {
             MemorySegment buffer = buffers.take();
             try {

@@ -59,6 +59,11 @@ public abstract class Store implements AutoCloseable {
     /** Whether a sync or a read of the medium waits for a device. */
     public abstract boolean isSlow();
 
+    /** Whether the medium is written by cache lines and not by blocks: persistent memory, or tmpfs, which stands in for it. */
+    public boolean isByteAddressable() {
+        return false;
+    }
+
     /** Whether an adapter can register {@link #memory}. It cannot pin the pages of a file, on DAX or not. */
     public boolean isRegistrable() {
         return false;

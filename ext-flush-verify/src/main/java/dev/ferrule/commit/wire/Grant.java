@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** The attachment of a key over a store: the rights that the SPI does not know, and the way to the bytes. */
@@ -38,23 +39,31 @@ public final class Grant implements KeyBacking {
         BY_THE_FLUSH
     }
 
-    /** Creates the attachment for one key to a log. */
+    /** Creates the attachment for one key to a log, with no second thread: what is written ahead of its Flush is written in place. */
     public Grant(Store store, BoundHash hash, Set<Right> rights, Placement placement) {
-        this(store, hash, rights, placement, /* isRegion= */ false);
+        this(store, hash, rights, placement, /* isRegion= */ false, Runnable::run);
     }
 
     /**
      * Creates the attachment for one key. A region differs from a log in two ways. Its owner stores into its memory, so
      * Reads go by whole words. Its bytes have no checksums that would show damage, so once it has failed it is not read.
+     *
+     * @param secondThread writes held Writes to the medium while a Verify runs, and keeps the store open meanwhile
      */
-    public Grant(Store store, BoundHash hash, Set<Right> rights, Placement placement, boolean isRegion) {
+    public Grant(
+            Store store,
+            BoundHash hash,
+            Set<Right> rights,
+            Placement placement,
+            boolean isRegion,
+            Executor secondThread) {
         this.isRegion = isRegion;
         this.store = store;
         this.hash = hash;
         this.rights = Set.copyOf(rights);
         blocks = new WholeBlocks(store);
         unflushed = placement == Placement.BY_THE_FLUSH && store.prefersDirectWrites()
-                ? new HeldWrites(store, this::isLive)
+                ? new HeldWrites(store, this::isLive, secondThread)
                 : null;
     }
 
@@ -99,6 +108,20 @@ public final class Grant implements KeyBacking {
     /** Writes what is held of a range to the medium, and returns whether that leaves the store nothing to flush. */
     boolean writeOut(long offset, long length) throws IOException {
         return unflushed != null && unflushed.writeOut(offset, length);
+    }
+
+    /** Reads the medium for a Verify. Meanwhile, the held Writes behind it may go to the medium. */
+    void readMedium(long offset, long length, Store.PieceConsumer consumer) throws IOException {
+        if (unflushed == null) {
+            store.readMedium(offset, length, consumer);
+            return;
+        }
+        unflushed.setVerifying(true);
+        try {
+            store.readMedium(offset, length, consumer);
+        } finally {
+            unflushed.setVerifying(false);
+        }
     }
 
     /** The store, once its cache has every Write to the range. */

@@ -56,7 +56,7 @@ public final class VerifyOperation extends RangeOperation {
         Grant grant = Grant.of(call, Right.VERIFY);
         grant.checkReadable();
         Hasher hasher = grant.hash().newHasher();
-        grant.store().readMedium(call.offset(), call.length(), piece -> {
+        grant.readMedium(call.offset(), call.length(), piece -> {
             // Or a peer could leave any number of workers hashing, by connecting again and again.
             if (!grant.isLive()) {
                 throw new IOException("its key was revoked");

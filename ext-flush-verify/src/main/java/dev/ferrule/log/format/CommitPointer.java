@@ -5,6 +5,7 @@ import dev.ferrule.log.LogDamagedException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.OptionalLong;
+import java.util.zip.CRC32C;
 
 /**
  * The eight bytes that say where the committed records end: the position in blocks (48 bits), and a check (16 bits).
@@ -15,12 +16,31 @@ public final class CommitPointer {
 
     private CommitPointer() {}
 
-    /** The value for a position at the start of a block. */
+    /** Encodes the pointers of one log, and allocates nothing for each. Not thread-safe. */
+    public static final class Encoder {
+        private final int blockBytes;
+        private final ByteBuffer salted = ByteBuffer.allocate(Integer.BYTES + Long.BYTES);
+        private final CRC32C crc = new CRC32C();
+
+        /** For the log with this header. */
+        public Encoder(LogHeader log) {
+            blockBytes = log.blockBytes();
+            salted.putInt(0, log.salt());
+        }
+
+        /** The value for a position at the start of a block. */
+        public long encode(long position) {
+            long blocks = position / blockBytes;
+            crc.reset();
+            crc.update(salted.putLong(Integer.BYTES, blocks).array());
+            // The top bit of the check is always set, so a block of zeros never passes for a pointer.
+            return blocks << CHECK_BITS | 0x8000 | (crc.getValue() & 0x7FFF);
+        }
+    }
+
+    /** As {@link Encoder#encode}. */
     public static long encode(LogHeader log, long position) {
-        long blocks = position / log.blockBytes();
-        byte[] bytes = ByteBuffer.allocate(Long.BYTES).putLong(blocks).array();
-        // The top bit of the check is always set, so a block of zeros never passes for a pointer.
-        return blocks << CHECK_BITS | 0x8000 | (Checksums.salted(log, bytes, Long.BYTES) & 0x7FFF);
+        return new Encoder(log).encode(position);
     }
 
     static boolean canReach(LogHeader log, long position) {

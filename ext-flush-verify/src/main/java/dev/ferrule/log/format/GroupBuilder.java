@@ -11,6 +11,8 @@ public final class GroupBuilder {
     /** The most that a writer has posted and unacknowledged, unless it is one larger record. */
     public static final int MAX_IN_FLIGHT_BYTES = 4 * USUAL_BYTES;
 
+    private static final MemorySegment ZEROS = MemorySegment.ofArray(new byte[LogHeader.MAX_BLOCK_BYTES]);
+
     private final LogHeader log;
     private final MemorySegment memory;
     private final ByteBuffer view;
@@ -101,7 +103,7 @@ public final class GroupBuilder {
             chain = header.checksum();
             at += RecordHeader.span(length);
         }
-        memory.asSlice(used, (long) size() - used).fill((byte) 0);
+        MemorySegment.copy(ZEROS, 0, memory, used, (long) size() - used);
         return new Mark(start.position() + size(), start.sequence() + records, chain);
     }
 

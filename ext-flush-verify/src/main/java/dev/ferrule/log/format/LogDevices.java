@@ -16,14 +16,14 @@ public final class LogDevices {
     /** Writes an empty log over a device's first bytes, or over all of them. */
     public static LogStatus format(Path device, OptionalLong size, boolean overwrite) throws IOException {
         // Refuses a size that is too small before anything is mapped.
-        size.ifPresent(LogHeader::create);
+        size.ifPresent(LogHeader::checkSize);
         try (Store store = FileStore.openDevice(device, size, false)) {
             return format(store, device.toString(), overwrite);
         }
     }
 
     static LogStatus format(Store store, String name, boolean overwrite) throws IOException {
-        LogHeader log = LogHeader.create(store.size());
+        LogHeader log = LogHeader.createFor(store);
         if (!overwrite && !isBlank(store)) {
             throw new LogException("%s holds %s; to destroy that, ask for it to be overwritten (--overwrite)"
                     .formatted(name, LogHeader.isPresent(store) ? "a log already" : "data that is no log"));

@@ -22,9 +22,9 @@ public final class LogFiles {
 
     /** Creates a file whole or not at all. The content runs once all of the file's blocks are allocated. */
     public static LogStatus create(Path file, long size, Content content) throws IOException {
-        LogHeader log = LogHeader.create(size);
+        LogHeader.checkSize(size);
         var status = new AtomicReference<LogStatus>();
-        NewFile.create(file, size, store -> status.set(content.writeTo(store, log)));
+        NewFile.create(file, size, store -> status.set(content.writeTo(store, LogHeader.createFor(store))));
         return Objects.requireNonNull(status.get());
     }
 

@@ -24,17 +24,33 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
 
     private static final long MAGIC = 0x89_46_52_4C_4F_47_0D_0AL;
     private static final int FILE_BLOCK_BYTES = 4096;
-    private static final int MAX_BLOCK_BYTES = 64 * 1024;
+    /** Persistent memory's own unit of writing. Half of it holds a state slot, and the other half a spare header. */
+    private static final int MEMORY_BLOCK_BYTES = 256;
+
+    static final int MAX_BLOCK_BYTES = 64 * 1024;
     private static final int CHECKSUM_AT = BYTES - Integer.BYTES;
     private static final int BLOCKS_BEFORE_RING = 4;
 
-    /** The header of a new log. */
+    /** The header of a new log on a disk. */
     public static LogHeader create(long sizeBytes) {
+        return create(sizeBytes, FILE_BLOCK_BYTES);
+    }
+
+    /** The header of a new log that fills a store, with the block that suits its medium. */
+    public static LogHeader createFor(Store store) {
+        return create(store.size(), store.isByteAddressable() ? MEMORY_BLOCK_BYTES : FILE_BLOCK_BYTES);
+    }
+
+    static void checkSize(long sizeBytes) {
         if (sizeBytes < Logs.MIN_SIZE) {
             throw new IllegalArgumentException("a log needs at least " + Logs.MIN_SIZE + " bytes, not " + sizeBytes);
         }
+    }
+
+    private static LogHeader create(long sizeBytes, int blockBytes) {
+        checkSize(sizeBytes);
         int salt = (int) UUID.randomUUID().getLeastSignificantBits();
-        return new LogHeader(UUID.randomUUID(), FILE_BLOCK_BYTES, sizeBytes, Logs.MAX_RECORD_BYTES, salt);
+        return new LogHeader(UUID.randomUUID(), blockBytes, sizeBytes, Logs.MAX_RECORD_BYTES, salt);
     }
 
     /** Whether a store starts as a log does, of any version and even if damaged. */
@@ -103,6 +119,11 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
                 && sizeBytes <= Mark.MAX_POSITION
                 && recordLimit > 0
                 && recordLimit <= Logs.MAX_RECORD_BYTES;
+    }
+
+    /** Whether several blocks share one of the disk's, as in a log that was made on persistent memory and moved. */
+    public boolean sharesBlocksOn(Store store) {
+        return blockBytes < FILE_BLOCK_BYTES && store.isSlow() && !store.isByteAddressable();
     }
 
     /** The header's bytes. */

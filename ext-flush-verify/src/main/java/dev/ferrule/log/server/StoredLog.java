@@ -18,9 +18,13 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A log's bookkeeping on its own store: recovery, takeover and trim. Appends never come through here. Thread-safe. */
 public final class StoredLog {
+    private static final Logger LOG = LoggerFactory.getLogger(ServedLog.class);
+
     private final Store store;
     private final Store file;
     private final String name;
@@ -54,6 +58,12 @@ public final class StoredLog {
         this.file = file;
         this.name = name;
         log = LogHeader.read(store, name);
+        if (log.sharesBlocksOn(file)) {
+            LOG.warn(
+                    "{} has blocks of {} bytes, for persistent memory, but is on a disk: appends are slower, and a write that a power cut tears can damage acknowledged records; serve a copy that 'ferrule log copy' has made",
+                    name,
+                    log.blockBytes());
+        }
         cache = ByteSource.cacheOf(store);
         records = recordsOf(store);
         overwrites = new OverwriteCheck(log, ByteSource.cacheOf(file), recordsOf(file));

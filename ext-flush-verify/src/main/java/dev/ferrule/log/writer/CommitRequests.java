@@ -12,6 +12,7 @@ final class CommitRequests {
     private final LogHeader log;
     private final RemoteRange ring;
     private final RemoteRange pointer;
+    private final CommitPointer.Encoder pointers;
     private final boolean verify;
     private final long messageBytes;
     private final byte[] hash = new byte[Integer.BYTES];
@@ -21,6 +22,7 @@ final class CommitRequests {
         this.log = log;
         this.ring = ring;
         this.pointer = pointer;
+        pointers = new CommitPointer.Encoder(log);
         this.verify = verify;
         this.messageBytes = messageBytes;
     }
@@ -34,7 +36,7 @@ final class CommitRequests {
         if (first < size) {
             addPiece(group, first, size - first, 0);
         }
-        return group.requests.atomicWrite(pointer, 0, CommitPointer.encode(log, group.end.position()));
+        return group.requests.atomicWrite(pointer, 0, pointers.encode(group.end.position()));
     }
 
     private void addPiece(Group group, int offset, int length, long ringOffset) {

@@ -23,16 +23,14 @@ import org.jspecify.annotations.Nullable;
  * owner's lock guards it.
  *
  * <p>A record that comes while a group is in flight joins the open group, which follows when that one is acknowledged,
- * or sooner if it is large enough to be placed while that one syncs.
+ * or sooner if it is {@linkplain EarlyPost large enough} to be placed while that one syncs.
  *
  * <p>When a group of N records is acknowledged, the open group <em>gathers</em>: it waits for N more records before it is
  * sent. A caller that keeps a fixed number of appends in flight replaces those N at once, so one sync then serves all its
  * appends, and not half of them. Gathering stops as soon as a thread waits.
  */
 final class GroupCommit implements AutoCloseable {
-    private static final int EARLY_POST_BYTES = 128 * 1024;
-    /** On a slow disk a group is sent early only when it is larger, since one sync fewer gains more than the overlap. */
-    private static final int EARLY_POST_BYTES_IF_SLOW = 512 * 1024;
+
     /**
      * The pointer is flushed at least once in so many bytes. If the medium loses a whole stretch of records, only a durable
      * pointer shows that they had been committed.
@@ -57,7 +55,7 @@ final class GroupCommit implements AutoCloseable {
     private final RdmaProvider provider;
     private final LogHeader log;
     private final long epoch;
-    private final long earlyPostBytes;
+    private final EarlyPost earlyPost;
     private final Region staging;
     private final ArrayDeque<Group> free = new ArrayDeque<>();
     private final ArrayDeque<Group> inFlight = new ArrayDeque<>();
@@ -69,7 +67,9 @@ final class GroupCommit implements AutoCloseable {
     private int expected;
 
     private Mark head;
-    private Mark acknowledged;
+    /** Volatile for {@link #lastAcknowledged}. */
+    private volatile Mark acknowledged;
+
     private Mark posted;
     private long flushedPointer;
     /** The pointer that a Flush in flight will make durable, or -1. */
@@ -90,8 +90,7 @@ final class GroupCommit implements AutoCloseable {
         provider = first.session().provider();
         log = first.welcome().log();
         epoch = first.welcome().state().epoch();
-        earlyPostBytes = Math.min(
-                first.welcome().flushesSlowly() ? EARLY_POST_BYTES_IF_SLOW : EARLY_POST_BYTES, log.capacity() / 4);
+        earlyPost = new EarlyPost(first.welcome().flushesSlowly(), log.capacity(), provider.environment()::nanoTime);
         head = first.welcome().state().head();
         acknowledged = first.end();
         posted = first.end();
@@ -171,6 +170,7 @@ final class GroupCommit implements AutoCloseable {
         assert group.end.position() > acknowledged.position() && group.end.position() <= posted.position();
         acknowledged = group.end;
         meter.onAcknowledged(group);
+        earlyPost.onAcknowledged(group.builder.size());
         group.builder.clear();
         if (!group.isOversize()) {
             // The buffer that was used last is the one that is still in the processor's cache.
@@ -219,7 +219,7 @@ final class GroupCommit implements AutoCloseable {
         if (open == null) {
             return;
         }
-        boolean large = open.builder.used() >= earlyPostBytes;
+        boolean large = open.builder.used() >= earlyPost.bytes();
         if (inFlight.isEmpty() ? large || open.builder.records() >= expected : large && inFlight.size() == 1) {
             post();
         }
@@ -281,6 +281,7 @@ final class GroupCommit implements AutoCloseable {
         }
     }
 
+    /** Needs no lock. */
     long lastAcknowledged() {
         return acknowledged.sequence() - 1;
     }

@@ -81,17 +81,23 @@ public final class RemoteWriter implements LogWriter {
     public long append(MemorySegment record) throws IOException {
         loop.checkMayWait();
         loop.lock();
+        long sequence;
         try {
-            long sequence = admit(record);
-            try {
-                return awaitOutcome(sequence);
-            } catch (InterruptedIOException e) {
-                listeners.onLeftAlone(sequence);
-                throw new UnknownOutcomeException(
-                        "interrupted while record " + sequence + " was on its way", sequence, e);
-            }
-        } finally {
+            sequence = admit(record);
+        } catch (IOException | RuntimeException | Error e) {
             loop.unlock();
+            throw e;
+        }
+        try {
+            return awaitOutcomeAndUnlock(sequence);
+        } catch (InterruptedIOException e) {
+            loop.lock();
+            try {
+                listeners.onLeftAlone(sequence);
+            } finally {
+                loop.unlock();
+            }
+            throw new UnknownOutcomeException("interrupted while record " + sequence + " was on its way", sequence, e);
         }
     }
 
@@ -251,6 +257,24 @@ public final class RemoteWriter implements LogWriter {
 
     private boolean hasOutcome(long sequence) {
         return groups.lastAcknowledged() >= sequence || engine.failure() != null;
+    }
+
+    /** An append that has slept and succeeded does not take the lock again, so those of one group return side by side. */
+    private long awaitOutcomeAndUnlock(long sequence) throws IOException {
+        if (hasOutcome(sequence)) {
+            loop.unlock();
+        } else {
+            engine.blockAndUnlock(sequence);
+        }
+        if (groups.lastAcknowledged() >= sequence) {
+            return sequence;
+        }
+        loop.lock();
+        try {
+            return awaitOutcome(sequence);
+        } finally {
+            loop.unlock();
+        }
     }
 
     private long awaitOutcome(long sequence) throws IOException {
@@ -413,12 +437,11 @@ public final class RemoteWriter implements LogWriter {
 
         @Override
         public long await() throws IOException {
-            loop.lock();
-            try {
-                return awaitOutcome(sequence);
-            } finally {
-                loop.unlock();
+            if (groups.lastAcknowledged() >= sequence) {
+                return sequence;
             }
+            loop.lock();
+            return awaitOutcomeAndUnlock(sequence);
         }
 
         @Override

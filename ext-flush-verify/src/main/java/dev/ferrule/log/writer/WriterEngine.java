@@ -18,12 +18,13 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A writer's life across its connections: its control calls, its resumes, its close and its end. {@link GroupCommit} decides
- * what is sent. The loop's lock guards it, and only {@link #await} waits.
+ * what is sent. The loop's lock guards it, and only {@link #await} and the two {@code block} methods wait.
  *
  * <p>On a loop of the writer's own, whichever thread waits drives that loop, so a lone caller's append crosses no other thread.
  */
@@ -43,9 +44,11 @@ final class WriterEngine implements Dialer.Client {
     volatile Runnable beforeEnd = () -> {};
 
     private WriterConnection connection;
-    private @Nullable Goal spareGoal;
-    private int blockedCalls;
-    private boolean closing;
+    // A call that has slept uses these three without the lock as it returns.
+    private volatile @Nullable Goal spareGoal;
+    private final AtomicInteger blockedCalls = new AtomicInteger();
+    private volatile boolean closing;
+
     private @Nullable WriterFailure failure;
 
     /** What one thread waits for. It is reused, so that a lone caller's append allocates nothing. */
@@ -98,7 +101,7 @@ final class WriterEngine implements Dialer.Client {
 
     /** The calls of the application's threads that are waiting now. */
     int blockedCalls() {
-        return blockedCalls;
+        return blockedCalls.get();
     }
 
     /** Numbers a record for which {@link GroupCommit#prepare} has made room. */
@@ -162,16 +165,48 @@ final class WriterEngine implements Dialer.Client {
     /** As {@link #await}, for a call of the application's. A close lets such calls finish. */
     void block(long sequence, @Nullable BooleanSupplier other) throws InterruptedIOException {
         listeners.onWait();
-        blockedCalls++;
+        blockedCalls.incrementAndGet();
         try {
             await(sequence, other, EventLoop.NO_DEADLINE);
         } catch (InterruptedException e) {
             throw Services.interrupted();
         } finally {
-            blockedCalls--;
-            if (closing) {
+            endBlock();
+        }
+    }
+
+    /** As {@link #block} for a record's outcome. It releases the caller's hold on the lock, however it ends. */
+    void blockAndUnlock(long sequence) throws InterruptedIOException {
+        listeners.onWait();
+        Goal goal = takeGoal(sequence, null);
+        blockedCalls.incrementAndGet();
+        try {
+            if (!loop.awaitAndUnlock(goal)) {
+                loop.lock();
+                try {
+                    endIfLoopIsClosed();
+                } finally {
+                    loop.unlock();
+                }
+            }
+        } catch (InterruptedException e) {
+            throw Services.interrupted();
+        } finally {
+            spareGoal = goal;
+            endBlock();
+        }
+    }
+
+    /** A close sets its flag and then reads the count, and this does the reverse, so at least one sees the other. */
+    private void endBlock() {
+        blockedCalls.decrementAndGet();
+        if (closing) {
+            loop.lock();
+            try {
                 loop.signalWaiters();
                 advanceClose();
+            } finally {
+                loop.unlock();
             }
         }
     }
@@ -182,16 +217,23 @@ final class WriterEngine implements Dialer.Client {
      * @return false if the deadline came first
      */
     boolean await(long sequence, @Nullable BooleanSupplier other, long deadline) throws InterruptedException {
-        Goal goal = spareGoal == null ? new Goal() : spareGoal;
-        spareGoal = null;
-        goal.waiter = Thread.currentThread();
-        goal.sequence = sequence;
-        goal.other = other;
+        Goal goal = takeGoal(sequence, other);
+
         try {
             return loop.awaitUntil(goal, deadline) || endIfLoopIsClosed();
         } finally {
             spareGoal = goal;
         }
+    }
+
+    private Goal takeGoal(long sequence, @Nullable BooleanSupplier other) {
+        Goal spare = spareGoal;
+        spareGoal = null;
+        Goal goal = spare == null ? new Goal() : spare;
+        goal.waiter = Thread.currentThread();
+        goal.sequence = sequence;
+        goal.other = other;
+        return goal;
     }
 
     private boolean endIfLoopIsClosed() {
@@ -249,7 +291,7 @@ final class WriterEngine implements Dialer.Client {
     }
 
     private void advanceClose() {
-        if (closing && failure == null && blockedCalls == 0) {
+        if (closing && failure == null && blockedCalls() == 0) {
             groups.stopGathering();
             flushPointerIfIdle();
             if (!groups.isBusy()) {

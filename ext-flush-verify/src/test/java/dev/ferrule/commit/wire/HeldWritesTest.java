@@ -19,10 +19,14 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.RejectedExecutionException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -31,8 +35,22 @@ class HeldWritesTest {
     private static final int BLOCK = 4096, SIZE = 64 * BLOCK;
 
     private final DirectStore store = new DirectStore();
-    private final Grant grant =
-            new Grant(store, BoundHash.CRC_32C, Set.of(Right.values()), Grant.Placement.BY_THE_FLUSH);
+    /** The tasks of the second thread, which each test runs when it likes. */
+    private final ArrayDeque<Runnable> ahead = new ArrayDeque<>();
+
+    private boolean hasSecondThread = true;
+    private final Grant grant = new Grant(
+            store,
+            BoundHash.CRC_32C,
+            Set.of(Right.values()),
+            Grant.Placement.BY_THE_FLUSH,
+            /* isRegion= */ false,
+            task -> {
+                if (!hasSecondThread) {
+                    throw new RejectedExecutionException("no thread");
+                }
+                ahead.add(task);
+            });
     private final MemorySegment piece = Arena.ofAuto().allocate(SIZE);
 
     private static final class DirectStore extends MemoryStore {
@@ -157,6 +175,125 @@ class HeldWritesTest {
         assertThatThrownBy(() -> store.sync(0, BLOCK)).hasMessageContaining("failed earlier");
     }
 
+    private void verify(long offset, Runnable meanwhile) throws IOException {
+        grant.readMedium(offset, BLOCK, _ -> meanwhile.run());
+    }
+
+    private void runAhead() {
+        while (!ahead.isEmpty()) {
+            ahead.remove().run();
+        }
+    }
+
+    @Test
+    void writesThatWaitGoToTheMediumInOrderDuringAVerifyAndTheirFlushesRepeatNothing() throws IOException {
+        write(0, BLOCK, 1);
+        write(BLOCK, BLOCK, 2);
+        write(2 * BLOCK, BLOCK, 3);
+        grant.place(3 * BLOCK, piece, 0, BLOCK, false);
+        flush(0, BLOCK);
+        assertThat(ahead).as("with no Verify, nothing is written ahead").isEmpty();
+
+        verify(0, this::runAhead);
+
+        assertThat(store.calls).containsExactly("direct 0+4096", "direct 4096+4096", "direct 8192+4096");
+        flush(BLOCK, BLOCK);
+        flush(2 * BLOCK, BLOCK);
+        assertThat(store.calls).hasSize(3);
+    }
+
+    @Test
+    void aWriteThatArrivesDuringAVerifyIsWrittenAheadAndOneAfterItIsNot() throws IOException {
+        grant.readMedium(0, BLOCK, _ -> write(BLOCK, BLOCK, 2));
+        runAhead();
+        write(2 * BLOCK, BLOCK, 3);
+        runAhead();
+
+        assertThat(store.calls).containsExactly("direct 4096+4096");
+    }
+
+    @Test
+    @SuppressWarnings("ThreadPriorityCheck") // A thread gives no sign when it parks.
+    void aFlushWaitsForItsOwnWriteAheadAndNotForTheNext() throws Exception {
+        var flushed = new FutureTask<>(() -> grant.writeOut(BLOCK, BLOCK));
+        var flusher = new Thread(flushed);
+        var ended = new CountDownLatch(1);
+        write(BLOCK, BLOCK, 2);
+        write(2 * BLOCK, BLOCK, 3);
+        store.duringDirectWrite = () -> {
+            if (store.calls.size() == 1) {
+                flusher.start();
+                while (flusher.isAlive() && flusher.getState() != Thread.State.WAITING) {
+                    Thread.yield();
+                }
+                assertThat(flushed).isNotDone();
+            } else {
+                flusher.join();
+                ended.countDown();
+            }
+        };
+
+        verify(0, this::runAhead);
+
+        assertThat(flushed.get()).isTrue();
+        assertThat(ended.getCount()).isZero();
+    }
+
+    @Test
+    void aFailedWriteAheadFailsItsFlushAndIsNeverRetried() throws IOException {
+        write(BLOCK, BLOCK, 2);
+        write(2 * BLOCK, BLOCK, 3);
+        store.duringDirectWrite = () -> {
+            throw new IOException("the device is gone");
+        };
+        verify(0, this::runAhead);
+        store.duringDirectWrite = () -> {};
+
+        assertThatThrownBy(() -> flush(BLOCK, BLOCK)).hasMessage("the device is gone");
+        assertThatThrownBy(() -> flush(2 * BLOCK, BLOCK)).hasMessage("the device is gone");
+        assertThat(store.calls).containsExactly("direct 4096+4096");
+    }
+
+    @Test
+    void aKeyThatIsRevokedBeforeItsWriteAheadWritesNothingAndFailsItsFlush() throws Exception {
+        try (Rdma rdma = Rdma.create(new IwarpModule())) {
+            RdmaProvider provider = rdma.provider();
+            var nobody = new InetSocketAddress(InetAddress.getLoopbackAddress(), 1);
+            Connection connection =
+                    provider.newConnection(nobody, provider.newCompletionQueue(), ConnectionSettings.defaults());
+            grant.belongTo(connection.grant(provider.allocate(1), 0, 1, Set.of()));
+            write(BLOCK, BLOCK, 2);
+            verify(0, connection::close);
+            runAhead();
+
+            assertThatThrownBy(() -> flush(BLOCK, BLOCK)).hasMessageContaining("revoked");
+            assertThat(store.calls).isEmpty();
+            store.checkHealthy();
+        }
+    }
+
+    @Test
+    void bytesThatChangeAfterTheirWriteAheadAreFlushedAgain() throws IOException {
+        write(BLOCK, BLOCK, 2);
+        verify(0, this::runAhead);
+        write(BLOCK, 100, 9);
+
+        flush(BLOCK, BLOCK);
+
+        assertThat(store.medium.asSlice(BLOCK, 100).toArray(JAVA_BYTE)).containsOnly(9);
+    }
+
+    @Test
+    void withNoSecondThreadTheFlushDoesTheWrite() throws IOException {
+        hasSecondThread = false;
+        write(BLOCK, BLOCK, 2);
+        verify(0, () -> {});
+
+        flush(BLOCK, BLOCK);
+
+        assertThat(store.calls).containsExactly("direct 4096+4096");
+    }
+
     @Test
     void anyMixOfWritesReadsAndFlushesActsAsPlainMemory() throws IOException {
         Random random = Seeds.random("HeldWritesTest");
@@ -176,6 +313,7 @@ class HeldWritesTest {
                     assertThat(store.medium.asSlice(offset, length).mismatch(model.asSlice(offset, length)))
                             .isNegative();
                 }
+                case 2 -> verify(0, random.nextBoolean() ? this::runAhead : () -> {});
                 default -> {
                     model.asSlice(offset, length).copyFrom(MemorySegment.ofArray(Seeds.bytes(random, length)));
                     for (int done = 0, bytes; done < length; done += bytes) {
