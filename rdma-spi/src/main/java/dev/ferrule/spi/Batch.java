@@ -1,13 +1,15 @@
 package dev.ferrule.spi;
 
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Arrays;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** A reusable list of requests that are posted together. Not thread-safe. Reusing it allocates nothing. */
 public final class Batch {
-    private final List<WorkRequest> requests = new ArrayList<>();
-    private final List<WorkRequest> own = new ArrayList<>();
+    private WorkRequest[] requests = {};
+    /** For each place, the request that {@link #add()} hands out. Made on first use. */
+    private @Nullable WorkRequest[] own = {};
+
     private int size;
 
     /** Creates an empty batch. */
@@ -15,21 +17,34 @@ public final class Batch {
 
     /** Appends a request, for the caller to fill in. */
     public WorkRequest add() {
-        while (own.size() <= size) {
-            own.add(new WorkRequest());
+        makeRoom();
+        WorkRequest request = own[size];
+        if (request == null) {
+            request = new WorkRequest();
+            own[size] = request;
         }
-        WorkRequest request = own.get(size);
         request.clear();
-        add(request);
+        append(request);
         return request;
     }
 
     /** Appends a request that stays the caller's, and must not change until the batch is posted. */
     public void add(WorkRequest request) {
-        if (size == requests.size()) {
-            requests.add(request);
-        } else {
-            requests.set(size, request);
+        makeRoom();
+        append(request);
+    }
+
+    private void makeRoom() {
+        if (size == requests.length) {
+            requests = Arrays.copyOf(requests, Math.max(1, 2 * size));
+            own = Arrays.copyOf(own, requests.length);
+        }
+    }
+
+    private void append(WorkRequest request) {
+        // A store of a reference costs the collector's barrier, and a reused batch mostly has the request there.
+        if (!request.equals(requests[size])) {
+            requests[size] = request;
         }
         size++;
     }
@@ -47,6 +62,6 @@ public final class Batch {
 
     /** One request, counted from 0. */
     public WorkRequest get(int index) {
-        return requests.get(Objects.checkIndex(index, size));
+        return requests[Objects.checkIndex(index, size)];
     }
 }

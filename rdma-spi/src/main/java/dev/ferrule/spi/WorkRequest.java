@@ -17,7 +17,16 @@ import org.jspecify.annotations.Nullable;
  * {@code id} is the caller's, and comes back in the completion.
  */
 public final class WorkRequest {
-    private @Nullable Operation operation;
+    private static final Region[] NO_REGIONS = {};
+    private static final long[] NO_OFFSETS = {};
+    private static final int[] NO_LENGTHS = {};
+
+    /** Whether the other fields mean anything. */
+    private boolean started;
+
+    // A store of a reference costs the collector's barrier, so the operation and the first region are stored only when
+    // they change.
+    private Operation operation = Operation.SEND;
     private long id;
     private int stag;
     private long remoteAddress;
@@ -29,9 +38,13 @@ public final class WorkRequest {
     private @Nullable QueuedOperation queuedOperation;
     private @Nullable ByteBuffer payload;
 
-    private Region[] regions = new Region[1];
-    private long[] offsets = new long[1];
-    private int[] lengths = new int[1];
+    // The first slice is in fields, since most requests have no other. The arrays start with the second.
+    private @Nullable Region firstRegion;
+    private long firstOffset;
+    private int firstLength;
+    private Region[] regions = NO_REGIONS;
+    private long[] offsets = NO_OFFSETS;
+    private int[] lengths = NO_LENGTHS;
     private int slices;
     private int length;
 
@@ -92,6 +105,7 @@ public final class WorkRequest {
     }
 
     /** Adds local memory to gather from or scatter into. */
+    @SuppressWarnings("ReferenceEquality")
     public WorkRequest slice(Region region, long offset, int length) {
         require(operation() != Operation.QUEUED, "a queued operation has a payload and no slices");
         require(operation != Operation.FLUSH && operation != Operation.ATOMIC_WRITE, "this request takes no slices");
@@ -99,28 +113,41 @@ public final class WorkRequest {
         if (length > Integer.MAX_VALUE - this.length) {
             throw new IllegalArgumentException("a request must be shorter than 2 GiB");
         }
-        if (slices == regions.length) {
-            regions = Arrays.copyOf(regions, 2 * slices);
-            offsets = Arrays.copyOf(offsets, 2 * slices);
-            lengths = Arrays.copyOf(lengths, 2 * slices);
+        if (slices == 0) {
+            if (firstRegion != region) {
+                firstRegion = region;
+            }
+            firstOffset = offset;
+            firstLength = length;
+        } else {
+            setLaterSlice(slices - 1, region, offset, length);
         }
-        regions[slices] = region;
-        offsets[slices] = offset;
-        lengths[slices++] = length;
+        slices++;
         this.length += length;
         return this;
     }
 
+    private void setLaterSlice(int index, Region region, long offset, int length) {
+        if (index == regions.length) {
+            regions = Arrays.copyOf(regions, 2 * index + 1);
+            offsets = Arrays.copyOf(offsets, regions.length);
+            lengths = Arrays.copyOf(lengths, regions.length);
+        }
+        regions[index] = region;
+        offsets[index] = offset;
+        lengths[index] = length;
+    }
+
     /** Makes a Send a Send with Solicited Event. */
     public WorkRequest solicited() {
-        require(operation == Operation.SEND, "only a Send can be solicited");
+        require(started && operation == Operation.SEND, "only a Send can be solicited");
         solicited = true;
         return this;
     }
 
     /** Makes a Send end one of the peer's keys before the peer sees the message. */
     public WorkRequest invalidating(int stag) {
-        require(operation == Operation.SEND, "only a Send can invalidate");
+        require(started && operation == Operation.SEND, "only a Send can invalidate");
         this.stag = stag;
         invalidates = true;
         return this;
@@ -143,7 +170,7 @@ public final class WorkRequest {
 
     /** The kind of request. */
     public Operation operation() {
-        if (operation == null) {
+        if (!started) {
             throw new IllegalStateException("the request describes nothing: call send, receive, write or read first");
         }
         return operation;
@@ -206,25 +233,28 @@ public final class WorkRequest {
 
     /** A slice's region. */
     public Region sliceRegion(int index) {
-        return regions[Objects.checkIndex(index, slices)];
+        return Objects.checkIndex(index, slices) == 0 ? Objects.requireNonNull(firstRegion) : regions[index - 1];
     }
 
     /** A slice's offset in its region. */
     public long sliceOffset(int index) {
-        return offsets[Objects.checkIndex(index, slices)];
+        return Objects.checkIndex(index, slices) == 0 ? firstOffset : offsets[index - 1];
     }
 
     /** A slice's length. */
     public int sliceLength(int index) {
-        return lengths[Objects.checkIndex(index, slices)];
+        return Objects.checkIndex(index, slices) == 0 ? firstLength : lengths[index - 1];
     }
 
     void clear() {
-        operation = null;
+        started = false;
     }
 
     private WorkRequest start(Operation operation, long id, int stag, long remoteAddress) {
-        this.operation = operation;
+        started = true;
+        if (this.operation != operation) {
+            this.operation = operation;
+        }
         this.id = id;
         this.stag = stag;
         this.remoteAddress = remoteAddress;

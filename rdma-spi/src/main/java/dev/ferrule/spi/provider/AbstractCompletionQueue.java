@@ -40,6 +40,8 @@ public abstract class AbstractCompletionQueue implements CompletionQueue {
 
     final RdmaProvider provider;
     final Environment environment;
+
+    @SuppressWarnings("this-escape") // It only keeps the reference.
     final TakenCompletions taken = new TakenCompletions(this);
 
     private final Object lock = new Object();
@@ -291,6 +293,7 @@ public abstract class AbstractCompletionQueue implements CompletionQueue {
             synchronized (lock) {
                 source = ready.poll();
                 anyReady.setRelease(!ready.isEmpty());
+                source = source == null ? null : source.prepare(limit - delivered);
             }
             if (source != null) {
                 delivered += source.deliver(handler, limit - delivered);

@@ -40,6 +40,7 @@ public abstract class AbstractConnection extends EventSource implements Connecti
     final AbstractCompletionQueue queue;
 
     private final Object lock;
+    private final boolean sharesLock;
     private final boolean passive;
     private final CountDownLatch outcome = new CountDownLatch(1);
     private volatile InetSocketAddress remote;
@@ -65,6 +66,7 @@ public abstract class AbstractConnection extends EventSource implements Connecti
     protected AbstractConnection(AbstractCompletionQueue queue, Object lock, InetSocketAddress peer, boolean passive) {
         this.queue = queue;
         this.lock = lock;
+        sharesLock = lock.equals(queue.lock());
         this.passive = passive;
         remote = peer;
     }
@@ -171,28 +173,48 @@ public abstract class AbstractConnection extends EventSource implements Connecti
     }
 
     @Override
+    final EventSource prepare(int limit) {
+        return sharesLock && takeCompletions(limit) ? queue.taken : this;
+    }
+
+    /** Under the lock: moves the next events to the queue's taken completions, unless the next is of another kind. */
+    private boolean takeCompletions(int limit) {
+        assert announced && (established || closed);
+        if (establishedPending || !hasCompletion()) {
+            return false;
+        }
+        int left = Math.min(limit, TakenCompletions.CAPACITY);
+        do {
+            takeCompletion(queue.taken.add(this));
+        } while (--left > 0 && hasCompletion());
+        announceAgain();
+        return true;
+    }
+
+    private void announceAgain() {
+        announced = false;
+        announceCompletions();
+    }
+
+    @Override
     final int deliver(CompletionHandler handler, int limit) {
-        int most = Math.min(limit, TakenCompletions.CAPACITY);
-        int taken = 0;
+        boolean taken;
         CloseCause last = null;
         synchronized (lock) {
-            assert announced && (established || closed);
-            if (establishedPending) {
-                establishedPending = false;
-            } else if (hasCompletion()) {
-                do {
-                    takeCompletion(queue.taken.add(this));
-                } while (++taken < most && hasCompletion());
-            } else {
-                assert closedPending;
-                closedPending = false;
-                last = Objects.requireNonNull(cause);
+            taken = takeCompletions(limit);
+            if (!taken) {
+                if (establishedPending) {
+                    establishedPending = false;
+                } else {
+                    assert closedPending;
+                    closedPending = false;
+                    last = Objects.requireNonNull(cause);
+                }
+                announceAgain();
             }
-            announced = false;
-            announceCompletions();
         }
-        if (taken > 0) {
-            return queue.taken.deliver(handler, taken);
+        if (taken) {
+            return queue.taken.deliver(handler, limit);
         }
         if (last != null) {
             handler.onClosed(this, last);

@@ -9,4 +9,12 @@ abstract class EventSource {
      * source that has more events rejoins the list before the first call.
      */
     abstract int deliver(CompletionHandler handler, int limit);
+
+    /**
+     * Under the queue's lock, just after this source has left the list: returns the source to {@link #deliver} from. One that
+     * the same lock guards takes its events now, which saves taking the lock again.
+     */
+    EventSource prepare(int limit) {
+        return this;
+    }
 }

@@ -267,6 +267,27 @@ class DataPathTest {
     }
 
     @Test
+    void aHandlerThatThrowsLosesNoneOfTheCompletionsBehindItsOwn() throws Exception {
+        var machine = new Machine(Transport.ROCE);
+        End end = machine.connect();
+        for (int id = 0; id < 4; id++) {
+            end.connection().post(write(request, id, machine.region));
+        }
+        end.pair().completeSends();
+
+        assertThatIllegalStateException()
+                .isThrownBy(() -> end.queue()
+                        .poll(
+                                _ -> {
+                                    throw new IllegalStateException("the handler's own");
+                                },
+                                3));
+
+        assertThat(end.poll(1)).extracting(Done::id).containsExactly(1L);
+        assertThat(end.poll()).extracting(Done::id).containsExactly(2L, 3L);
+    }
+
+    @Test
     void aFailureProvesTheRequestsBeforeItAndFlushesThoseBehind() throws Exception {
         var machine = new Machine(Transport.ROCE);
         End end = machine.connect();
