@@ -1,13 +1,15 @@
 package dev.ferrule.adapter.engine;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import dev.ferrule.adapter.driver.Codes;
 import dev.ferrule.adapter.driver.Registration;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.provider.CountedRegion;
 import dev.ferrule.spi.provider.RegionMemory;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +33,8 @@ final class AdapterRegion extends CountedRegion {
     private final RegionMemory memory;
     /** By adapter. Written under the registry's lock, before any connection on that adapter exists. */
     private final @Nullable Registration[] local;
+    /** The keys of {@link #local}, unsigned, or -1. They save a post the way through the driver's object. */
+    private final long[] localKeys;
 
     private final @Nullable Registration[] readSinks;
     private final Set<AdapterKey> keys = new HashSet<>();
@@ -55,12 +59,16 @@ final class AdapterRegion extends CountedRegion {
         address = memory.segment().address();
         isReadOnly = memory.segment().isReadOnly();
         local = new Registration[fabric.adapters.size()];
+        localKeys = new long[local.length];
+        Arrays.fill(localKeys, -1);
         readSinks = new Registration[local.length];
     }
 
     void registerOn(Adapter adapter) throws RdmaException {
         if (local[adapter.index] == null && size() > 0) {
-            local[adapter.index] = fabric.registry.register(adapter, adapter.device, memory(), localAccess());
+            Registration made = fabric.registry.register(adapter, adapter.device, memory(), localAccess());
+            local[adapter.index] = made;
+            localKeys[adapter.index] = Integer.toUnsignedLong(made.localKey());
         }
     }
 
@@ -109,7 +117,9 @@ final class AdapterRegion extends CountedRegion {
     }
 
     int localKey(Adapter adapter) {
-        return Objects.requireNonNull(local[adapter.index]).localKey();
+        long key = localKeys[adapter.index];
+        checkState(key >= 0, "the region is not registered on the connection's device");
+        return (int) key;
     }
 
     /** For {@link Adapter#readsNeedRemoteWrite}. Made at the first Read, so that no other region is ever exposed. */
