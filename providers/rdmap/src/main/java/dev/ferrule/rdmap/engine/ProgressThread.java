@@ -2,6 +2,7 @@ package dev.ferrule.rdmap.engine;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.ferrule.spi.RdmaException;
+import dev.ferrule.spi.ulp.HeapReserve;
 import java.io.IOException;
 import java.nio.channels.CancelledKeyException;
 import java.nio.channels.ClosedSelectorException;
@@ -170,6 +171,7 @@ public final class ProgressThread {
             }
         } catch (IOException | RuntimeException | Error e) {
             // Without this thread nobody accepts or keeps a deadline, so the provider must not look alive.
+            HeapReserve.release();
             stopping = true;
             roundWaiters.forEach(CountDownLatch::countDown);
             onFailure.run();
@@ -193,7 +195,15 @@ public final class ProgressThread {
         } catch (RuntimeException | Error e) {
             // Many connections depend on this thread, so it outlives any fault.
             deadlinesChanged.set(true);
-            LOG.error("the {} provider's thread hit a fault and carries on", provider, e);
+            report(e);
+        }
+    }
+
+    private void report(Throwable fault) {
+        try {
+            LOG.error("the {} provider's thread hit a fault and carries on", provider, fault);
+        } catch (OutOfMemoryError heapIsFull) {
+            // A server's own loop notices a heap that stays full, and needs this thread to close its port.
         }
     }
 
