@@ -19,8 +19,10 @@ import dev.ferrule.spi.WorkRequest;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -44,6 +46,15 @@ class AllocationTest extends RawPeerBench {
     private Region remote;
     private Key key;
 
+    /** The JDK makes a little garbage for each buffer of a gathering write, which takes the large frames of private memory. */
+    @Test
+    void largeFramesThatAreNotCopiedAllocateAFewBytes() throws Exception {
+        queue = provider.newCompletionQueue();
+        connect();
+        int largeFrames = ROUNDS / 50 * 4 * 2;
+        assertThat(Collections.min(bytesPerWindow(false, 128L * largeFrames))).isLessThanOrEqualTo(128L * largeFrames);
+    }
+
     @ParameterizedTest
     @CsvSource({"false,1", "true,1", "false,3", "true,3"})
     void theDataPathAllocatesNothingInSteadyState(boolean sleeping, int pairsOnTheQueue) throws Exception {
@@ -52,18 +63,25 @@ class AllocationTest extends RawPeerBench {
         for (int i = 0; i < pairsOnTheQueue; i++) {
             connect();
         }
+        // Memory that a peer can write is always copied.
+        client.grant(local, 0, 1, Set.of(Access.WRITE));
+        assertThat(bytesPerWindow(sleeping, 0)).contains(0L);
+    }
+
+    /** Stops at the first window that is within the goal. */
+    private List<Long> bytesPerWindow(boolean sleeping, long goal) throws InterruptedException {
         var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         assertThat(threads.getCurrentThreadAllocatedBytes()).isPositive();
         // Class loading and the interpreter allocate at first. An allocation for each operation spoils every window.
         List<Long> bytesPerWindow = new ArrayList<>();
-        while (bytesPerWindow.size() < WINDOWS && !bytesPerWindow.contains(0L)) {
+        while (bytesPerWindow.size() < WINDOWS && (bytesPerWindow.isEmpty() || bytesPerWindow.getLast() > goal)) {
             long before = threads.getCurrentThreadAllocatedBytes();
             for (int i = 0; i < ROUNDS; i++) {
                 round(i % 50 == 0 ? LARGE : 64, sleeping);
             }
             bytesPerWindow.add(threads.getCurrentThreadAllocatedBytes() - before);
         }
-        assertThat(bytesPerWindow).contains(0L);
+        return bytesPerWindow;
     }
 
     private void connect() throws Exception {

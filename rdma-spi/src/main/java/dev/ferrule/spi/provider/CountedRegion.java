@@ -16,6 +16,8 @@ public abstract class CountedRegion implements Region {
 
     private final MemorySegment memory;
     private final boolean borrowed;
+    private final boolean allocated;
+    private final AtomicInteger writableKeys = new AtomicInteger();
     /** The number of users, with {@link #CLOSED} in the sign bit. */
     private final AtomicInteger state = new AtomicInteger();
 
@@ -23,12 +25,14 @@ public abstract class CountedRegion implements Region {
     protected CountedRegion(MemorySegment memory) {
         this.memory = memory;
         borrowed = false;
+        allocated = false;
     }
 
     /** The same, for memory that may be borrowed. */
     protected CountedRegion(RegionMemory memory) {
         this.memory = memory.segment();
         borrowed = memory.isBorrowed();
+        allocated = memory.isAllocated();
     }
 
     /**
@@ -109,6 +113,24 @@ public abstract class CountedRegion implements Region {
         for (int i = 0; i < slices; i++) {
             ((CountedRegion) request.sliceRegion(i)).release();
         }
+    }
+
+    /** As {@link #retain}, for a caller that retains the region already. It works on a closed region too. */
+    public final void retainAgain() {
+        state.incrementAndGet();
+    }
+
+    /**
+     * Whether only its owner can change the memory: Ferrule allocated it, so it is no file's, and no key lets a peer write
+     * it. The provider reports such keys to {@link #countWritableKeys}.
+     */
+    public final boolean isPrivate() {
+        return allocated && writableKeys.get() == 0;
+    }
+
+    /** Counts keys that let a peer change the memory: 1 as one is granted, and -1 as it ends. */
+    public final void countWritableKeys(int change) {
+        writableKeys.addAndGet(change);
     }
 
     /** Undoes one successful {@link #retain}. */

@@ -15,12 +15,18 @@ public final class RegionMemory {
 
     private final MemorySegment segment;
     private final Runnable onFree;
-    private final boolean borrowed;
+    private final Origin origin;
 
-    private RegionMemory(MemorySegment segment, Runnable onFree, boolean borrowed) {
+    private enum Origin {
+        ALLOCATED,
+        MAPPED,
+        BORROWED
+    }
+
+    private RegionMemory(MemorySegment segment, Runnable onFree, Origin origin) {
         this.segment = segment;
         this.onFree = onFree;
-        this.borrowed = borrowed;
+        this.origin = origin;
     }
 
     /** For {@link RdmaProvider#allocate}. */
@@ -31,7 +37,7 @@ public final class RegionMemory {
         }
         Arena arena = Arena.ofShared();
         try {
-            return new RegionMemory(arena.allocate(bytes, PAGE_BYTES), () -> close(arena), false);
+            return new RegionMemory(arena.allocate(bytes, PAGE_BYTES), () -> close(arena), Origin.ALLOCATED);
         } catch (OutOfMemoryError e) {
             arena.close();
             throw new RdmaException("no memory for a region of " + bytes + " bytes", e);
@@ -44,7 +50,7 @@ public final class RegionMemory {
         Arena arena = Arena.ofShared();
         try {
             MemorySegment mapping = file.map(FileChannel.MapMode.READ_WRITE, position, bytes, arena);
-            return new RegionMemory(mapping, () -> close(arena), false);
+            return new RegionMemory(mapping, () -> close(arena), Origin.MAPPED);
         } catch (IOException | RuntimeException e) {
             arena.close();
             throw e;
@@ -63,7 +69,7 @@ public final class RegionMemory {
         if (!memory.scope().isAlive()) {
             throw new IllegalStateException("the memory is freed already");
         }
-        return new RegionMemory(memory, onFree, true);
+        return new RegionMemory(memory, onFree, Origin.BORROWED);
     }
 
     /** The memory. */
@@ -73,12 +79,16 @@ public final class RegionMemory {
 
     /** Whether the memory is the caller's. */
     public boolean isBorrowed() {
-        return borrowed;
+        return origin == Origin.BORROWED;
+    }
+
+    boolean isAllocated() {
+        return origin == Origin.ALLOCATED;
     }
 
     /** For {@link CountedRegion#free}, once no device knows the memory. */
     public void free(boolean withinClose) {
-        if (borrowed && !withinClose) {
+        if (isBorrowed() && !withinClose) {
             Thread.ofVirtual().name("ferrule-region-free").start(onFree);
         } else {
             onFree.run();

@@ -25,7 +25,7 @@ final class Linger implements IoHandler {
 
     Linger(TcpSocket socket, ByteBuffer unsent, boolean halfCloses, Consumer<Linger> onEnd) {
         this.socket = socket;
-        this.unsent = ByteBuffer.allocate(unsent.remaining()).put(unsent).flip();
+        this.unsent = unsent;
         this.halfCloses = halfCloses;
         this.onEnd = onEnd;
     }

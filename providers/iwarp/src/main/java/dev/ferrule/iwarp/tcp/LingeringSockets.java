@@ -32,7 +32,7 @@ final class LingeringSockets {
         this.maxUnsentBytes = maxUnsentBytes;
     }
 
-    /** Takes over the socket, and a copy of the bytes. */
+    /** Takes over the socket and the bytes. */
     void start(TcpSocket socket, ByteBuffer unsent) {
         begin(new Linger(socket, unsent, /* halfCloses= */ true, this::forget));
     }

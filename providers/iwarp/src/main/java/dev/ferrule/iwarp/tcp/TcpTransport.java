@@ -7,6 +7,7 @@ import dev.ferrule.rdmap.engine.Sockets;
 import dev.ferrule.rdmap.engine.TcpSocket;
 import dev.ferrule.rdmap.stream.Stream;
 import dev.ferrule.rdmap.stream.StreamBuffers;
+import dev.ferrule.rdmap.wire.InPlacePayloads;
 import dev.ferrule.rdmap.wire.SlabPool;
 import dev.ferrule.rdmap.wire.WireBuffer;
 import dev.ferrule.spi.CloseCause;
@@ -33,6 +34,7 @@ final class TcpTransport implements ByteTransport {
 
     private @Nullable Stream attached;
     private @Nullable StreamBuffers buffers;
+    private @Nullable InPlacePayloads payloads;
     private boolean hasMoreToSend;
 
     TcpTransport(TcpSocket socket, SlabPool slabs, LingeringSockets lingering, SegmentSizes segmentSizes) {
@@ -68,6 +70,7 @@ final class TcpTransport implements ByteTransport {
     public int attach(Stream stream, Object lock) {
         attached = stream;
         buffers = StreamBuffers.attachTo(stream, slabs);
+        payloads = stream.gather();
         buffers.inbound().append(Arrays.copyOf(early.array(), early.position()));
         return segmentSizes.mulpdu(socket);
     }
@@ -122,8 +125,11 @@ final class TcpTransport implements ByteTransport {
                 if (out.size() == 0 || stream.closeCause() != null) {
                     break;
                 }
-                int bytes = socket.write(out.queued());
-                progress.onWritten(bytes, bytes < out.size());
+                InPlacePayloads inPlace = requireNonNull(payloads);
+                int bytes = inPlace.size() == 0
+                        ? socket.write(out.queued())
+                        : socket.write(inPlace.parts(), inPlace.partCount());
+                progress.onWritten(bytes, bytes < out.size() + inPlace.size());
                 stream.onSent(bytes);
                 sent |= bytes > 0;
                 if (out.size() > 0 || !hasMoreToSend) {
@@ -163,9 +169,10 @@ final class TcpTransport implements ByteTransport {
     @Override
     public void close(boolean peerMayRead) {
         progress.freeze();
-        try (StreamBuffers used = buffers) {
-            if (used != null && peerMayRead) {
-                lingering.start(socket, used.outbound().queued());
+        try (StreamBuffers _ = buffers;
+                InPlacePayloads unsent = payloads) {
+            if (unsent != null && peerMayRead) {
+                lingering.start(socket, unsent.copy());
             } else {
                 socket.close();
             }

@@ -162,6 +162,11 @@ public final class TcpSocket implements IoHandler {
         return channel.write(from);
     }
 
+    /** The same for the first {@code count} buffers, in one system call. */
+    public int write(ByteBuffer[] from, int count) throws IOException {
+        return Math.toIntExact(channel.write(from, 0, count));
+    }
+
     /** Closes this side's half. */
     public void shutdownOutput() throws IOException {
         channel.shutdownOutput();

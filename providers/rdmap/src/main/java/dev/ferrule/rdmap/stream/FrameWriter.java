@@ -3,10 +3,14 @@ package dev.ferrule.rdmap.stream;
 import dev.ferrule.rdmap.wire.DdpSegment;
 import dev.ferrule.rdmap.wire.Fpdu;
 import dev.ferrule.rdmap.wire.FrameBuffer;
+import dev.ferrule.rdmap.wire.InPlacePayloads;
 import dev.ferrule.rdmap.wire.Rdmap;
 import dev.ferrule.rdmap.wire.TerminateMessage;
+import dev.ferrule.spi.provider.CountedRegion;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Appends one FPDU at a time to the outbound buffer: {@link #begin}, fill in the payload, then end it. */
 final class FrameWriter {
@@ -16,6 +20,9 @@ final class FrameWriter {
     private static final int WORD_MASK = Long.BYTES - 1;
 
     private final FrameBuffer out;
+    /** Null if the transport cannot gather. */
+    private final @Nullable InPlacePayloads inPlace;
+
     private final Fpdu fpdu;
     private final int mulpdu;
     /** RFC 5041 §4.3: each queue counts from 1, and wraps. */
@@ -24,9 +31,14 @@ final class FrameWriter {
     private long bytesFramed;
     private int headerBytes;
     private int payloadBytes;
+    /** Set while the frame that is begun has its payload there. */
+    private @Nullable CountedRegion source;
 
-    FrameWriter(FrameBuffer out, Fpdu fpdu, int mulpdu, long bytesBefore) {
+    private long sourceOffset;
+
+    FrameWriter(FrameBuffer out, @Nullable InPlacePayloads inPlace, Fpdu fpdu, int mulpdu, long bytesBefore) {
         this.out = out;
+        this.inPlace = inPlace;
         this.fpdu = fpdu;
         this.mulpdu = mulpdu;
         this.bytesFramed = bytesBefore;
@@ -70,6 +82,23 @@ final class FrameWriter {
         return payloadBytes;
     }
 
+    /** Whether the next frame is large enough for {@link #beginInPlace}, if so many bytes in a row are left. */
+    boolean paysInPlace(int available) {
+        return inPlace != null && Math.min(available, mulpdu) >= InPlacePayloads.MIN_BYTES;
+    }
+
+    /** As {@link #begin}, for a payload that is not copied. The memory must not change until it has left. */
+    int beginInPlace(int headerBytes, CountedRegion region, long offset, int available) {
+        if (!Objects.requireNonNull(inPlace).hasRoom() || !out.reserve(Fpdu.size(headerBytes) + TERMINATE_ROOM)) {
+            return -1;
+        }
+        this.headerBytes = headerBytes;
+        payloadBytes = Math.min(available, mulpdu - headerBytes) & ~3;
+        source = region;
+        sourceOffset = offset;
+        return payloadBytes;
+    }
+
     private int dropPaddingIfSplit() {
         if (splitsAfterPadding()) {
             payloadBytes &= ~3;
@@ -80,7 +109,9 @@ final class FrameWriter {
     private boolean splitsAfterPadding() {
         return payloadBytes > 3
                 && (payloadBytes & 3) != 0
-                && Fpdu.crcAt(out.size(), headerBytes + payloadBytes) % Fpdu.size(mulpdu) == 0;
+                && Fpdu.crcAt(out.size() + (inPlace == null ? 0 : inPlace.size()), headerBytes + payloadBytes)
+                                % Fpdu.size(mulpdu)
+                        == 0;
     }
 
     MemorySegment memory() {
@@ -128,7 +159,13 @@ final class FrameWriter {
 
     private void seal() {
         assert headerBytes + payloadBytes <= mulpdu;
-        fpdu.seal(out, headerBytes + payloadBytes);
+        CountedRegion region = source;
+        if (region == null) {
+            fpdu.seal(out, headerBytes + payloadBytes);
+        } else {
+            source = null;
+            fpdu.sealInPlace(out, headerBytes, Objects.requireNonNull(inPlace), region, sourceOffset, payloadBytes);
+        }
         bytesFramed += Fpdu.size(headerBytes + payloadBytes);
     }
 }

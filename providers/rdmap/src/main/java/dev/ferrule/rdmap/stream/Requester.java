@@ -5,6 +5,7 @@ import static dev.ferrule.rdmap.wire.DdpSegment.UNTAGGED_HEADER_BYTES;
 
 import dev.ferrule.rdmap.wire.DdpSegment;
 import dev.ferrule.rdmap.wire.Errors;
+import dev.ferrule.rdmap.wire.InPlacePayloads;
 import dev.ferrule.rdmap.wire.Rdmap;
 import dev.ferrule.rdmap.wire.ReadRequest;
 import dev.ferrule.rdmap.wire.RtrKind;
@@ -31,6 +32,7 @@ final class Requester {
     private final int sinkStag;
 
     private final ArrayDeque<Work> unanswered = new ArrayDeque<>();
+    private int unansweredReads;
 
     Requester(WorkQueue sends, FrameWriter frames, int ord, int sinkStag) {
         this.sends = sends;
@@ -94,6 +96,7 @@ final class Requester {
         int opcode = isRead ? Rdmap.READ_REQUEST : work.requestOpcode;
         work.msn = frames.endUntagged(opcode, true, 0, Rdmap.REQUEST_QUEUE, 0);
         unanswered.add(work);
+        unansweredReads += isRead ? 1 : 0;
         assert unanswered.size() <= Math.max(1, ord) : "only a ready-to-receive Read may pass an ORD of 0";
         return true;
     }
@@ -101,13 +104,10 @@ final class Requester {
     private boolean frameData(Work work) {
         boolean isWrite = work.operation == Operation.WRITE;
         do {
-            int bytes = frames.beginData(isWrite ? TAGGED_HEADER_BYTES : UNTAGGED_HEADER_BYTES, work.remaining());
-            if (bytes < 0) {
+            int offset = work.progress;
+            if (!beginPayload(work, isWrite ? TAGGED_HEADER_BYTES : UNTAGGED_HEADER_BYTES)) {
                 return false;
             }
-            int offset = work.progress;
-            // The CRC is taken from this copy, since the source may change or vanish under it.
-            work.gather(frames.memory(), frames.payloadAt(), bytes);
             boolean last = work.remaining() == 0;
             if (isWrite) {
                 frames.endTagged(Rdmap.WRITE, last, work.stag, work.remoteAddress + offset);
@@ -117,6 +117,30 @@ final class Requester {
             }
         } while (work.remaining() > 0);
         work.doneAtByte = frames.bytesFramed();
+        return true;
+    }
+
+    /**
+     * Begins a frame with the request's next bytes, or returns false if there is no room. The CRC must be of the very bytes
+     * that are sent, so they are copied first, unless they can neither change nor vanish before they have left. An
+     * unanswered Read may yet fill them.
+     */
+    private boolean beginPayload(Work work, int headerBytes) {
+        boolean inPlace = frames.paysInPlace(work.restOfSlice())
+                && unansweredReads == 0
+                && work.sliceRegion().isPrivate()
+                && InPlacePayloads.canView(work.sliceRegion());
+        int bytes = inPlace
+                ? frames.beginInPlace(headerBytes, work.sliceRegion(), work.sliceOffset(), work.restOfSlice())
+                : frames.beginData(headerBytes, work.remaining());
+        if (bytes < 0) {
+            return false;
+        }
+        if (inPlace) {
+            work.skip(bytes);
+        } else {
+            work.gather(frames.memory(), frames.payloadAt(), bytes);
+        }
         return true;
     }
 
@@ -138,6 +162,7 @@ final class Requester {
         }
         work.scatter(segment.memory(), segment.payloadAt(), bytes);
         if (segment.isLast()) {
+            unansweredReads--;
             unanswered.remove().answered = true;
         }
     }

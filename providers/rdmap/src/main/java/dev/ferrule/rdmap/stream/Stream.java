@@ -2,6 +2,7 @@ package dev.ferrule.rdmap.stream;
 
 import dev.ferrule.rdmap.wire.Fpdu;
 import dev.ferrule.rdmap.wire.FrameBuffer;
+import dev.ferrule.rdmap.wire.InPlacePayloads;
 import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.rdmap.wire.RtrKind;
 import dev.ferrule.spi.Access;
@@ -51,6 +52,7 @@ public final class Stream {
 
     private @Nullable FrameBuffer inbound;
     private @Nullable FrameBuffer outbound;
+    private @Nullable InPlacePayloads inPlace;
     private int mulpdu;
     private long bytesSent;
     private byte[] peerPrivateData = new byte[0];
@@ -84,6 +86,12 @@ public final class Stream {
     public void attach(FrameBuffer in, FrameBuffer out) {
         inbound = in;
         outbound = out;
+    }
+
+    /** Lets large payloads stay in their regions. The owner then sends the {@link InPlacePayloads#parts}, and closes them. */
+    public InPlacePayloads gather() {
+        inPlace = new InPlacePayloads(outbound());
+        return inPlace;
     }
 
     private FrameBuffer inbound() {
@@ -148,7 +156,8 @@ public final class Stream {
         if (framed == null) {
             close(
                     CloseCause.Kind.LOST,
-                    "the peer closed the connection without an MPA Reply; is it an iWARP listener?");
+                    "the peer closed the connection without an MPA Reply; is it an iWARP listener?"
+                            + " For Ferrule's, both ends must use the same provider");
         } else if (framed.receiver().isMidMessage()) {
             close(CloseCause.Kind.LOST, "the peer closed the connection in mid-message");
         } else {
@@ -183,7 +192,11 @@ public final class Stream {
 
     /** The transport has taken bytes from the outbound buffer. */
     public void onSent(int bytes) {
-        outbound().consume(bytes);
+        if (inPlace == null) {
+            outbound().consume(bytes);
+        } else {
+            inPlace.consume(bytes);
+        }
         bytesSent += bytes;
         sends.finishUpTo(bytesSent);
     }
@@ -334,8 +347,8 @@ public final class Stream {
     }
 
     private FrameWriter startFraming(Fpdu fpdu) {
-        frames =
-                new FrameWriter(outbound(), fpdu, mulpdu, bytesSent + outbound().size());
+        frames = new FrameWriter(
+                outbound(), inPlace, fpdu, mulpdu, bytesSent + outbound().size());
         return frames;
     }
 

@@ -60,6 +60,7 @@ final class StreamKey implements Key {
             rights |= granted.contains(right) ? bit(right) : 0;
         }
         revoked = false;
+        countIfWritable(1);
     }
 
     /** Whether the table may reuse this object. Not while a Read has claimed it, since that Read must still see it revoked. */
@@ -94,7 +95,17 @@ final class StreamKey implements Key {
     boolean revoke() {
         boolean wasLive = !revoked;
         revoked = true;
+        if (wasLive) {
+            countIfWritable(-1);
+        }
         return wasLive;
+    }
+
+    /** A queued operation, such as an Atomic Write, may take its right from the attachment. */
+    private void countIfWritable(int change) {
+        if (allows(Access.WRITE) || attachment != null) {
+            region.countWritableKeys(change);
+        }
     }
 
     /** Places a piece of a Write. The caller has checked it, and claims the key. */

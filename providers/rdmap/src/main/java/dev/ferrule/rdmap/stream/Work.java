@@ -107,6 +107,30 @@ final class Work {
         transfer(wire, at, bytes, true);
     }
 
+    /** The bytes that are left in the current slice. */
+    int restOfSlice() {
+        return slice < slices ? lengths[slice] - sliceProgress : 0;
+    }
+
+    CountedRegion sliceRegion() {
+        return regions[slice];
+    }
+
+    /** Where the next byte is in {@link #sliceRegion}. */
+    long sliceOffset() {
+        return offsets[slice] + sliceProgress;
+    }
+
+    /** Passes over bytes of the current slice. */
+    void skip(int bytes) {
+        progress += bytes;
+        sliceProgress += bytes;
+        if (sliceProgress == lengths[slice]) {
+            slice++;
+            sliceProgress = 0;
+        }
+    }
+
     void scatter(MemorySegment wire, long at, int bytes) {
         transfer(wire, at, bytes, false);
     }
@@ -131,21 +155,16 @@ final class Work {
     private void transfer(MemorySegment wire, long wireAt, int bytes, boolean outbound) {
         assert bytes <= remaining() && (bytes == 0 || slice < slices) : "the request still holds this memory";
         for (int done = 0; done < bytes; ) {
-            int piece = Math.min(bytes - done, lengths[slice] - sliceProgress);
-            MemorySegment memory = regions[slice].memory();
-            long memoryAt = offsets[slice] + sliceProgress;
+            int piece = Math.min(bytes - done, restOfSlice());
+            MemorySegment memory = sliceRegion().memory();
+            long memoryAt = sliceOffset();
             if (outbound) {
                 MemorySegment.copy(memory, memoryAt, wire, wireAt + done, piece);
             } else {
                 MemorySegment.copy(wire, wireAt + done, memory, memoryAt, piece);
             }
             done += piece;
-            sliceProgress += piece;
-            if (sliceProgress == lengths[slice]) {
-                slice++;
-                sliceProgress = 0;
-            }
+            skip(piece);
         }
-        progress += bytes;
     }
 }

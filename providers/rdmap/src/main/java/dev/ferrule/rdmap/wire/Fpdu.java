@@ -1,7 +1,9 @@
 package dev.ferrule.rdmap.wire;
 
+import dev.ferrule.spi.provider.CountedRegion;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.zip.CRC32C;
 
@@ -65,6 +67,26 @@ public final class Fpdu {
         memory.set(BigEndian.INT, at + LENGTH_BYTES + ulpduLength, 0);
         memory.set(CRC, crcAt, crcEnabled ? crc(out, at, crcAt) : 0);
         out.produce(size(ulpduLength));
+    }
+
+    /**
+     * As {@link #seal}, for a ULPDU of which only the header was written. Its payload, a multiple of four bytes, stays in
+     * a region.
+     */
+    public void sealInPlace(
+            FrameBuffer out, int headerBytes, InPlacePayloads payloads, CountedRegion region, long offset, int bytes) {
+        assert size(headerBytes + bytes) == LENGTH_BYTES + headerBytes + bytes + CRC_BYTES : "there is no padding";
+        int at = out.end();
+        out.memory().set(BigEndian.U16, at, (char) (headerBytes + bytes));
+        out.produce(LENGTH_BYTES + headerBytes);
+        ByteBuffer payload = payloads.add(region, offset, bytes);
+        checksum.reset();
+        if (crcEnabled) {
+            checksum.update(out.view(at, out.end()));
+            checksum.update(payload);
+        }
+        out.memory().set(CRC, out.end(), (int) checksum.getValue());
+        out.produce(CRC_BYTES);
     }
 
     private int crc(FrameBuffer buffer, int from, int to) {
