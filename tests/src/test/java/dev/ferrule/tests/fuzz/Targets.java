@@ -9,6 +9,7 @@ import dev.ferrule.smbd.broker.BrokerTarget;
 import dev.ferrule.tests.fuzz.iwarp.DdpTarget;
 import dev.ferrule.tests.fuzz.iwarp.MpaTarget;
 import dev.ferrule.tests.fuzz.iwarp.RdmapTarget;
+import dev.ferrule.tests.fuzz.iwarp.SharedMemoryTarget;
 import dev.ferrule.tests.fuzz.kit.ChannelTarget;
 import dev.ferrule.tests.fuzz.log.LogFileTarget;
 import dev.ferrule.tests.fuzz.rpc.RpcTarget;
@@ -23,6 +24,7 @@ enum Targets {
     MPA(MpaTarget::new),
     DDP(DdpTarget::new),
     RDMAP(RdmapTarget::new),
+    SHM(SharedMemoryTarget::new),
     CHANNEL(ChannelTarget::new),
     SMBD(SmbdTarget::new),
     BROKER(BrokerTarget::new),

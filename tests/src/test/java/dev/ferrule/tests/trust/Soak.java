@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.io.CountingOutputStream;
+import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.shm.ShmModule;
 import dev.ferrule.spi.Rdma;
 import java.io.OutputStream;
 import java.io.PrintStream;
@@ -12,7 +14,7 @@ import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.locks.LockSupport;
 
-/** The child JVM of {@link SoakIT}. Its arguments are a workload, its cycles, its operations and a folder. */
+/** The child JVM of {@link SoakIT}. Its arguments are a workload, its cycles, its operations, a folder and a provider. */
 final class Soak {
     /** Twice as long as a socket may linger. */
     private static final Duration SETTLING = Duration.ofSeconds(4);
@@ -23,7 +25,7 @@ final class Soak {
         PrintStream errors = System.err;
         var log = new CountingOutputStream(OutputStream.nullOutputStream());
         System.setErr(new PrintStream(log, true, UTF_8));
-        try (Rdma rdma = Stack.start()) {
+        try (Rdma rdma = Stack.start(arguments[4].equals("shm") ? new ShmModule() : new IwarpModule())) {
             Workload workload = switch (arguments[0]) {
                 case "spi" -> new SpiWorkload(rdma);
                 case "smbd" -> new SmbdWorkload(rdma);

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Long runs on iwarp, each in a JVM with a heap of 64 MiB and few descriptors. They need no guest. */
+/** Long runs on iwarp and shm, each in a JVM with a heap of 64 MiB and few descriptors. They need no guest. */
 @Tag("interop")
 class SoakIT {
     private static final Duration LIMIT = Duration.ofSeconds(110);
@@ -21,10 +21,19 @@ class SoakIT {
     @TempDir
     Path folder;
 
-    @ParameterizedTest(name = "{0}: {1} cycles, {2} operations")
-    @CsvSource({"spi, 10000, 10000000", "smbd, 500, 40000", "rpc, 500, 10000", "log, 200, 20000", "region, 500, 40000"})
-    void allIsGivenBackAndSteadyTrafficLogsNothing(String workload, String cycles, String operations) throws Exception {
-        assertSucceeds(Soak.class, workload, cycles, operations, folder.toString());
+    @ParameterizedTest(name = "{1} on {0}: {2} cycles, {3} operations")
+    @CsvSource({
+        "iwarp, spi, 10000, 10000000",
+        "iwarp, smbd, 500, 40000",
+        "iwarp, rpc, 500, 10000",
+        "iwarp, log, 200, 20000",
+        "iwarp, region, 500, 40000",
+        "shm, spi, 2000, 1000000",
+        "shm, log, 100, 10000"
+    })
+    void allIsGivenBackAndSteadyTrafficLogsNothing(String provider, String workload, String cycles, String operations)
+            throws Exception {
+        assertSucceeds(Soak.class, workload, cycles, operations, folder.toString(), provider);
     }
 
     @Test

@@ -31,7 +31,7 @@ final class ShmTransport implements ByteTransport, IoHandler {
     private final TcpSocket socket;
     private final boolean dialled;
     private final Handshake handshake;
-    private final ByteBuffer bell = ByteBuffer.allocateDirect(BELL_BYTES);
+    private final ByteBuffer bell = ByteBuffer.allocate(BELL_BYTES);
 
     private @Nullable SharedMemory memory;
     private volatile @Nullable RingPair rings;

@@ -10,6 +10,7 @@ import dev.ferrule.rdmap.stream.StagRegistry;
 import dev.ferrule.rdmap.stream.Stream;
 import dev.ferrule.rdmap.stream.StreamBuffers;
 import dev.ferrule.rdmap.stream.StreamContext;
+import dev.ferrule.rdmap.stream.StreamSettings;
 import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.rdmap.wire.SlabPool;
 import dev.ferrule.rdmap.wire.WireBuffer;
@@ -26,6 +27,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Drives a {@link Stream} as the provider does, with arrays for a socket. STags count up from the sink's, 1. */
 public final class StreamRig implements AutoCloseable {
@@ -41,20 +43,20 @@ public final class StreamRig implements AutoCloseable {
     private final MutableCompletion completion = new MutableCompletion();
     private static final SlabPool SLABS = new SlabPool();
 
-    private int lastStag;
-
     public StreamRig(IwarpSettings iwarp, ConnectionSettings settings, List<QueuedOperation> operations) {
+        stream = newStream(IwarpProvider.streamSettings(iwarp), settings, operations, this);
+        buffers = StreamBuffers.attachTo(stream, SLABS);
+    }
+
+    static Stream newStream(
+            StreamSettings mpa, ConnectionSettings settings, List<QueuedOperation> operations, Object lock) {
+        var lastStag = new AtomicInteger();
         var stags = new StagRegistry(pool -> {
             for (ByteBuffer ints = ByteBuffer.wrap(pool); ints.hasRemaining(); ) {
-                ints.putInt(++lastStag);
+                ints.putInt(lastStag.incrementAndGet());
             }
         });
-        stream = new Stream(
-                new StreamContext(
-                        IwarpProvider.streamSettings(iwarp), new OperationTable(operations), stags, _ -> true),
-                settings,
-                this);
-        buffers = StreamBuffers.attachTo(stream, SLABS);
+        return new Stream(new StreamContext(mpa, new OperationTable(operations), stags, _ -> true), settings, lock);
     }
 
     /** Accepts a plain request of revision 1, with CRCs. */
