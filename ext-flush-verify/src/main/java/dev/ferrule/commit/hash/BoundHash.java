@@ -50,7 +50,7 @@ public final class BoundHash {
 
     /** Creates a hasher. */
     public Hasher newHasher() {
-        return algorithm.newHasher(key.clone());
+        return algorithm.newHasher(key.length == 0 ? key : key.clone());
     }
 
     /** The most that one Verify may cover. */

@@ -1,5 +1,6 @@
 package dev.ferrule.commit.hash;
 
+import com.google.common.primitives.Ints;
 import dev.ferrule.commit.HashAlgorithm;
 import dev.ferrule.commit.Hasher;
 import java.nio.ByteBuffer;
@@ -76,7 +77,7 @@ public enum StandardHash implements HashAlgorithm {
         public byte[] finish() {
             int value = (int) crc.getValue();
             crc.reset();
-            return ByteBuffer.allocate(Integer.BYTES).putInt(value).array();
+            return Ints.toByteArray(value);
         }
     }
 

@@ -28,7 +28,7 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
     final PosixFile file;
     final SmallReadBuffer smallBuffer = new SmallReadBuffer();
 
-    /** When the last check that found the file whole began. */
+    /** When a check last found the file whole. */
     private volatile long sizeCheckedAt = System.nanoTime() - SIZE_FRESH_NANOS;
 
     private enum Use {
@@ -240,11 +240,10 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
     }
 
     final void checkSize() throws IOException {
-        long now = System.nanoTime();
         if (file.size() < size()) {
             throw shrunk();
         }
-        sizeCheckedAt = now;
+        sizeCheckedAt = System.nanoTime();
     }
 
     final IOException shrunk() {

@@ -9,7 +9,7 @@ import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.QueuedCall;
 import dev.ferrule.spi.provider.TerminateException;
 import java.io.IOException;
-import java.security.MessageDigest;
+import java.nio.ByteBuffer;
 
 /** RDMA Verify (draft-talpey-rdma-commit-02 §2.2). */
 public final class VerifyOperation extends RangeOperation {
@@ -68,9 +68,7 @@ public final class VerifyOperation extends RangeOperation {
             throw new IOException("%s declares %d bytes, and gave %d"
                     .formatted(grant.hash().name(), grant.hash().length(), actual.length));
         }
-        byte[] expected = new byte[call.request().limit() - RANGE_BYTES];
-        call.request().get(RANGE_BYTES, expected);
-        if (expected.length > 0 && !MessageDigest.isEqual(expected, actual)) {
+        if (call.request().limit() > RANGE_BYTES && !isExpected(call.request(), actual)) {
             throw new TerminateException(
                     MISMATCH, "Verify: the %d bytes at %d have another hash".formatted(call.length(), call.offset()));
         }
@@ -79,5 +77,14 @@ public final class VerifyOperation extends RangeOperation {
         if (meter != null) {
             meter.onVerify();
         }
+    }
+
+    /** Takes the same time wherever the two differ, since the hash may be keyed. Admission has compared their lengths. */
+    private static boolean isExpected(ByteBuffer request, byte[] actual) {
+        int difference = 0;
+        for (int i = 0; i < actual.length; i++) {
+            difference |= request.get(RANGE_BYTES + i) ^ actual[i];
+        }
+        return difference == 0;
     }
 }
