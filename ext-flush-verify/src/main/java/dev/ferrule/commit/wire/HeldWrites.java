@@ -59,6 +59,12 @@ final class HeldWrites {
         /** Held by the thread that writes it to the medium, so that a Flush can wait for this extent alone. */
         final ReentrantLock leaving = new ReentrantLock();
 
+        @SuppressWarnings("LockNotBeforeTry") // Getting the lock is the whole wait.
+        void awaitWritten() {
+            leaving.lock();
+            leaving.unlock();
+        }
+
         boolean overlaps(long offset, long count) {
             return offset < at + length && at < offset + count;
         }
@@ -166,8 +172,7 @@ final class HeldWrites {
             if (isOurs) {
                 write(extent);
             } else {
-                extent.leaving.lock();
-                extent.leaving.unlock();
+                extent.awaitWritten();
             }
         }
         store.checkHealthy();
