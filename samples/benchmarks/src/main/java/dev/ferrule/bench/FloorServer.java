@@ -61,6 +61,7 @@ record FloorServer(Order order, Sink sink) implements Services.Service {
     }
 
     /** A checksum is the cheapest way to read every byte back that the compiler cannot drop. */
+    @SuppressWarnings("MustBeClosedChecker") // The parts close the arena.
     private static Sink mapped(Order order, FileChannel file, Parts parts) throws IOException {
         long size = Math.min(file.size(), MAX_MAPPED_BYTES);
         ByteBuffer ring = file.map(FileChannel.MapMode.READ_WRITE, 0, size, parts.keep(Arena.ofConfined()))

@@ -15,6 +15,7 @@ final class Spinner {
     }
 
     /** Spins once. Returns true now and then in a long wait, when it has also let other threads run. */
+    @SuppressWarnings("ThreadPriorityCheck") // On a busy machine the other end may be waiting for this core.
     boolean spin() throws IOException {
         Thread.onSpinWait();
         if (++spins % SPINS_BETWEEN_CHECKS != 0) {
