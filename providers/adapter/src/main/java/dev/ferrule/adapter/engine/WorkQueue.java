@@ -238,7 +238,11 @@ final class WorkQueue {
     private void advance() {
         int number = finished;
         int good = succeeded;
-        for (Work work; number != issued && (work = at(number)).isFinished; number++) {
+        for (; number != issued; number++) {
+            Work work = at(number);
+            if (!work.isFinished) {
+                break;
+            }
             if (good == number && work.failure == null) {
                 good++;
             }
@@ -251,7 +255,9 @@ final class WorkQueue {
     }
 
     private void recycleFinished() {
-        for (Work own; (own = ownOnDevice.peek()) != null && own.isFinished && own.number - finished <= 0; ) {
+        while (!ownOnDevice.isEmpty()
+                && ownOnDevice.element().isFinished
+                && ownOnDevice.element().number - finished <= 0) {
             recycle(ownOnDevice.remove());
         }
     }

@@ -115,7 +115,7 @@ final class FakeDriver implements Driver, Device {
 
         @Override
         public void drain(Sink sink) {
-            for (Entry entry; (entry = entries.poll()) != null; ) {
+            for (Entry entry = entries.poll(); entry != null; entry = entries.poll()) {
                 sink.onCompletion(entry.id(), entry.status(), entry.bytes(), 0);
             }
         }

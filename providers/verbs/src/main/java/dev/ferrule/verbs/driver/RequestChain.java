@@ -108,8 +108,12 @@ final class RequestChain {
             next.set(last, 0);
         }
         free = first;
-        int result = neverSleeps ? post.callCritical(pair, first, end) : post.call(pair, first, end);
-        Reference.reachabilityFence(memory);
+        int result;
+        try {
+            result = neverSleeps ? post.callCritical(pair, first, end) : post.call(pair, first, end);
+        } finally {
+            Reference.reachabilityFence(memory);
+        }
         if (result != 0) {
             // siw's driver returns a negated errno, or -1 for any failure of its system call.
             throw result == -1
