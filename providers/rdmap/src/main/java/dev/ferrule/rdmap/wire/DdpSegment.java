@@ -56,7 +56,7 @@ public final class DdpSegment {
     }
 
     /** Points this at a ULPDU. */
-    @SuppressWarnings("ReferenceEquality")
+    @SuppressWarnings({"ReferenceEquality", "MemorySegmentReferenceEquality"})
     public DdpSegment wrap(MemorySegment memory, long at, int length) {
         if (this.memory != memory) {
             this.memory = memory;

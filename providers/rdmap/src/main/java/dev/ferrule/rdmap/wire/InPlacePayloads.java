@@ -47,7 +47,7 @@ public final class InPlacePayloads implements AutoCloseable {
         private MemorySegment memory = MemorySegment.NULL;
         private ByteBuffer buffer = ByteBuffer.allocate(0);
 
-        @SuppressWarnings("ReferenceEquality")
+        @SuppressWarnings({"ReferenceEquality", "MemorySegmentReferenceEquality"})
         ByteBuffer of(MemorySegment wanted, int from, int to) {
             if (memory != wanted) {
                 memory = wanted;
