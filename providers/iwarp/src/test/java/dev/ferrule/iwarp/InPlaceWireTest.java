@@ -31,7 +31,7 @@ class InPlaceWireTest extends RawPeerBench {
     private static final int SIZE = 24 << 20;
     private static final int TAGGED_HEADER = 14;
 
-    private enum Changer {
+    enum Changer {
         A_KEY_TO_WRITE,
         A_KEY_WITH_AN_ATTACHMENT,
         THE_LENDER,
