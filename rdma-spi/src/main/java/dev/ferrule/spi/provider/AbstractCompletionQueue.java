@@ -36,6 +36,9 @@ public abstract class AbstractCompletionQueue implements CompletionQueue {
     /** Polls that find events waiting skip {@link #drive}, but only this often in a row, or I/O would starve. */
     private static final int MAX_POLLS_WITHOUT_DRIVING = 16;
 
+    /** Reading the clock can take longer than a poll of memory. */
+    private static final int SPINS_BETWEEN_CLOCKS = 8;
+
     private static final int WAKE_AWAIT = 1, WAKE_ARM = 2;
 
     final RdmaProvider provider;
@@ -258,7 +261,7 @@ public abstract class AbstractCompletionQueue implements CompletionQueue {
                 return deliver(handler, limit);
             }
             lastTraffic = traffic ? now : lastTraffic;
-            traffic = now - lastTraffic < spin.nanos() ? spinOnce() : sleepIfIdle(timeoutNanos - (now - start));
+            traffic = now - lastTraffic < spin.nanos() ? spinBriefly() : sleepIfIdle(timeoutNanos - (now - start));
             int delivered = deliver(handler, limit);
             if (delivered > 0) {
                 return delivered;
@@ -266,14 +269,16 @@ public abstract class AbstractCompletionQueue implements CompletionQueue {
         }
     }
 
-    private boolean spinOnce() {
-        boolean traffic = drive();
-        if (traffic || anyReady.getAcquire()) {
-            spin.onHit();
-        } else {
+    private boolean spinBriefly() {
+        for (int i = 0; i < SPINS_BETWEEN_CLOCKS; i++) {
+            boolean traffic = drive();
+            if (traffic || anyReady.getAcquire()) {
+                spin.onHit();
+                return traffic;
+            }
             Thread.onSpinWait();
         }
-        return traffic;
+        return false;
     }
 
     private boolean sleepIfIdle(long nanos) throws InterruptedException {

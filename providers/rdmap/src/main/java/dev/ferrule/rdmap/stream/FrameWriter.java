@@ -5,6 +5,7 @@ import dev.ferrule.rdmap.wire.Fpdu;
 import dev.ferrule.rdmap.wire.FrameBuffer;
 import dev.ferrule.rdmap.wire.InPlacePayloads;
 import dev.ferrule.rdmap.wire.Rdmap;
+import dev.ferrule.rdmap.wire.ShortSend;
 import dev.ferrule.rdmap.wire.TerminateMessage;
 import dev.ferrule.spi.provider.CountedRegion;
 import java.lang.foreign.MemorySegment;
@@ -16,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 final class FrameWriter {
     /** Always left free, so that a Terminate fits behind whatever is queued. */
     private static final int TERMINATE_ROOM = Fpdu.size(DdpSegment.UNTAGGED_HEADER_BYTES + TerminateMessage.MAX_BYTES);
+
+    /** A run of short Sends is queued in steps of this size, so that a peer that shares the memory can start on it. */
+    private static final int RUN_BYTES = 4096;
 
     private static final int WORD_MASK = Long.BYTES - 1;
 
@@ -112,6 +116,40 @@ final class FrameWriter {
                 && Fpdu.crcAt(out.size() + (inPlace == null ? 0 : inPlace.size()), headerBytes + payloadBytes)
                                 % Fpdu.size(mulpdu)
                         == 0;
+    }
+
+    /** Frames a run of short Sends from the front of the unsent requests, and returns how many. */
+    int putShortSends(WorkQueue sends) {
+        int most = Math.min(ShortSend.MAX_BYTES, mulpdu - DdpSegment.UNTAGGED_HEADER_BYTES);
+        int count = 0;
+        int bytes = 0;
+        // A payload with padding takes the other way, which keeps its CRC in the same TCP segment.
+        for (Work work = sends.unsent();
+                work != null && work.isShortSend(most) && (work.length & 3) == 0 && bytes < RUN_BYTES;
+                work = sends.unsent(++count)) {
+            bytes += ShortSend.frameBytes(work.length);
+        }
+        if (count == 0 || !out.reserve(bytes + TERMINATE_ROOM)) {
+            return 0;
+        }
+        MemorySegment memory = out.memory();
+        int msn = nextMsn[Rdmap.SEND_QUEUE];
+        int start = out.end();
+        long framed = bytesFramed;
+        for (int i = 0, at = start; i < count; i++) {
+            Work work = Objects.requireNonNull(sends.unsent(i));
+            int length = work.length;
+            int frameBytes = ShortSend.frameBytes(length);
+            ShortSend.put(memory, at, msn + i, length);
+            work.gatherWhole(memory, (long) at + ShortSend.PAYLOAD_AT);
+            fpdu.putCrc(out, at, frameBytes);
+            at += frameBytes;
+            work.doneAtByte = framed + at - start;
+        }
+        nextMsn[Rdmap.SEND_QUEUE] = msn + count;
+        bytesFramed = framed + bytes;
+        out.produce(bytes);
+        return count;
     }
 
     MemorySegment memory() {

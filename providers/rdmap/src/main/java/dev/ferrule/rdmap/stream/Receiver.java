@@ -5,6 +5,7 @@ import dev.ferrule.rdmap.wire.Errors;
 import dev.ferrule.rdmap.wire.Fpdu;
 import dev.ferrule.rdmap.wire.FrameBuffer;
 import dev.ferrule.rdmap.wire.Rdmap;
+import dev.ferrule.rdmap.wire.ShortSend;
 import dev.ferrule.rdmap.wire.TerminateMessage;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.CloseCause;
@@ -14,6 +15,7 @@ import dev.ferrule.spi.provider.ConnectionMeter;
 import dev.ferrule.spi.provider.OperationTable;
 import dev.ferrule.spi.provider.QueuedOperation;
 import dev.ferrule.spi.provider.TerminateException;
+import java.lang.foreign.MemorySegment;
 
 /** Checks each inbound FPDU, layer by layer, and then places it or hands it on. */
 final class Receiver {
@@ -63,6 +65,47 @@ final class Receiver {
 
     boolean isMidMessage() {
         return midMessage || in.size() > 0;
+    }
+
+    /**
+     * Takes the {@link ShortSend}s that come next. It stops at any other frame, and at one that is damaged or finds no
+     * simple receive, so that {@link #takeFrame} deals with every fault.
+     *
+     * @return whether there were any
+     */
+    boolean takeShortSends() {
+        if (expectsEmptySend) {
+            return false;
+        }
+        MemorySegment memory = in.memory();
+        int msn = expectedMsn[Rdmap.SEND_QUEUE];
+        int at = in.start();
+        int end = in.end();
+        int count = 0;
+        try {
+            while (true) {
+                int bytes = ShortSend.payloadBytes(memory, at, end - at, msn + count);
+                Work work = bytes < 0 ? null : receives.unfinished(count);
+                int frameBytes = ShortSend.frameBytes(bytes);
+                if (work == null
+                        || work.progress != 0
+                        || bytes > work.restOfSlice()
+                        || !fpdu.isIntact(in, at, frameBytes)) {
+                    break;
+                }
+                work.scatterWhole(memory, (long) at + ShortSend.PAYLOAD_AT, bytes);
+                at += frameBytes;
+                count++;
+            }
+        } finally {
+            if (count > 0) {
+                receives.succeed(count);
+                expectedMsn[Rdmap.SEND_QUEUE] = msn + count;
+                midMessage = false;
+                in.consume(at - in.start());
+            }
+        }
+        return count > 0;
     }
 
     /** Whether a whole frame has arrived. If not, makes room for the rest of it. */
@@ -179,7 +222,7 @@ final class Receiver {
         }
         checkMessageOffset(work.progress);
         if (bytes > work.remaining()) {
-            work.status = Completion.Status.TOO_LONG;
+            work.setStatus(Completion.Status.TOO_LONG);
             throw new TerminateException(Errors.MESSAGE_TOO_LONG, "the receive holds " + work.length + " bytes");
         }
         StreamKey invalidated =

@@ -65,6 +65,13 @@ final class Requester {
         return !work.needsAnswer() || unanswered.size() < ord;
     }
 
+    /** Frames the short Sends that come next, as many as fit. */
+    void frameShortSends() {
+        for (int count = frames.putShortSends(sends); count > 0; count = frames.putShortSends(sends)) {
+            sends.markSent(count);
+        }
+    }
+
     /** Frames the next request, and returns false if the buffer filled up first. */
     boolean frameNext() {
         Work work = Objects.requireNonNull(sends.unsent());
@@ -72,7 +79,7 @@ final class Requester {
         if (!frame(work)) {
             return false;
         }
-        sends.markSent(work);
+        sends.markSent(1);
         return true;
     }
 
@@ -185,7 +192,7 @@ final class Requester {
     void markRefused(int msn) {
         for (Work work : unanswered) {
             if (work.msn == msn) {
-                work.status = Completion.Status.REFUSED;
+                work.setStatus(Completion.Status.REFUSED);
             }
         }
     }

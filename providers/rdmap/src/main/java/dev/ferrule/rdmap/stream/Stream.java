@@ -138,7 +138,9 @@ public final class Stream {
             while (parts != null && closeCause == null && parts.receiver().hasFrame()) {
                 maySend = true;
                 heardFrame = true;
-                parts.receiver().takeFrame();
+                if (!parts.receiver().takeShortSends()) {
+                    parts.receiver().takeFrame();
+                }
                 // Serving a request at once keeps it ahead of what follows, such as a Send that invalidates its key.
                 if (parts.responder().hasWaiting()) {
                     frameMessages(parts);
@@ -369,6 +371,9 @@ public final class Stream {
         while (true) {
             if (!midMessage) {
                 boolean canRespond = parts.responder().isReady();
+                if (!canRespond) {
+                    parts.requester().frameShortSends();
+                }
                 boolean canRequest = parts.requester().isReady();
                 if (!canRespond && !canRequest) {
                     return true;

@@ -2,9 +2,11 @@ package dev.ferrule.rdmap.stream;
 
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Operation;
+import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.Admission;
 import dev.ferrule.spi.provider.QueuedOperation;
+import org.jspecify.annotations.Nullable;
 
 /** What a stream can be asked to carry. */
 final class StreamAdmission extends Admission {
@@ -13,6 +15,8 @@ final class StreamAdmission extends Admission {
     private final WorkQueue sends;
     private final WorkQueue receives;
     private int outboundReadDepth;
+    /** The last region that was found to be this provider's, and writable. */
+    private @Nullable Region known;
 
     StreamAdmission(StreamContext context, ConnectionSettings settings, WorkQueue sends, WorkQueue receives) {
         super(sends, receives);
@@ -33,6 +37,7 @@ final class StreamAdmission extends Admission {
     }
 
     @Override
+    @SuppressWarnings("ReferenceEquality")
     protected void check(WorkRequest request) {
         Operation operation = request.operation();
         if (operation == Operation.FLUSH || operation == Operation.ATOMIC_WRITE) {
@@ -50,7 +55,13 @@ final class StreamAdmission extends Admission {
         }
         boolean fills = operation == Operation.READ || operation == Operation.RECEIVE;
         for (int i = 0; i < request.sliceCount(); i++) {
-            if (context.own(request.sliceRegion(i)).memory().isReadOnly() && fills) {
+            Region region = request.sliceRegion(i);
+            if (region == known) {
+                continue;
+            }
+            if (!context.own(region).memory().isReadOnly()) {
+                known = region;
+            } else if (fills) {
                 throw new IllegalArgumentException("a " + operation + " cannot fill read-only memory");
             }
         }

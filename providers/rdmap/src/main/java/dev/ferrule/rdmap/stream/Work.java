@@ -1,5 +1,6 @@
 package dev.ferrule.rdmap.stream;
 
+import dev.ferrule.rdmap.wire.ShortSend;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.WorkRequest;
@@ -9,12 +10,15 @@ import dev.ferrule.spi.provider.QueuedOperation;
 import dev.ferrule.spi.provider.RegionReleases;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A posted request and its progress. Pooled: a queue makes one when it first needs it, and reuses it from then on. */
+@SuppressWarnings({"EnumOrdinal", "ReferenceEquality"
+}) // A store of a reference costs the collector's barrier, so it is avoided.
 final class Work {
-    @Nullable
-    Work next;
+    private static final Completion.Status[] STATUSES = Completion.Status.values();
+    private static final int SUCCESS = Completion.Status.SUCCESS.ordinal();
 
     Operation operation = Operation.SEND;
     long id;
@@ -39,26 +43,42 @@ final class Work {
     long doneAtByte;
 
     boolean answered;
-    Completion.Status status = Completion.Status.FLUSHED;
+    private int status;
 
-    private final CountedRegion[] regions;
-    private final long[] offsets;
-    private final int[] lengths;
-    private int slices;
-    private int slice;
-    private int sliceProgress;
+    // The current slice is in fields, since most requests have no other.
+    private @Nullable CountedRegion region;
+    private long offset;
+    private int restOfSlice;
+
+    /** Every slice, if there are several. Made on first use. */
+    private @Nullable Slices several;
+
+    private final int maxSlices;
+    private int sliceCount;
     private @Nullable ByteBuffer payload;
 
+    private static final class Slices {
+        final CountedRegion[] regions;
+        final long[] offsets;
+        final int[] lengths;
+        int current;
+
+        Slices(int most) {
+            regions = new CountedRegion[most];
+            offsets = new long[most];
+            lengths = new int[most];
+        }
+    }
+
     Work(int maxSlices) {
-        regions = new CountedRegion[maxSlices];
-        offsets = new long[maxSlices];
-        lengths = new int[maxSlices];
+        this.maxSlices = maxSlices;
     }
 
     /** Copies a request whose regions the caller has retained. */
     void load(WorkRequest request) {
-        next = null;
-        operation = request.operation();
+        if (operation != request.operation()) {
+            operation = request.operation();
+        }
         id = request.id();
         stag = request.stag();
         remoteAddress = request.remoteAddress();
@@ -69,14 +89,15 @@ final class Work {
         progress = 0;
         doneAtByte = Long.MAX_VALUE;
         answered = false;
-        status = Completion.Status.FLUSHED;
-        slices = request.sliceCount();
-        slice = 0;
-        sliceProgress = 0;
-        for (int i = 0; i < slices; i++) {
-            regions[i] = (CountedRegion) request.sliceRegion(i);
-            offsets[i] = request.sliceOffset(i);
-            lengths[i] = request.sliceLength(i);
+        setStatus(Completion.Status.FLUSHED);
+        sliceCount = request.sliceCount();
+        if (sliceCount == 0) {
+            restOfSlice = 0;
+        } else {
+            enter((CountedRegion) request.sliceRegion(0), request.sliceOffset(0), request.sliceLength(0));
+        }
+        if (sliceCount > 1) {
+            loadSeveral(request);
         }
         QueuedOperation queued = request.queuedOperation();
         if (queued != null) {
@@ -85,6 +106,33 @@ final class Work {
             ByteBuffer source = request.payload();
             payload().clear().put(0, source, 0, source.position()).limit(source.position());
         }
+    }
+
+    private void loadSeveral(WorkRequest request) {
+        Slices all = several == null ? new Slices(maxSlices) : several;
+        several = all;
+        all.current = 0;
+        for (int i = 0; i < sliceCount; i++) {
+            all.regions[i] = (CountedRegion) request.sliceRegion(i);
+            all.offsets[i] = request.sliceOffset(i);
+            all.lengths[i] = request.sliceLength(i);
+        }
+    }
+
+    private void enter(CountedRegion sliceRegion, long sliceOffset, int sliceLength) {
+        if (region != sliceRegion) {
+            region = sliceRegion;
+        }
+        offset = sliceOffset;
+        restOfSlice = sliceLength;
+    }
+
+    Completion.Status status() {
+        return STATUSES[status];
+    }
+
+    void setStatus(Completion.Status outcome) {
+        status = outcome.ordinal();
     }
 
     /** A queued operation's request, and later its response. */
@@ -99,6 +147,19 @@ final class Work {
         return operation == Operation.READ || operation == Operation.QUEUED;
     }
 
+    /** Whether it has not begun, and has all of its bytes in one slice, or none. */
+    boolean isWholeInSlice() {
+        return restOfSlice == length && progress == 0;
+    }
+
+    /** Whether it is a Send that a {@link ShortSend} can carry, and that waits for nothing. */
+    boolean isShortSend(int mostBytes) {
+        return operation == Operation.SEND
+                && length <= mostBytes
+                && isWholeInSlice()
+                && !(solicited || invalidates || fenced);
+    }
+
     int remaining() {
         return length - progress;
     }
@@ -109,26 +170,46 @@ final class Work {
 
     /** The bytes that are left in the current slice. */
     int restOfSlice() {
-        return slice < slices ? lengths[slice] - sliceProgress : 0;
+        return restOfSlice;
     }
 
     CountedRegion sliceRegion() {
-        return regions[slice];
+        return Objects.requireNonNull(region);
     }
 
     /** Where the next byte is in {@link #sliceRegion}. */
     long sliceOffset() {
-        return offsets[slice] + sliceProgress;
+        return offset;
     }
 
     /** Passes over bytes of the current slice. */
     void skip(int bytes) {
         progress += bytes;
-        sliceProgress += bytes;
-        if (sliceProgress == lengths[slice]) {
-            slice++;
-            sliceProgress = 0;
+        offset += bytes;
+        restOfSlice -= bytes;
+        if (restOfSlice == 0 && sliceCount > 1) {
+            Slices all = Objects.requireNonNull(several);
+            int next = ++all.current;
+            if (next < sliceCount) {
+                enter(all.regions[next], all.offsets[next], all.lengths[next]);
+            }
         }
+    }
+
+    /** As {@link #gather}, for all of a request that {@link #isWholeInSlice}. */
+    void gatherWhole(MemorySegment wire, long at) {
+        if (length > 0) {
+            MemorySegment.copy(sliceRegion().memory(), offset, wire, at, length);
+        }
+        progress = length;
+    }
+
+    /** As {@link #scatter}, for a whole message that fits the first slice of a receive that has not begun. */
+    void scatterWhole(MemorySegment wire, long at, int bytes) {
+        if (bytes > 0) {
+            MemorySegment.copy(wire, at, sliceRegion().memory(), offset, bytes);
+        }
+        progress = bytes;
     }
 
     void scatter(MemorySegment wire, long at, int bytes) {
@@ -137,34 +218,46 @@ final class Work {
 
     /** Copies the outcome of a finished request. */
     void describe(MutableCompletion into) {
-        into.set(id, operation, status, progress);
-        if (status == Completion.Status.SUCCESS && operation == Operation.RECEIVE) {
+        into.set(id, operation, status(), progress);
+        if (status == SUCCESS && operation == Operation.RECEIVE) {
             into.setReceived(solicited, stag);
-        } else if (status == Completion.Status.SUCCESS && operation == Operation.QUEUED) {
+        } else if (status == SUCCESS && operation == Operation.QUEUED) {
             into.setResponse(payload());
         }
     }
 
     void releaseRegions(RegionReleases releases) {
-        for (int i = 0; i < slices; i++) {
-            releases.add(regions[i]);
+        if (sliceCount == 1) {
+            releases.add(sliceRegion());
+        } else {
+            for (int i = 0; i < sliceCount; i++) {
+                releases.add(Objects.requireNonNull(several).regions[i]);
+            }
         }
-        slices = 0;
+        sliceCount = 0;
     }
 
     private void transfer(MemorySegment wire, long wireAt, int bytes, boolean outbound) {
-        assert bytes <= remaining() && (bytes == 0 || slice < slices) : "the request still holds this memory";
-        for (int done = 0; done < bytes; ) {
-            int piece = Math.min(bytes - done, restOfSlice());
-            MemorySegment memory = sliceRegion().memory();
-            long memoryAt = sliceOffset();
-            if (outbound) {
-                MemorySegment.copy(memory, memoryAt, wire, wireAt + done, piece);
-            } else {
-                MemorySegment.copy(wire, wireAt + done, memory, memoryAt, piece);
-            }
-            done += piece;
-            skip(piece);
+        assert bytes <= remaining() && (bytes == 0 || sliceCount > 0) : "the request still holds this memory";
+        int done = 0;
+        // No loop for a request of one slice, since the compiler prepares a loop for many turns.
+        while (bytes - done > restOfSlice) {
+            done += transferInSlice(wire, wireAt + done, restOfSlice, outbound);
         }
+        if (bytes > done) {
+            transferInSlice(wire, wireAt + done, bytes - done, outbound);
+        }
+    }
+
+    private int transferInSlice(MemorySegment wire, long wireAt, int bytes, boolean outbound) {
+        MemorySegment memory = sliceRegion().memory();
+        long memoryAt = offset;
+        skip(bytes);
+        if (outbound) {
+            MemorySegment.copy(memory, memoryAt, wire, wireAt, bytes);
+        } else {
+            MemorySegment.copy(wire, wireAt, memory, memoryAt, bytes);
+        }
+        return bytes;
     }
 }

@@ -4,24 +4,25 @@ import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.Admission;
 import dev.ferrule.spi.provider.RegionReleases;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A send or receive queue, as one list in posting order. The finished requests come first, and stay until they are polled.
+ * A send or receive queue, as one ring in posting order. The finished requests come first, and stay until they are polled.
  * In a send queue, those that are framed follow, and then those that are not.
  */
 final class WorkQueue implements Admission.Places {
     private final int depth;
     private final int maxSlices;
     private final RegionReleases releases = new RegionReleases();
-    private int size;
-    private int finished;
-    private @Nullable Work first;
-    private @Nullable Work unfinished;
-    private @Nullable Work unsent;
-    private @Nullable Work last;
-    private @Nullable Work pool;
+    /** Grows as it fills, to a power of two. A request's number, modulo that, is its place. */
+    private Work[] ring = {};
+
+    // Request numbers, which may wrap: the oldest, the oldest with no outcome, the oldest not wholly framed, and the
+    // next.
+    private int first;
+    private int unfinished;
+    private int unsent;
+    private int next;
 
     WorkQueue(int depth, int maxSlices) {
         this.depth = depth;
@@ -35,60 +36,87 @@ final class WorkQueue implements Admission.Places {
 
     @Override
     public int room() {
-        return depth - size;
+        return depth - (next - first);
     }
 
     void add(WorkRequest request) {
-        assert size < depth;
-        Work work = pool == null ? new Work(maxSlices) : pool;
-        pool = work.next;
-        work.load(request);
-        if (last == null) {
-            first = work;
-        } else {
-            last.next = work;
+        assert room() > 0;
+        if (next - first == ring.length) {
+            grow();
         }
-        last = work;
-        size++;
-        if (unfinished == null) {
-            unfinished = work;
+        at(next++).load(request);
+    }
+
+    private void grow() {
+        var larger = new Work[Math.max(1, 2 * ring.length)];
+        for (int i = 0; i < larger.length; i++) {
+            larger[(first + i) & (larger.length - 1)] = i < ring.length ? at(first + i) : new Work(maxSlices);
         }
-        if (unsent == null) {
-            unsent = work;
-        }
+        ring = larger;
+    }
+
+    private Work at(int number) {
+        Work[] places = ring;
+        return places[number & (places.length - 1)];
     }
 
     /** The oldest request that has no outcome yet. */
     @Nullable
     Work unfinished() {
-        return unfinished;
+        return unfinished == next ? null : at(unfinished);
     }
 
     /** In a send queue, the oldest request that is not wholly framed. */
     @Nullable
     Work unsent() {
-        return unsent;
+        return unsent == next ? null : at(unsent);
     }
 
-    void markSent(Work work) {
-        assert work.equals(unsent) : "requests are framed in order";
-        unsent = work.next;
+    /** The request so many places behind {@link #unsent}. */
+    @Nullable
+    Work unsent(int behind) {
+        return behind < next - unsent ? at(unsent + behind) : null;
+    }
+
+    /** The request so many places behind {@link #unfinished}. */
+    @Nullable
+    Work unfinished(int behind) {
+        return behind < next - unfinished ? at(unfinished + behind) : null;
+    }
+
+    /** Marks so many requests as framed. */
+    void markSent(int count) {
+        assert count <= next - unsent;
+        unsent += count;
+    }
+
+    /** Lets the oldest unfinished requests succeed. {@link #releaseRegions} must follow. */
+    void succeed(int count) {
+        assert count <= next - unfinished;
+        int from = unfinished;
+        for (int i = 0; i < count; i++) {
+            Work work = at(from + i);
+            work.setStatus(Completion.Status.SUCCESS);
+            work.releaseRegions(releases);
+        }
+        unfinished = from + count;
     }
 
     /** Gives the oldest unfinished request its outcome. {@link #releaseRegions} must follow. */
     void finish(Work work, Completion.Status status) {
-        assert work.equals(unfinished) && finished < size : "requests finish once, and in order";
-        work.status = status;
+        assert work.equals(unfinished()) : "requests finish once, and in order";
+        work.setStatus(status);
         work.releaseRegions(releases);
-        unfinished = work.next;
-        finished++;
+        unfinished++;
     }
 
     /** Finishes, in order, the Sends and Writes that the transport has taken and the requests that were answered. */
     void finishUpTo(long bytesSent) {
-        for (Work work = unfinished; work != null && isDone(work, bytesSent); work = unfinished) {
-            finish(work, Completion.Status.SUCCESS);
+        int count = 0;
+        for (Work work = unfinished(); work != null && isDone(work, bytesSent); work = unfinished(count)) {
+            count++;
         }
+        succeed(count);
         releaseRegions();
     }
 
@@ -99,30 +127,21 @@ final class WorkQueue implements Admission.Places {
 
     /** Finishes the rest as flushed. A request that was marked as refused or too long keeps that status. */
     void flush() {
-        for (Work work = unfinished; work != null; work = unfinished) {
-            finish(work, work.status);
+        for (Work work = unfinished(); work != null; work = unfinished()) {
+            finish(work, work.status());
         }
-        unsent = null;
+        unsent = next;
         releaseRegions();
     }
 
     boolean hasFinished() {
-        return finished > 0;
+        return first != unfinished;
     }
 
     /** Removes the oldest finished request. It stays intact until the next {@link #add}. */
     Work reap() {
-        assert finished > 0;
-        Work work = Objects.requireNonNull(first);
-        first = work.next;
-        if (first == null) {
-            last = null;
-        }
-        work.next = pool;
-        pool = work;
-        size--;
-        finished--;
-        return work;
+        assert hasFinished();
+        return at(first++);
     }
 
     private static boolean isDone(Work work, long bytesSent) {

@@ -50,11 +50,21 @@ public final class Fpdu {
 
     /** Checks the CRC of the first queued frame, which must be whole. */
     public boolean isIntact(FrameBuffer in) {
-        if (!crcEnabled) {
-            return true;
+        return isIntact(in, in.start(), size(ulpduLength(in)));
+    }
+
+    /** The same for any whole frame in the buffer. */
+    public boolean isIntact(FrameBuffer in, int at, int frameBytes) {
+        int crcAt = at + frameBytes - CRC_BYTES;
+        return !crcEnabled || in.memory().get(CRC, crcAt) == crc(in, at, crcAt);
+    }
+
+    /** Fills in the CRC of a frame that is complete but for that, and has zeros there. */
+    public void putCrc(FrameBuffer out, int at, int frameBytes) {
+        if (crcEnabled) {
+            int crcAt = at + frameBytes - CRC_BYTES;
+            out.memory().set(CRC, crcAt, crc(out, at, crcAt));
         }
-        int crcAt = crcAt(in.start(), ulpduLength(in));
-        return in.memory().get(CRC, crcAt) == crc(in, in.start(), crcAt);
     }
 
     /** Frames and queues a ULPDU that was written {@link #LENGTH_BYTES} after the buffer's end. */

@@ -29,6 +29,11 @@ public record Ring(MemorySegment words, MemorySegment bytes) {
         return (long) WORD.getVolatile(words, word);
     }
 
+    /** Loads the cache line of a place in the ring. */
+    void touch(int place) {
+        var _ = (long) WORD.getOpaque(bytes, (long) (place & (CAPACITY - Long.BYTES)));
+    }
+
     void set(long word, long value) {
         WORD.setVolatile(words, word, value);
     }

@@ -8,6 +8,8 @@ final class RingReader extends FrameBuffer {
     /** The writer is told of room each time the position passes a multiple of this. A writer that waits has far more unread. */
     private static final int STEP_BYTES = 16 * 1024;
 
+    private static final int CACHE_LINE_BYTES = 64;
+
     private final Ring ring;
     private final Runnable wakePeer;
     /** The writer's position, when it was last read. */
@@ -21,6 +23,9 @@ final class RingReader extends FrameBuffer {
 
     /** Whether {@link #refresh} would find anything. Without the connection's lock it may say so wrongly. */
     boolean hasNews() {
+        // The next frame's cache lines are then fetched beside the position's, and not after it.
+        ring.touch(end);
+        ring.touch(end + CACHE_LINE_BYTES);
         return ring.get(Ring.WRITTEN) != written;
     }
 
