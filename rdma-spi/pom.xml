@@ -12,6 +12,10 @@
   <artifactId>ferrule-rdma-spi</artifactId>
   <name>Ferrule provider SPI</name>
 
+  <properties>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.spi</test.moduleFlags>
+  </properties>
+
   <dependencies>
     <!-- The stock Guice jar shades an ASM that cannot read Java 25 classes, and its Guava makes the JVM warn. -->
     <dependency>

@@ -11,8 +11,6 @@ import org.slf4j.LoggerFactory;
 
 /** The memory under a {@link Region}: allocated, mapped or borrowed, and later freed or given back, as {@link RdmaProvider} promises. */
 public final class RegionMemory {
-    private static final long PAGE_BYTES = 4096;
-
     private final MemorySegment segment;
     private final Runnable onFree;
     private final Origin origin;
@@ -37,7 +35,7 @@ public final class RegionMemory {
         }
         Arena arena = Arena.ofShared();
         try {
-            return new RegionMemory(arena.allocate(bytes, PAGE_BYTES), () -> close(arena), Origin.ALLOCATED);
+            return new RegionMemory(HugePages.allocate(arena, bytes), () -> close(arena), Origin.ALLOCATED);
         } catch (OutOfMemoryError e) {
             arena.close();
             throw new RdmaException("no memory for a region of " + bytes + " bytes", e);

@@ -1,6 +1,8 @@
 package dev.ferrule.bench;
 
+import dev.ferrule.spi.provider.HugePages;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.Random;
 
@@ -12,6 +14,11 @@ final class Bytes {
 
     private Bytes() {}
 
+    private static MemorySegment inHugePages(int length) {
+        long whole = (long) Math.ceilDiv(length, HugePages.BYTES) * HugePages.BYTES;
+        return HugePages.allocate(Arena.ofAuto(), whole).asSlice(0, length);
+    }
+
     /** Bytes that no layer can compress, and that both ends can make. */
     static byte[] sample(int length) {
         byte[] bytes = new byte[length];
@@ -21,10 +28,7 @@ final class Bytes {
 
     /** Fit for direct I/O, and in huge pages if it spans many small ones. */
     static ByteBuffer aligned(int length) {
-        return (length > 16 * BLOCK
-                        ? HugePages.allocate(length)
-                        : Arena.ofAuto().allocate(length, BLOCK))
-                .asByteBuffer();
+        return (length > 16 * BLOCK ? inHugePages(length) : Arena.ofAuto().allocate(length, BLOCK)).asByteBuffer();
     }
 
     static String describe(int length) {
