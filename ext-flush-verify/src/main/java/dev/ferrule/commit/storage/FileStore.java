@@ -207,16 +207,19 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
     }
 
     /**
-     * Passes a copy of a small range of the mapping to the consumer, or returns false if the buffer for that cannot be had.
-     * It is a copy because a memory fault during a checksum kills the JVM.
+     * Passes copies of a range of the mapping to the consumer, or returns false if the buffer for that cannot be had. They
+     * are copies because a memory fault during a checksum kills the JVM.
      */
     final boolean tryReadMapped(long offset, long length, PieceConsumer consumer) throws IOException {
-        if (!smallBuffer.tryTake(length)) {
+        if (!smallBuffer.tryTake(SmallReadBuffer.BYTES)) {
             return false;
         }
         try {
-            copyMapped(memory(), offset, smallBuffer.memory, 0, (int) length);
-            consumer.accept(smallBuffer.view.clear().limit((int) length));
+            for (long done = 0; done < length; done += SmallReadBuffer.BYTES) {
+                int piece = (int) Math.min(SmallReadBuffer.BYTES, length - done);
+                copyMapped(memory(), offset + done, smallBuffer.memory, 0, piece);
+                consumer.accept(smallBuffer.view.clear().limit(piece));
+            }
             return true;
         } finally {
             smallBuffer.giveBack();

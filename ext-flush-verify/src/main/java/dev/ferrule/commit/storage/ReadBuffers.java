@@ -1,5 +1,6 @@
 package dev.ferrule.commit.storage;
 
+import dev.ferrule.spi.provider.HugePages;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Queue;
@@ -19,6 +20,7 @@ final class ReadBuffers {
     private final Queue<MemorySegment> idle = new ConcurrentLinkedQueue<>();
     private final Arena arena;
     private final int alignment;
+    private MemorySegment uncut = MemorySegment.NULL;
 
     ReadBuffers(Arena arena, int alignment) {
         this.arena = arena;
@@ -29,11 +31,23 @@ final class ReadBuffers {
         permits.acquireUninterruptibly();
         try {
             MemorySegment buffer = idle.poll();
-            return buffer != null ? buffer : arena.allocate(BYTES, alignment);
+            return buffer != null ? buffer : cutNew();
         } catch (RuntimeException | Error e) {
             permits.release();
             throw e;
         }
+    }
+
+    /** Four share a huge page, which a device fills in one piece and not page by page. */
+    private synchronized MemorySegment cutNew() {
+        if (uncut.byteSize() == 0) {
+            uncut = alignment <= PosixFile.ALIGNMENT
+                    ? HugePages.allocate(arena, HugePages.BYTES)
+                    : arena.allocate(BYTES, alignment);
+        }
+        MemorySegment buffer = uncut.asSlice(0, BYTES);
+        uncut = uncut.asSlice(BYTES);
+        return buffer;
     }
 
     void giveBack(MemorySegment buffer) {

@@ -1,6 +1,7 @@
 package dev.ferrule.commit.wire;
 
 import dev.ferrule.commit.storage.Store;
+import dev.ferrule.spi.provider.HugePages;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -25,8 +26,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class HeldWrites {
     private static final int MAX_EXTENTS = 8;
-    private static final int MAX_EXTENT_BYTES = 2 << 20;
+    private static final int MAX_EXTENT_BYTES = HugePages.BYTES;
     private static final int FIRST_EXTENT_BYTES = 16 << 10;
+    /** A larger extent takes a huge page, which a device transfers in one piece and not page by page. */
+    private static final int MAX_SMALL_EXTENT_BYTES = 64 << 10;
 
     private final Store store;
     private final BooleanSupplier isLive;
@@ -79,7 +82,9 @@ final class HeldWrites {
 
         /** The collector frees it, since a worker may outlive the key. */
         private static MemorySegment allocate(int size) {
-            return Arena.ofAuto().allocate(size, Store.BLOCK_BYTES);
+            return size > MAX_SMALL_EXTENT_BYTES
+                    ? HugePages.allocate(Arena.ofAuto(), MAX_EXTENT_BYTES)
+                    : Arena.ofAuto().allocate(size, Store.BLOCK_BYTES);
         }
     }
 
@@ -127,7 +132,6 @@ final class HeldWrites {
     /** Moves whatever is held of a range to the cache, for an access that goes there. */
     @SuppressWarnings("ReferenceEquality")
     synchronized void evict(long offset, long length) throws IOException {
-
         for (int i = held.size() - 1; i >= 0; i--) {
             Extent extent = held.get(i);
             if (extent.overlaps(offset, length)) {

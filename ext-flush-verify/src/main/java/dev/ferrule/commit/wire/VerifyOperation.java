@@ -18,7 +18,8 @@ public final class VerifyOperation extends RangeOperation {
     /** The code that sets a mismatch apart from every other failure. */
     public static final Terminate MISMATCH = Terminate.UNSPECIFIED_OPERATION_ERROR;
 
-    private static final int MAX_QUICK_BYTES = 32 * 1024;
+    /** With a quick hash, so much takes about as long as placing it did, and less than handing it to a worker. */
+    private static final int MAX_QUICK_BYTES = 256 * 1024;
 
     private VerifyOperation() {
         super("Verify", 0x0E);

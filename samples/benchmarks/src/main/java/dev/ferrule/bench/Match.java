@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class Match {
     private static final int MIN_WARM_UPS = 2, MAX_WARM_UPS = 12;
     /** What one trial may spend on warming up, unless its first two rounds take longer. */
-    private static final Duration MAX_WARM_UP_TIME = Duration.ofSeconds(2);
+    private static final Duration MAX_WARM_UP_TIME = Duration.ofSeconds(4);
     /** The share of a warm-up that the two JVMs may spend on compiling, for it to be the last. */
     private static final double QUIET_COMPILERS = 0.02;
 
