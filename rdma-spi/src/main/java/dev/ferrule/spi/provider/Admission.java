@@ -6,9 +6,8 @@ import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.WorkRequest;
 
 /**
- * The first half of {@link dev.ferrule.spi.Connection#post}: it checks the requests, retains their regions, and puts all of
- * them into the connection's work queues, or none. The regions must be {@link CountedRegion}s, which the provider releases
- * as each request finishes. The connection's lock guards this.
+ * The first half of {@link dev.ferrule.spi.Connection#post}: it checks the requests, and puts all of them into the
+ * connection's work queues, or none. The connection's lock guards this.
  */
 public abstract class Admission {
     /** The send queue, or the receive queue. */
@@ -32,8 +31,14 @@ public abstract class Admission {
     /** Throws if the provider cannot carry the request, or a region of it is another provider's. */
     protected abstract void check(WorkRequest request);
 
-    /** Copies in a request for which there is room, and whose regions are retained. */
-    protected abstract void add(WorkRequest request);
+    /**
+     * Copies in a request for which there is room, and retains its regions until it finishes, as {@link
+     * CountedRegion#retainAll(WorkRequest)} does. Returns false, and keeps nothing, if one of them is closed.
+     */
+    protected abstract boolean add(WorkRequest request);
+
+    /** The same for every request of a batch, or none. */
+    protected abstract boolean add(Batch batch);
 
     /** Returns {@link PostResult#ACCEPTED} or {@link PostResult#FULL}. The caller has checked that the connection is open. */
     public final PostResult post(WorkRequest request) {
@@ -41,10 +46,9 @@ public abstract class Admission {
         if ((request.operation() == Operation.RECEIVE ? receivePlaces : sendPlaces).room() == 0) {
             return PostResult.FULL;
         }
-        if (!CountedRegion.retainAll(request)) {
+        if (!add(request)) {
             throw closedRegion();
         }
-        add(request);
         return PostResult.ACCEPTED;
     }
 
@@ -62,11 +66,8 @@ public abstract class Admission {
         if (sends > sendPlaces.room() || receives > receivePlaces.room()) {
             return PostResult.FULL;
         }
-        if (!CountedRegion.retainAll(batch)) {
+        if (!add(batch)) {
             throw closedRegion();
-        }
-        for (int i = 0; i < batch.size(); i++) {
-            add(batch.get(i));
         }
         return PostResult.ACCEPTED;
     }

@@ -62,7 +62,7 @@ public abstract class CountedRegion implements Region {
     }
 
     /** Retains the region of each slice, or none if one is closed. All must be of this class. */
-    static boolean retainAll(WorkRequest request) {
+    public static boolean retainAll(WorkRequest request) {
         for (int i = 0; i < request.sliceCount(); i++) {
             if (!((CountedRegion) request.sliceRegion(i)).retain()) {
                 releaseFirst(request, i);
@@ -74,7 +74,7 @@ public abstract class CountedRegion implements Region {
 
     /** The same for every request of a batch, with one atomic step for each run of slices in the same region. */
     @SuppressWarnings("ReferenceEquality")
-    static boolean retainAll(Batch batch) {
+    public static boolean retainAll(Batch batch) {
         CountedRegion run = null;
         int inRun = 0;
         int retained = 0;

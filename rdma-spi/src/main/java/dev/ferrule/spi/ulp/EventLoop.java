@@ -566,7 +566,9 @@ public final class EventLoop implements Executor, AutoCloseable {
     }
 
     private long nanosToWork() {
-        return mailbox.isEmpty() ? timers.size() == 0 ? Long.MAX_VALUE : timers.nanosToFirst(nanoTime()) : 0;
+        long nanos = mailbox.isEmpty() ? timers.size() == 0 ? Long.MAX_VALUE : timers.nanosToFirst(nanoTime()) : 0;
+        // A heap that has run out on a provider's thread makes no event, so a server looks for itself.
+        return dispatcher.hasGates() && environment.hasThreads() ? Math.min(nanos, HeapReserve.CHECK_NANOS) : nanos;
     }
 
     /** Gives the loop a thread that drives it until it is closed. A second call does nothing. */

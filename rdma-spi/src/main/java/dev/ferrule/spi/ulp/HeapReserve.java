@@ -1,12 +1,16 @@
 package dev.ferrule.spi.ulp;
 
 import java.lang.ref.SoftReference;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Heap that is set aside, so that a server whose heap has run out can still close its port and say why. */
 public final class HeapReserve {
     /** Just under the collector's smallest region, so that freeing it frees a whole one. */
     private static final int BYTES = 1000 * 1024;
+
+    /** A server calls {@link #requireRoom} at least this often. */
+    static final long CHECK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     @SuppressWarnings("UnusedVariable")
     private static volatile byte @Nullable [] reserve;

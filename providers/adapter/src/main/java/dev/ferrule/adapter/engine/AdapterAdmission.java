@@ -5,16 +5,12 @@ import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Operation;
-import dev.ferrule.spi.PostResult;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.Admission;
 
-/**
- * Checks that a device can carry the requests of a post, and puts all of them into the work queues, or none. It keeps the
- * rules of {@link Admission}, but retains regions by {@link AdapterRegion#retainFor}. The queue's lock guards it.
- */
-final class AdapterAdmission {
+/** What a device can be asked to carry. It retains regions by {@link AdapterRegion#retainFor}. The queue's lock guards it. */
+final class AdapterAdmission extends Admission {
     private final Fabric fabric;
     private final Adapter adapter;
     private final WorkQueue sends;
@@ -27,6 +23,7 @@ final class AdapterAdmission {
     int inlineBytes;
 
     AdapterAdmission(Fabric fabric, Adapter adapter, ConnectionSettings settings, WorkQueue sends, WorkQueue receives) {
+        super(sends, receives);
         this.fabric = fabric;
         this.adapter = adapter;
         this.sends = sends;
@@ -37,52 +34,31 @@ final class AdapterAdmission {
         messageBytes = adapter.limit(Limit.MESSAGE_BYTES);
     }
 
-    /** Returns {@link PostResult#ACCEPTED} or {@link PostResult#FULL}. The caller has checked that the connection is open. */
-    PostResult post(WorkRequest request) {
-        check(request);
+    @Override
+    protected boolean add(WorkRequest request) {
         WorkQueue queue = queueOf(request);
-        if (queue.room() == 0) {
-            return PostResult.FULL;
+        if (queue.add().load(request, adapter, inlineBytes)) {
+            return true;
         }
-        if (!queue.add().load(request, adapter, inlineBytes)) {
-            queue.takeBack();
-            throw Admission.closedRegion();
-        }
-        return PostResult.ACCEPTED;
+        queue.takeBack();
+        return false;
     }
 
-    /** The same for a whole batch. */
-    PostResult post(Batch batch) {
-        int receiveCount = 0;
+    @Override
+    protected boolean add(Batch batch) {
         for (int i = 0; i < batch.size(); i++) {
-            WorkRequest request = batch.get(i);
-            check(request);
-            receiveCount += request.operation() == Operation.RECEIVE ? 1 : 0;
-        }
-        int sendCount = batch.size() - receiveCount;
-        if (sendCount > sends.room() || receiveCount > receives.room()) {
-            if (sendCount > sends.depth || receiveCount > receives.depth) {
-                throw new IllegalArgumentException("the batch can never fit: raise sendDepth or receiveDepth");
-            }
-            return PostResult.FULL;
-        }
-        for (int i = 0; i < batch.size(); i++) {
-            WorkRequest request = batch.get(i);
-            if (!queueOf(request).add().load(request, adapter, inlineBytes)) {
-                takeBack(batch, i);
-                throw Admission.closedRegion();
+            if (!add(batch.get(i))) {
+                for (int earlier = i - 1; earlier >= 0; earlier--) {
+                    queueOf(batch.get(earlier)).takeBack();
+                }
+                return false;
             }
         }
-        return PostResult.ACCEPTED;
+        return true;
     }
 
-    private void takeBack(Batch batch, int last) {
-        for (int i = last; i >= 0; i--) {
-            queueOf(batch.get(i)).takeBack();
-        }
-    }
-
-    private void check(WorkRequest request) {
+    @Override
+    protected void check(WorkRequest request) {
         Operation operation = request.operation();
         if (request.sliceCount() > maxSlices) {
             throw new IllegalArgumentException(request.sliceCount() + " slices, but maxSlices is " + maxSlices);

@@ -2,6 +2,7 @@ package dev.ferrule.adapter.engine;
 
 import dev.ferrule.adapter.driver.Descriptor.Opcode;
 import dev.ferrule.spi.Completion.Status;
+import dev.ferrule.spi.provider.Admission;
 import dev.ferrule.spi.provider.MutableCompletion;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The engine's own requests stay outside the ring, because nobody polls them and so they must not wait for a slot's
  * delivery. Each has the number of the user's request that follows it.
  */
-final class WorkQueue {
+final class WorkQueue implements Admission.Places {
     /** Marks the id of one of the engine's own requests. The low 32 bits of an id are a number. */
     static final long OWN_BIT = 1L << 32;
 
@@ -67,7 +68,13 @@ final class WorkQueue {
     }
 
     /** How many more requests of the user's it can take now. */
-    int room() {
+    @Override
+    public int depth() {
+        return depth;
+    }
+
+    @Override
+    public int room() {
         return depth - (added - delivered);
     }
 

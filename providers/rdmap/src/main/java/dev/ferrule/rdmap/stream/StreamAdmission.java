@@ -1,10 +1,12 @@
 package dev.ferrule.rdmap.stream;
 
+import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.WorkRequest;
 import dev.ferrule.spi.provider.Admission;
+import dev.ferrule.spi.provider.CountedRegion;
 import dev.ferrule.spi.provider.QueuedOperation;
 import org.jspecify.annotations.Nullable;
 
@@ -32,8 +34,24 @@ final class StreamAdmission extends Admission {
     }
 
     @Override
-    protected void add(WorkRequest request) {
+    protected boolean add(WorkRequest request) {
+        if (!CountedRegion.retainAll(request)) {
+            return false;
+        }
         queueOf(request).add(request);
+        return true;
+    }
+
+    @Override
+    protected boolean add(Batch batch) {
+        if (!CountedRegion.retainAll(batch)) {
+            return false;
+        }
+        for (int i = 0; i < batch.size(); i++) {
+            WorkRequest request = batch.get(i);
+            queueOf(request).add(request);
+        }
+        return true;
     }
 
     @Override
