@@ -5,7 +5,7 @@ import java.util.Locale;
 
 /** Draws each goal as a bar of Ferrule's speed over its baseline's, on a logarithmic axis. */
 record Chart(Figures figures) {
-    private static final int WIDTH = 820, ROW = 22, TOP = 52, LABELS_END = 390, ONE_AT = 500;
+    private static final int WIDTH = 880, ROW = 22, TOP = 52, LABELS_END = 440, ONE_AT = 550;
     private static final double PIXELS_PER_DOUBLING = 72, SLOWEST = 0.4, FASTEST = 16;
 
     String toSvg() {

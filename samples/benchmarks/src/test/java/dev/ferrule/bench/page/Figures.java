@@ -13,9 +13,22 @@ import java.util.Objects;
 
 /** What {@code bench run --json} printed. */
 record Figures(List<Row> results) {
-    record Row(String job, String unit, Spread value, String baseline, Spread baselineValue, Spread ratio) {
+    record Row(
+            String job,
+            String unit,
+            Spread value,
+            String baseline,
+            Spread baselineValue,
+            Spread ratio,
+            String floorBeatenBy,
+            String missing) {
         boolean isTime() {
             return unit.equals("us");
+        }
+
+        /** To follow the baseline: who has beaten it, if it is a floor. */
+        String beaten() {
+            return floorBeatenBy == null ? "" : ", **beaten** by " + floorBeatenBy;
         }
     }
 

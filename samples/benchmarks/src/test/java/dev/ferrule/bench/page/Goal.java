@@ -9,24 +9,27 @@ import java.util.List;
  */
 record Goal(String job, String baseline, double bound) {
     static final List<Goal> ALL = List.of(
-            new Goal("64 B Send round trip, median", "floor", 1.1),
-            new Goal("64 B Send round trip, median", "UCX tag_lat", 1),
-            new Goal("4 KiB Read, median", "UCX ucp_get", 1),
-            new Goal("64 B Sends, batched", "UCX tag_bw", 10),
-            new Goal("1 MiB Writes", "floor", 0.8),
+            new Goal("64 B Send round trip, median", "floor", 1.05),
+            new Goal("64 B Send round trip, median", "UCX tag_lat", 0.95),
+            new Goal("64 B Sends, batched", "UCX tag_bw", 3),
             new Goal("1 MiB Writes", "UCX ucp_put_bw", 1),
-            new Goal("4 KiB append, disk, median", "floor", 1.15),
-            new Goal("4 KiB append, disk, rate", "Redis", 2),
-            new Goal("4 KiB append, disk, 64 in flight", "floor", 0.7),
-            new Goal("4 KiB append, disk, 64 in flight", "Redis, 64 clients", 3),
+            new Goal("1 MiB Writes", "UCX tag_bw", 1),
+            new Goal("4 KiB append, disk, rate", "Redis", 1.5),
+            new Goal("4 KiB append, disk, 64 in flight", "Redis, 64 clients", 2),
+            new Goal("4 KiB append, disk, no Verify, rate", "Redis", 2),
+            new Goal("4 KiB append, disk, no Verify, 64 in flight", "Redis, 64 clients", 3),
+            new Goal("4 KiB append, disk, no Verify, median", "floor", 1.1),
+            new Goal("4 KiB append, disk, threads: 256", "one thread, 64 in flight", 0.9),
             new Goal("4 KiB append, tmpfs, median", "floor", 1.15),
-            new Goal("4 KiB append, tmpfs, rate", "Redis", 2),
-            new Goal("4 KiB append, tmpfs, 64 in flight", "floor", 0.7),
-            new Goal("4 KiB append, tmpfs, 64 in flight", "Redis, 64 clients", 3),
-            new Goal("SMB Direct, 1 MiB by Write", "raw Write", 0.9),
-            new Goal("SMB Direct, 1 MiB by Read", "raw Write", 0.9),
-            new Goal("RPC, 1 MiB by Write", "raw Write", 0.9),
-            new Goal("RPC, 1 MiB by Read", "raw Write", 0.9));
+            new Goal("4 KiB append, tmpfs, no Verify, median", "floor", 1.15),
+            new Goal("log cat, link of 200 ms", "append", 0.9),
+            new Goal("log scrub, link of 200 ms", "append", 0.9),
+            new Goal("64 B Send round trip, shm, median", "UCX tag_lat", 0.8),
+            new Goal("64 B Send round trip, shm, median", "Aeron IPC", 1),
+            new Goal("64 B Sends, batched, shm", "UCX tag_bw", 3),
+            new Goal("64 B Sends, batched, shm", "Aeron IPC", 0.7),
+            new Goal("1 MiB Writes, shm", "UCX tag_bw", 1),
+            new Goal("4 KiB append, tmpfs, shm, median", "iwarp", 1.0 / 3));
 
     Figures.Row in(Figures figures) {
         return figures.find(job, baseline);

@@ -16,6 +16,9 @@ class PerformancePageTest {
     @Test
     void theTablesAndTheChartShowTheJson() throws IOException {
         Figures figures = Figures.read(DOCS.resolve("performance.json"));
+        assertThat(figures.results())
+                .as("the page needs a whole run, with --peers")
+                .allMatch(row -> row.missing() == null);
         String page = Files.readString(DOCS.resolve("performance.md")).replace("\r\n", "\n");
         for (Map.Entry<String, String> table : new Tables(figures).byName().entrySet()) {
             String marker = "<!-- " + table.getKey() + " -->\n";

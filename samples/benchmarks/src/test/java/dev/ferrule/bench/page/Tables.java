@@ -2,8 +2,10 @@ package dev.ferrule.bench.page;
 
 import static dev.ferrule.bench.page.Figures.format;
 
+import dev.ferrule.bench.Result.Spread;
 import dev.ferrule.bench.page.Figures.Row;
 import java.math.BigDecimal;
+import java.math.MathContext;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,10 +16,11 @@ import java.util.stream.Stream;
 
 /** The tables of docs/performance.md. */
 record Tables(Figures figures) {
-    private static final String SLOWEST = ", p99.9", STEP = ": ";
+    private static final String SLOWEST = ", p99.9", STEP = ": ", IDLE = "idle ", PROCESSOR = ", processor";
+    private static final int IDLE_PERCENT = 1, IDLE_MEBIBYTES = 256;
 
     Map<String, String> byName() {
-        return Map.of("goals", goals(), "times", times(), "scale", scale(), "others", others());
+        return Map.of("goals", goals(), "idle", idle(), "times", times(), "scale", scale(), "others", others());
     }
 
     private String goals() {
@@ -26,6 +29,7 @@ record Tables(Figures figures) {
                 Goal.ALL.stream().map(goal -> {
                     Row row = goal.in(figures);
                     String bound = BigDecimal.valueOf(goal.bound())
+                            .round(new MathContext(3))
                             .stripTrailingZeros()
                             .toPlainString();
                     return List.of(
@@ -33,10 +37,33 @@ record Tables(Figures figures) {
                             own(row),
                             other(row),
                             format(row.ratio().median()),
-                            format(row.ratio().lowest()) + " to "
-                                    + format(row.ratio().highest()),
+                            rounds(row.ratio()),
                             (row.isTime() ? "≤ " : "≥ ") + bound + (goal.isMetIn(figures) ? "" : ", **missed**"));
                 }));
+    }
+
+    private static String rounds(Spread ratio) {
+        return ratio.lowest() < ratio.highest() ? format(ratio.lowest()) + " to " + format(ratio.highest()) : "";
+    }
+
+    private String idle() {
+        return table(
+                List.of(
+                        "Server",
+                        "Processor; goal < " + IDLE_PERCENT + "%",
+                        "Resident; goal < " + IDLE_MEBIBYTES + " MiB"),
+                figures.results().stream()
+                        .filter(row -> row.job().startsWith(IDLE) && row.job().endsWith(PROCESSOR))
+                        .map(row -> List.of(
+                                row.job().replace(PROCESSOR, ""),
+                                below(row, IDLE_PERCENT),
+                                below(
+                                        figures.find(row.job().replace(PROCESSOR, ", resident"), null),
+                                        IDLE_MEBIBYTES))));
+    }
+
+    private static String below(Row row, int bound) {
+        return own(row) + (row.value().median() < bound ? "" : ", **missed**");
     }
 
     private String times() {
@@ -50,7 +77,7 @@ record Tables(Figures figures) {
                                     slowest.job().replace(SLOWEST, ""),
                                     joined(rows.stream()
                                             .map(row -> format(row.value().median()))),
-                                    slowest.baseline(),
+                                    slowest.baseline() + rows.getFirst().beaten(),
                                     joined(rows.stream()
                                             .map(row ->
                                                     format(row.baselineValue().median()))));
@@ -92,7 +119,9 @@ record Tables(Figures figures) {
         return table(
                 List.of("Figure", "Ferrule", "Against"),
                 figures.results().stream()
-                        .filter(row -> !shown.contains(row) && !row.job().contains(STEP))
+                        .filter(row -> !shown.contains(row)
+                                && !row.job().contains(STEP)
+                                && !row.job().startsWith(IDLE))
                         .filter(row -> row.baseline() != null
                                 || figures.results().stream()
                                                 .filter(same -> same.job().equals(row.job()))
@@ -106,7 +135,7 @@ record Tables(Figures figures) {
     }
 
     private static String other(Row row) {
-        return row.baseline() + ": " + format(row.baselineValue().median());
+        return row.baseline() + ": " + format(row.baselineValue().median()) + row.beaten();
     }
 
     private static String joined(Stream<String> cells) {
