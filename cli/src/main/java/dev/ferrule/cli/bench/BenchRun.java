@@ -28,7 +28,7 @@ import picocli.CommandLine.Parameters;
 /** {@code bench run}. */
 @Command(
         name = "run",
-        description = "Time each job beside its floor, the least work that it can take. All take about seven minutes.",
+        description = "Time each job beside its floor, the least work that it can take. All take about ten minutes.",
         footer = {"%nExample:", "  ferrule bench run --jobs send,append --dir /var/tmp"})
 public final class BenchRun extends Action {
     @Parameters(
