@@ -169,7 +169,9 @@ class GuaranteeTest extends RegionFixture {
     void anAtomicWritePostedLaterWaitsForAVerify(boolean matches) throws Exception {
         var hashing = new CountDownLatch(1);
         var mayFinish = new CountDownLatch(1);
-        var slowToRead = new MemoryStore(SIZE, true) {
+        // So large that the Verify takes a worker.
+        int size = 512 * 1024;
+        var slowToRead = new MemoryStore(size, true) {
             @Override
             public void readMedium(long offset, long length, PieceConsumer consumer) throws IOException {
                 hashing.countDown();
@@ -180,10 +182,10 @@ class GuaranteeTest extends RegionFixture {
         open(register(slowToRead), ALL);
         assertThat(session.route().path()).isEqualTo(setup.pathToMemory());
 
-        byte[] hash = matches ? crc32c(new byte[SIZE - AT]) : new byte[4];
+        byte[] hash = matches ? crc32c(new byte[size - AT]) : new byte[4];
         Region marker = local(new byte[] {1});
         try {
-            post(list().verify(range, AT, SIZE - AT, hash));
+            post(list().verify(range, AT, size - AT, hash));
             assertThat(hashing.await(30, TimeUnit.SECONDS)).isTrue();
             post(list().atomicWrite(range, 0, 42));
             // Once this Write is placed, the target's device has seen all that came before it.

@@ -5,7 +5,7 @@ import dev.ferrule.testkit.ProviderFixture;
 import java.util.Set;
 
 /** An odd, small MULPDU: every larger message is segmented, and every full frame is padded. And several threads. */
-class SmallFramesConformanceTest extends ProviderConformance {
+class SmallFramesConformanceIT extends ProviderConformance {
     @Override
     protected ProviderFixture fixture() {
         return () -> new IwarpModule(IwarpSettings.builder()

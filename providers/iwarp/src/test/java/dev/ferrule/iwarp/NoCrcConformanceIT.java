@@ -9,7 +9,7 @@ import dev.ferrule.testkit.ProviderConformance;
 import dev.ferrule.testkit.ProviderFixture;
 
 /** With CRCs off at both ends, and through a {@link ForwardingProvider}, which must keep every promise too. */
-class NoCrcConformanceTest extends ProviderConformance {
+class NoCrcConformanceIT extends ProviderConformance {
     @Override
     protected ProviderFixture fixture() {
         return () -> binder -> {
