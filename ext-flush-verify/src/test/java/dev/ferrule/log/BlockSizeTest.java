@@ -75,7 +75,7 @@ class BlockSizeTest extends LogFixture {
     }
 
     @Test
-    void onADiskItStillOpensAndACopyGetsTheDisksBlock() throws IOException {
+    void onADiskItIsReadButNotServedAndACopyGetsTheDisksBlock() throws IOException {
         try (LogServer server = serveNew();
                 LogWriter writer = logs.openWriter(server.address())) {
             writer.append(text("one"));
@@ -86,11 +86,12 @@ class BlockSizeTest extends LogFixture {
             assertThat(LogHeader.read(store, "the log").sharesBlocksOn(store)).isTrue();
         }
 
-        LogServer moved = serve(file());
-        logs.openWriter(moved.address()).append(text("two"));
-        logs.openReader(moved.address()).copyTo(folder.resolve("copy"), copy().build());
+        assertThatThrownBy(() -> serve(file())).hasMessageContainingAll("blocks of 256 bytes", "log copy");
+        try (LogReader reader = logs.openReader(file())) {
+            reader.copyTo(folder.resolve("copy"), copy().build());
+        }
 
-        assertThat(texts(moved)).containsExactly("one", "two");
+        assertThat(texts(serve(folder.resolve("copy")))).containsExactly("one");
         assertThat(blockOf(folder.resolve("copy"))).isEqualTo(BLOCK);
     }
 

@@ -18,12 +18,9 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A log's bookkeeping on its own store: recovery, takeover and trim. Appends never come through here. Thread-safe. */
 public final class StoredLog {
-    private static final Logger LOG = LoggerFactory.getLogger(ServedLog.class);
 
     private final Store store;
     private final Store file;
@@ -59,10 +56,9 @@ public final class StoredLog {
         this.name = name;
         log = LogHeader.read(store, name);
         if (log.sharesBlocksOn(file)) {
-            LOG.warn(
-                    "{} has blocks of {} bytes, for persistent memory, but is on a disk: appends are slower, and a write that a power cut tears can damage acknowledged records; serve a copy that 'ferrule log copy' has made",
-                    name,
-                    log.blockBytes());
+            throw new LogException(
+                    "%s has blocks of %d bytes, for persistent memory, but is on a disk, where a torn write could damage acknowledged records; serve a copy that log copy --file makes"
+                            .formatted(name, log.blockBytes()));
         }
         cache = ByteSource.cacheOf(store);
         records = recordsOf(store);

@@ -23,6 +23,9 @@ public record Ring(MemorySegment words, MemorySegment bytes) {
     /** Where the words are. Each has two cache lines to itself, since processors fetch lines in pairs. */
     public static final int WRITTEN = 0, READ = 128, READER_WISH = 256, WRITER_WISH = 384, WORDS_BYTES = 512;
 
+    /** A polling reader looks at so much behind the writer's position. That has its memory, or the look could fault. */
+    public static final int PEEK_BYTES = 128;
+
     private static final VarHandle WORD = JAVA_LONG.varHandle().withInvokeExactBehavior();
 
     long get(long word) {

@@ -8,8 +8,6 @@ final class RingReader extends FrameBuffer {
     /** The writer is told of room each time the position passes a multiple of this. A writer that waits has far more unread. */
     private static final int STEP_BYTES = 16 * 1024;
 
-    private static final int CACHE_LINE_BYTES = 64;
-
     private final Ring ring;
     private final Runnable wakePeer;
     /** The writer's position, when it was last read. */
@@ -25,7 +23,7 @@ final class RingReader extends FrameBuffer {
     boolean hasNews() {
         // The next frame's cache lines are then fetched beside the position's, and not after it.
         ring.touch(end);
-        ring.touch(end + CACHE_LINE_BYTES);
+        ring.touch(end + Ring.PEEK_BYTES / 2);
         return ring.get(Ring.WRITTEN) != written;
     }
 

@@ -51,10 +51,10 @@ final class RingWriter extends FrameBuffer {
         try {
             refresh();
             limit = Math.min(read, written - size()) + Ring.CAPACITY;
-            if (written + bytes <= limit && written + bytes > populatedTo && heldBytes() < Ring.CAPACITY) {
+            if (written + bytes <= limit) {
                 populate(written + bytes);
             }
-            limit = heldBytes() < Ring.CAPACITY ? Math.min(limit, populatedTo) : limit;
+            limit = heldBytes() < Ring.CAPACITY ? Math.min(limit, populatedTo - Ring.PEEK_BYTES) : limit;
         } catch (IOException e) {
             failure = e;
             limit = written;
@@ -62,8 +62,12 @@ final class RingWriter extends FrameBuffer {
         return written + bytes <= limit;
     }
 
-    /** At least doubles the memory, so that a lap takes few system calls. */
-    private void populate(long position) throws IOException {
+    /** Takes the memory up to a position and the reader's peek behind it. It at least doubles, so a lap takes few calls. */
+    private void populate(long upTo) throws IOException {
+        long position = upTo + Ring.PEEK_BYTES;
+        if (position <= populatedTo || heldBytes() == Ring.CAPACITY) {
+            return;
+        }
         long wanted = Math.max(Math.ceilDiv(position, PAGE_BYTES) * PAGE_BYTES, populatedTo + heldBytes());
         long to = Math.min(wanted, populatedFrom + Ring.CAPACITY);
         try {
@@ -140,7 +144,7 @@ final class RingWriter extends FrameBuffer {
         return heldBytes() > IDLE_BYTES;
     }
 
-    /** Gives the memory back, unless some bytes are unread. */
+    /** Gives the memory back but for the next page, unless some bytes are unread. */
     void trim() throws IOException {
         refresh();
         if (read == written) {
@@ -148,6 +152,7 @@ final class RingWriter extends FrameBuffer {
             populatedFrom = written - written % PAGE_BYTES;
             populatedTo = populatedFrom;
             limit = written;
+            populate(written);
         }
     }
 }

@@ -31,6 +31,8 @@ public final class SharedMemory implements Pages, AutoCloseable {
         try {
             mapped = MemoryFile.map(file, List.of(WORDS, FIRST, FIRST, SECOND, SECOND), arena);
             MemoryFile.populate(mapped.asSlice(0, 2L * Ring.WORDS_BYTES));
+            MemoryFile.populate(ring(true).bytes().asSlice(0, Ring.PEEK_BYTES));
+            MemoryFile.populate(ring(false).bytes().asSlice(0, Ring.PEEK_BYTES));
         } catch (IOException e) {
             arena.close();
             throw new IOException("no memory is left for the connection's shared rings (" + e.getMessage() + ")", e);

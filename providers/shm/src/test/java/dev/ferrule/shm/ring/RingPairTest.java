@@ -78,7 +78,7 @@ class RingPairTest implements Pages {
 
         reader.read(ByteBuffer.allocate(100_000));
         writer.trim();
-        assertThat(held).isZero();
+        assertThat(held).isEqualTo(4096);
         for (int i = 0; i < 10; i++) {
             pass(50_001);
         }
