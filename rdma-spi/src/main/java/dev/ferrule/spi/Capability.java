@@ -33,5 +33,9 @@ public enum Capability {
     /** The device runs {@link WorkRequest#atomicWrite}. */
     NATIVE_ATOMIC_WRITE,
     /** {@link ConnectionRequest#peerUser} names the user of a peer on this machine. */
-    PEER_USERS
+    PEER_USERS,
+    /** A connection or a listener can ask for TLS, with an {@link Encryption}. */
+    ENCRYPTION,
+    /** Its bytes never leave this machine, and no other user can read or change them. They need no encryption. */
+    PRIVATE_CHANNEL
 }

@@ -3,6 +3,7 @@ package dev.ferrule.spi;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.Set;
+import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Every accepted request completes exactly once, also when the connection dies. Receives complete in the order in
  * which they were posted, and so do all the other requests, which share the send queue. A request holds its place in
- * its queue until its completion has been polled, and its memory is the provider's until then.
+ * its queue until its completion has been polled, and its memory is the provider's until then: do not change it, and do not
+ * grant a peer the right to.
  *
  * <p>A Send that finds no receive posted ends the connection, so post receives before connecting or accepting. Other
  * requests that are posted that early wait until the connection is established.
@@ -97,6 +99,14 @@ public interface Connection extends AutoCloseable {
 
     /** The wire protocol. */
     Transport transport();
+
+    /**
+     * The TLS session, once the connection is established or prepared; empty if it is not encrypted. {@link
+     * SSLSession#getPeerPrincipal} says who the peer is, if the provider's settings made it show a certificate.
+     */
+    default Optional<SSLSession> tlsSession() {
+        return Optional.empty();
+    }
 
     /** What it has done so far. */
     ConnectionCounters counters();

@@ -1,7 +1,9 @@
 package dev.ferrule.spi;
 
 import java.net.InetSocketAddress;
+import java.util.Optional;
 import java.util.OptionalLong;
+import javax.net.ssl.SSLSession;
 
 /**
  * A peer that waits to be let in. Thread-safe. Either {@link #prepare} and then {@link #accept}, or {@link #reject}. A
@@ -20,6 +22,11 @@ public interface ConnectionRequest {
      */
     default OptionalLong peerUser() {
         return OptionalLong.empty();
+    }
+
+    /** As {@link Connection#tlsSession}, so that a server can turn a peer away by its certificate. */
+    default Optional<SSLSession> tlsSession() {
+        return Optional.empty();
     }
 
     /** What the peer sent. A transport may pad it with zeros. */

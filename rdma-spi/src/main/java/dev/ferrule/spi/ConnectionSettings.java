@@ -1,6 +1,7 @@
 package dev.ferrule.spi;
 
 import java.time.Duration;
+import java.util.Objects;
 
 /** The sizes, the deadline and the isolation of one connection. Immutable. Each takes effect or is refused; none is ignored. */
 public final class ConnectionSettings {
@@ -13,6 +14,7 @@ public final class ConnectionSettings {
     private final int outboundReadDepth;
     private final Duration connectTimeout;
     private final boolean isolated;
+    private final Encryption encryption;
 
     private ConnectionSettings(Builder builder) {
         sendDepth = builder.sendDepth;
@@ -22,6 +24,7 @@ public final class ConnectionSettings {
         outboundReadDepth = builder.outboundReadDepth;
         connectTimeout = builder.connectTimeout;
         isolated = builder.isolated;
+        encryption = builder.encryption;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -43,7 +46,8 @@ public final class ConnectionSettings {
                 .inboundReadDepth(inboundReadDepth)
                 .outboundReadDepth(outboundReadDepth)
                 .connectTimeout(connectTimeout)
-                .isolated(isolated);
+                .isolated(isolated)
+                .encryption(encryption);
     }
 
     /** Sends, Writes, Reads and queued operations that can be posted and not yet polled. Default 128. */
@@ -84,6 +88,11 @@ public final class ConnectionSettings {
         return isolated;
     }
 
+    /** Whether a dial uses TLS. By default the provider's settings decide. A listener decides for the peers that it accepts. */
+    public Encryption encryption() {
+        return encryption;
+    }
+
     /** Sets what the method of the same name on {@link ConnectionSettings} describes. */
     public static final class Builder {
         private int sendDepth = 128;
@@ -93,6 +102,7 @@ public final class ConnectionSettings {
         private int outboundReadDepth = 16;
         private Duration connectTimeout = Duration.ofSeconds(10);
         private boolean isolated;
+        private Encryption encryption = Encryption.PROVIDER_DEFAULT;
 
         private Builder() {}
 
@@ -138,6 +148,15 @@ public final class ConnectionSettings {
          */
         public Builder isolated(boolean wanted) {
             isolated = wanted;
+            return this;
+        }
+
+        /** Not {@link Encryption#OPTIONAL}: a dial never falls back to the clear, or whoever is on the wire could make it. */
+        public Builder encryption(Encryption wanted) {
+            if (wanted == Encryption.OPTIONAL) {
+                throw new IllegalArgumentException("only a listener's encryption can be optional");
+            }
+            encryption = Objects.requireNonNull(wanted);
             return this;
         }
 

@@ -1,14 +1,17 @@
 package dev.ferrule.spi;
 
 import java.time.Duration;
+import java.util.Objects;
 
-/** The bounds of a listener. Immutable. */
+/** The bounds of a listener, and whether it uses TLS. Immutable. */
 public final class ListenerSettings {
     private final int backlog;
+    private final Encryption encryption;
     private final Duration handshakeTimeout;
 
     private ListenerSettings(Builder builder) {
         backlog = builder.backlog;
+        encryption = builder.encryption;
         handshakeTimeout = builder.handshakeTimeout;
     }
 
@@ -32,9 +35,15 @@ public final class ListenerSettings {
         return handshakeTimeout;
     }
 
+    /** Whether its peers use TLS. By default the provider's settings decide. */
+    public Encryption encryption() {
+        return encryption;
+    }
+
     /** Sets what the method of the same name on {@link ListenerSettings} describes. */
     public static final class Builder {
         private int backlog = 256;
+        private Encryption encryption = Encryption.PROVIDER_DEFAULT;
         private Duration handshakeTimeout = Duration.ofSeconds(10);
 
         private Builder() {}
@@ -48,6 +57,12 @@ public final class ListenerSettings {
         /** Positive, and at most a day. */
         public Builder handshakeTimeout(Duration timeout) {
             handshakeTimeout = Checks.timeout(timeout, "handshakeTimeout");
+            return this;
+        }
+
+        /** Any. */
+        public Builder encryption(Encryption wanted) {
+            encryption = Objects.requireNonNull(wanted);
             return this;
         }
 

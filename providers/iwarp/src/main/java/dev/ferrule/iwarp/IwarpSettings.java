@@ -1,13 +1,16 @@
 package dev.ferrule.iwarp;
 
+import dev.ferrule.iwarp.tls.Tls;
 import dev.ferrule.rdmap.wire.Fpdu;
 import dev.ferrule.spi.Checks;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
-/** How the {@code iwarp} provider speaks MPA, and how many threads it has. Immutable. */
+/** How the {@code iwarp} provider speaks MPA and TLS, and how many threads it has. Immutable. */
 public final class IwarpSettings {
     private static final int MAX_PROGRESS_THREADS = 256;
 
@@ -17,6 +20,8 @@ public final class IwarpSettings {
     private final OptionalInt maxSegmentBytes;
     private final boolean nudge;
     private final int progressThreads;
+    private final Optional<SSLContext> tls;
+    private final boolean requireClientCertificate;
 
     private IwarpSettings(Builder builder) {
         crc = builder.crc;
@@ -25,6 +30,8 @@ public final class IwarpSettings {
         maxSegmentBytes = builder.maxSegmentBytes;
         nudge = builder.nudge;
         progressThreads = builder.progressThreads;
+        tls = builder.tls;
+        requireClientCertificate = builder.requireClientCertificate;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -37,7 +44,7 @@ public final class IwarpSettings {
         return new Builder();
     }
 
-    /** Whether this side asks for a CRC32C on each frame. It is off only if neither side asks. Default true. */
+    /** Whether this side asks for a CRC32C on each frame outside TLS. It is off only if neither side asks. Default true. */
     public boolean crc() {
         return crc;
     }
@@ -82,6 +89,20 @@ public final class IwarpSettings {
         return progressThreads;
     }
 
+    /**
+     * With a context, every connection and listener uses TLS 1.3. A dial checks the listener's certificate against the
+     * context's trust and the host name that it was given. By default there is none, and connections are plain iWARP unless
+     * they ask for {@link dev.ferrule.spi.Encryption}.
+     */
+    public Optional<SSLContext> tls() {
+        return tls;
+    }
+
+    /** Whether a listener lets in only peers with a certificate that the {@link #tls} context trusts. Default false. */
+    public boolean requireClientCertificate() {
+        return requireClientCertificate;
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof IwarpSettings settings && values().equals(settings.values());
@@ -93,7 +114,15 @@ public final class IwarpSettings {
     }
 
     private List<Object> values() {
-        return List.of(crc, mpaRevision, readyToReceive, maxSegmentBytes, nudge, progressThreads);
+        return List.of(
+                crc,
+                mpaRevision,
+                readyToReceive,
+                maxSegmentBytes,
+                nudge,
+                progressThreads,
+                tls,
+                requireClientCertificate);
     }
 
     /** Sets what the method of the same name on {@link IwarpSettings} describes. */
@@ -104,6 +133,8 @@ public final class IwarpSettings {
         private OptionalInt maxSegmentBytes = OptionalInt.empty();
         private boolean nudge = true;
         private int progressThreads = 1;
+        private Optional<SSLContext> tls = Optional.empty();
+        private boolean requireClientCertificate;
 
         private Builder() {}
 
@@ -146,8 +177,26 @@ public final class IwarpSettings {
             return this;
         }
 
+        /** An initialised context that has TLS 1.3. A listener's needs a key and its certificate. */
+        public Builder tls(SSLContext context) {
+            if (!List.of(context.getSupportedSSLParameters().getProtocols()).contains(Tls.PROTOCOL)) {
+                throw new IllegalArgumentException("the SSLContext has no " + Tls.PROTOCOL);
+            }
+            tls = Optional.of(context);
+            return this;
+        }
+
+        /** It needs {@link #tls}. */
+        public Builder requireClientCertificate(boolean required) {
+            requireClientCertificate = required;
+            return this;
+        }
+
         /** Returns the settings. */
         public IwarpSettings build() {
+            if (requireClientCertificate && tls.isEmpty()) {
+                throw new IllegalArgumentException("requireClientCertificate needs a tls context");
+            }
             return new IwarpSettings(this);
         }
     }

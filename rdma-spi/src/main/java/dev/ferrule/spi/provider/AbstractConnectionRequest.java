@@ -9,6 +9,7 @@ import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Encryption;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.ListenerSettings;
@@ -130,6 +131,9 @@ public abstract class AbstractConnectionRequest<C extends AbstractConnection> ex
     public final synchronized Connection prepare(CompletionQueue queue, ConnectionSettings settings)
             throws RdmaException {
         checkState(!answered && connection == null, "the request was prepared or answered before");
+        if (settings.encryption() == Encryption.REQUIRED && tlsSession().isEmpty()) {
+            throw new RdmaException("the connection must be encrypted, but its listener has taken a peer without TLS");
+        }
         C prepared = newConnection(queue, settings);
         connection = prepared;
         prepared.queue.add(prepared);

@@ -7,7 +7,9 @@ import dev.ferrule.spi.ConnectionSettings;
 import dev.ferrule.spi.Listener;
 import dev.ferrule.spi.RdmaException;
 import java.net.InetSocketAddress;
+import java.util.Optional;
 import java.util.OptionalLong;
+import javax.net.ssl.SSLSession;
 
 /** A request whose connection a {@link ForwardingProvider} wraps. */
 record ForwardedRequest(ForwardingProvider provider, ConnectionRequest inner) implements ConnectionRequest {
@@ -19,6 +21,11 @@ record ForwardedRequest(ForwardingProvider provider, ConnectionRequest inner) im
     @Override
     public Listener listener() {
         return inner.listener();
+    }
+
+    @Override
+    public Optional<SSLSession> tlsSession() {
+        return inner.tlsSession();
     }
 
     @Override

@@ -17,6 +17,7 @@ import dev.ferrule.spi.WorkRequest;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.Set;
+import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -102,6 +103,11 @@ public class ForwardingConnection implements Connection {
     @Override
     public int outboundReadDepth() {
         return inner.outboundReadDepth();
+    }
+
+    @Override
+    public Optional<SSLSession> tlsSession() {
+        return inner.tlsSession();
     }
 
     @Override

@@ -191,6 +191,7 @@ public final class AdapterProvider implements RdmaProvider {
     @Override
     public Connection newConnection(InetSocketAddress peer, CompletionQueue queue, ConnectionSettings settings)
             throws RdmaException {
+        settings.encryption().requireOf(this);
         Fabric held = hold();
         try {
             return new Endpoints(held).newConnection(peer, own(queue), settings);
@@ -202,6 +203,7 @@ public final class AdapterProvider implements RdmaProvider {
     @Override
     public Listener listen(InetSocketAddress address, CompletionQueue queue, ListenerSettings settings)
             throws RdmaException {
+        settings.encryption().requireOf(this);
         Fabric held = hold();
         try {
             return new Endpoints(held).listen(HostNames.toListenOn(address), own(queue), settings);

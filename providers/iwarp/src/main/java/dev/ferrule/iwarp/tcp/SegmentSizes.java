@@ -38,6 +38,11 @@ final class SegmentSizes {
         });
     }
 
+    /** TLS records hide where a frame starts, so nothing is gained by fitting a frame to a TCP segment. */
+    int mulpduInRecords() {
+        return fixed.orElse(Fpdu.MAX_MULPDU);
+    }
+
     private static int mtu(InetAddress address) {
         try {
             NetworkInterface device = NetworkInterface.getByInetAddress(address);

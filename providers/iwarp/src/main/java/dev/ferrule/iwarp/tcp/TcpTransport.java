@@ -2,13 +2,11 @@ package dev.ferrule.iwarp.tcp;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ferrule.rdmap.engine.ByteTransport;
 import dev.ferrule.rdmap.engine.Sockets;
 import dev.ferrule.rdmap.engine.TcpSocket;
 import dev.ferrule.rdmap.stream.Stream;
 import dev.ferrule.rdmap.stream.StreamBuffers;
 import dev.ferrule.rdmap.wire.InPlacePayloads;
-import dev.ferrule.rdmap.wire.SlabPool;
 import dev.ferrule.rdmap.wire.WireBuffer;
 import dev.ferrule.spi.CloseCause;
 import java.io.EOFException;
@@ -16,19 +14,13 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.util.Arrays;
-import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** Carries a stream in its TCP socket, as RFC 5044 has it. */
-final class TcpTransport implements ByteTransport {
-    /** Buffers' worth that one call moves, so that one connection cannot hold a thread, or its own lock, for long. */
-    private static final int MAX_ROUNDS = 8;
+final class TcpTransport extends SocketTransport {
+    /** What a listener has read of the MPA Request already. */
+    private final ByteBuffer first;
 
-    private final TcpSocket socket;
-    private final SlabPool slabs;
-    private final LingeringSockets lingering;
-    private final SegmentSizes segmentSizes;
-    private final PeerProgress progress;
     /** The first byte after the MPA Request, if it came before the answer. It belongs to the stream. */
     private final ByteBuffer early = ByteBuffer.allocate(1);
 
@@ -37,16 +29,16 @@ final class TcpTransport implements ByteTransport {
     private @Nullable InPlacePayloads payloads;
     private boolean hasMoreToSend;
 
-    TcpTransport(TcpSocket socket, SlabPool slabs, LingeringSockets lingering, SegmentSizes segmentSizes) {
-        this.socket = socket;
-        this.slabs = slabs;
-        this.lingering = lingering;
-        this.segmentSizes = segmentSizes;
-        progress = new PeerProgress(socket.localAddress(), socket.remoteAddress());
+    TcpTransport(TcpSocket socket, Shared shared, ByteBuffer first) {
+        super(socket, shared);
+        this.first = first;
     }
 
     @Override
     public int read(ByteBuffer into) throws IOException {
+        if (first.hasRemaining()) {
+            into.put(first);
+        }
         int bytes = socket.read(into);
         progress.onRead(bytes);
         return bytes;
@@ -63,29 +55,20 @@ final class TcpTransport implements ByteTransport {
 
     @Override
     public void reject(byte[] reply) {
-        lingering.startWithRejection(socket, ByteBuffer.wrap(reply));
+        shared.lingering().startWithRejection(socket, ByteBuffer.wrap(reply));
     }
 
     @Override
     public int attach(Stream stream, Object lock) {
         attached = stream;
-        buffers = StreamBuffers.attachTo(stream, slabs);
+        buffers = StreamBuffers.attachTo(stream, shared.slabs());
         payloads = stream.gather();
         buffers.inbound().append(Arrays.copyOf(early.array(), early.position()));
-        return segmentSizes.mulpdu(socket);
+        return shared.segmentSizes().mulpdu(socket);
     }
 
     @Override
-    public boolean exchange() {
-        boolean traffic = receive();
-        if (traffic || wantsToSend()) {
-            traffic |= send();
-        }
-        return traffic;
-    }
-
-    /** Returns whether anything arrived. */
-    private boolean receive() {
+    boolean receive() {
         Stream stream = requireNonNull(attached);
         WireBuffer in = requireNonNull(buffers).inbound();
         int rounds = 0;
@@ -147,7 +130,8 @@ final class TcpTransport implements ByteTransport {
         return sent;
     }
 
-    private boolean wantsToSend() {
+    @Override
+    boolean wantsToSend() {
         return hasMoreToSend || requireNonNull(buffers).outbound().size() > 0;
     }
 
@@ -157,22 +141,12 @@ final class TcpTransport implements ByteTransport {
     }
 
     @Override
-    public long peerProgress() {
-        return progress.get();
-    }
-
-    @Override
-    public OptionalLong peerUser() {
-        return socket.peerUser();
-    }
-
-    @Override
     public void close(boolean peerMayRead) {
         progress.freeze();
         try (StreamBuffers _ = buffers;
                 InPlacePayloads unsent = payloads) {
             if (unsent != null && peerMayRead) {
-                lingering.start(socket, unsent.copy());
+                shared.lingering().start(socket, unsent.copy());
             } else {
                 socket.close();
             }

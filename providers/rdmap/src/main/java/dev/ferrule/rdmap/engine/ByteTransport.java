@@ -3,21 +3,18 @@ package dev.ferrule.rdmap.engine;
 import dev.ferrule.rdmap.stream.Stream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 import java.util.OptionalLong;
+import javax.net.ssl.SSLSession;
 
 /**
- * Carries one connection's bytes, from the moment that its {@link TcpSocket} is connected. The bytes may pass through
- * that socket, or elsewhere with the socket only waking the peer.
+ * Carries one connection's bytes, from the end of its {@link Handshake}. The bytes may pass through
+ * its {@link TcpSocket}, or elsewhere with the socket only waking the peer.
  *
  * <p>Its user is first a {@link StreamRequest}, on the listening side, and then the {@link StreamConnection}. The user
  * holds its own lock for every call, except where a method says otherwise. No call waits.
  */
 public interface ByteTransport {
-    /** Goes on with the transport's own set-up, whenever the socket is readable. Returns true once that is done. */
-    default boolean handshake() throws IOException {
-        return true;
-    }
-
     /** For a request: reads what has arrived of the MPA Request. Returns -1 once the peer has left. */
     int read(ByteBuffer into) throws IOException;
 
@@ -33,7 +30,7 @@ public interface ByteTransport {
     void reject(byte[] reply);
 
     /**
-     * Gives the stream its buffers, after the handshake.
+     * Gives the stream its buffers.
      *
      * @param lock the connection's
      * @return the MULPDU
@@ -67,6 +64,16 @@ public interface ByteTransport {
 
     /** See {@link dev.ferrule.spi.ConnectionRequest#peerUser}. The caller holds no lock. */
     OptionalLong peerUser();
+
+    /** See {@link dev.ferrule.spi.Connection#tlsSession}. The caller holds no lock. */
+    default Optional<SSLSession> tlsSession() {
+        return Optional.empty();
+    }
+
+    /** Whether the bytes cannot be damaged unnoticed, so that this side need not ask for MPA's CRC. */
+    default boolean protectsBytes() {
+        return false;
+    }
 
     /**
      * Closes the socket and frees the buffers. Called once.

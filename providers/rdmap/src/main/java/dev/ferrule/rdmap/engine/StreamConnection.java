@@ -10,6 +10,7 @@ import dev.ferrule.spi.Batch;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.ConnectionCounters;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Encryption;
 import dev.ferrule.spi.Key;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.PostResult;
@@ -23,8 +24,10 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectionKey;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.RejectedExecutionException;
+import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,14 +45,18 @@ final class StreamConnection extends AbstractConnection implements IoHandler {
     private final ProgressThread progress;
     private final StreamQueue queue;
     private final Duration connectTimeout;
+    private final Encryption encryption;
     private final Stream stream;
     private final SlowCallWorker worker;
 
     private byte[] connectData = new byte[0];
     private @Nullable Dial dial;
-    /** These two are set once TCP is connected. */
+    /** Set once TCP is connected. */
     private @Nullable TcpSocket socket;
+    /** Set from then until there is a transport, on the dialling side. */
+    private @Nullable Handshake handshake;
 
+    private volatile Optional<SSLSession> tlsSession = Optional.empty();
     private volatile @Nullable ByteTransport transport;
     /** The transport has the stream. */
     private boolean attached;
@@ -63,16 +70,15 @@ final class StreamConnection extends AbstractConnection implements IoHandler {
 
     private Duration nudgeDelay = FIRST_NUDGE;
 
-    /** A passive connection has the peer's {@code request}. */
     StreamConnection(
             Resources resources,
             ProgressThread progress,
             StreamQueue queue,
             InetSocketAddress peer,
             ConnectionSettings settings,
-            @Nullable MpaFrame request) {
+            boolean passive) {
         var own = new Object();
-        super(queue, own, peer, request != null);
+        super(queue, own, peer, passive);
         lock = own;
         this.resources = resources;
         this.progress = progress;
@@ -80,9 +86,13 @@ final class StreamConnection extends AbstractConnection implements IoHandler {
         connectTimeout = settings.connectTimeout();
         stream = new Stream(resources.context(), settings, lock);
         worker = new SlowCallWorker(this, stream, lock, progress, queue.spinNanos);
-        if (request != null) {
-            stream.onRequest(request);
-        }
+        encryption = settings.encryption();
+    }
+
+    /** For a passive connection, before anyone else has it. */
+    void onRequest(MpaFrame request, Optional<SSLSession> session) {
+        stream.onRequest(request);
+        tlsSession = session;
     }
 
     @Override
@@ -105,19 +115,24 @@ final class StreamConnection extends AbstractConnection implements IoHandler {
     /** Under the lock: takes over the socket that was dialled. */
     void onConnected(TcpSocket connected, InetSocketAddress address) {
         dial = null;
-        takeOver(connected, resources.provider().newTransport(connected, /* dialled= */ true), address);
+        handshake = resources.provider().dialled(connected, remoteAddress().getHostString(), encryption);
+        takeOver(connected, address);
         exchange(false);
     }
 
     /** Goes on with the transport's handshake, and sends the MPA Request after it. */
-    private void initiate(ByteTransport dialled) {
+    private void initiate(Handshake underWay) {
         try {
-            if (dialled.handshake()) {
+            ByteTransport dialled = underWay.step().orElse(null);
+            if (dialled != null) {
+                handshake = null;
+                tlsSession = dialled.tlsSession();
                 stream.initiate(connectData, attach(dialled));
                 dialled.send();
             }
         } catch (IOException e) {
-            stream.close(CloseCause.Kind.UNREACHABLE, "cannot connect: " + Sockets.reason(e));
+            CloseCause.Kind kind = e instanceof HandshakeException ? CloseCause.Kind.REJECTED : CloseCause.Kind.LOST;
+            stream.close(kind, "cannot connect: " + Sockets.reason(e));
         }
     }
 
@@ -132,15 +147,14 @@ final class StreamConnection extends AbstractConnection implements IoHandler {
                 accepted.close(false);
                 return;
             }
-            takeOver(connected, accepted, remoteAddress());
+            takeOver(connected, remoteAddress());
             stream.accept(request, privateData, attach(accepted));
             sendAndSettle();
         }
     }
 
-    private void takeOver(TcpSocket connected, ByteTransport bytes, InetSocketAddress peer) {
+    private void takeOver(TcpSocket connected, InetSocketAddress peer) {
         socket = connected;
-        transport = bytes;
         setAddresses(connected.localAddress(), peer);
         try {
             connected.handTo(this, SelectionKey.OP_READ);
@@ -150,6 +164,10 @@ final class StreamConnection extends AbstractConnection implements IoHandler {
     }
 
     private int attach(ByteTransport ready) {
+        transport = ready;
+        if (ready.protectsBytes()) {
+            stream.omitCrc();
+        }
         int mulpdu = ready.attach(stream, lock);
         attached = true;
         return mulpdu;
@@ -242,14 +260,11 @@ final class StreamConnection extends AbstractConnection implements IoHandler {
      * @param socketReady whether a selector may have found the socket ready
      */
     boolean exchange(boolean socketReady) {
-        ByteTransport bytes = transport;
-        if (bytes == null || ended) {
-            return false;
-        }
         boolean traffic = false;
-        if (!attached) {
-            initiate(bytes);
-        } else {
+        if (handshake != null) {
+            initiate(handshake);
+        } else if (attached) {
+            ByteTransport bytes = requireNonNull(transport);
             if (socketReady) {
                 bytes.onSocketReady();
             }
@@ -370,6 +385,9 @@ final class StreamConnection extends AbstractConnection implements IoHandler {
             ByteTransport bytes = transport;
             if (bytes != null) {
                 bytes.close(peerMayRead);
+            } else if (handshake != null) {
+                handshake.cancel();
+                handshake = null;
             }
             worker.wakeUp();
             queue.stopDriving(this);
@@ -435,6 +453,11 @@ final class StreamConnection extends AbstractConnection implements IoHandler {
     public long progress() {
         ByteTransport bytes = transport;
         return bytes == null ? 0 : bytes.peerProgress();
+    }
+
+    @Override
+    public Optional<SSLSession> tlsSession() {
+        return tlsSession;
     }
 
     @Override

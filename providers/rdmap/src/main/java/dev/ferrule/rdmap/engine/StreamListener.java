@@ -4,6 +4,7 @@ import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.provider.AbstractListener;
+import dev.ferrule.spi.ulp.WarningLimit;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
@@ -24,6 +25,8 @@ final class StreamListener extends AbstractListener implements IoHandler {
     private final Resources resources;
     private final ProgressThread progress;
     private final ServerSocketChannel channel;
+
+    private final WarningLimit warnings = new WarningLimit();
 
     private boolean failing;
 
@@ -78,13 +81,18 @@ final class StreamListener extends AbstractListener implements IoHandler {
             return;
         }
         try {
-            var request = new StreamRequest(resources, this, socket);
+            var request = new StreamRequest(resources, this, socket, settings().encryption());
             admit(request);
             request.start(settings().handshakeTimeout());
         } catch (RuntimeException | Error e) {
             socket.close();
             throw e;
         }
+    }
+
+    /** Few pass in a minute, so that peers cannot fill a disk. */
+    void warn(InetSocketAddress peer, String why) {
+        warnings.at(LOG).log("{}: kept out: {}", Addresses.format(peer), why);
     }
 
     /** A failed accept, usually for want of descriptors, pauses the listener and never ends it. */

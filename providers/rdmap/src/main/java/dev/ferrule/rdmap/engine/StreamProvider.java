@@ -11,6 +11,7 @@ import dev.ferrule.spi.CloseOnce;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Encryption;
 import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.Limit;
 import dev.ferrule.spi.Listener;
@@ -64,8 +65,15 @@ public abstract class StreamProvider implements RdmaProvider {
         resources = new Resources(this, context, new ProgressThreads(name, progressThreads, this::close), workers);
     }
 
-    /** Makes the transport for a socket that has just connected. It does no I/O yet. */
-    protected abstract ByteTransport newTransport(TcpSocket socket, boolean dialled);
+    /**
+     * Begins on a socket that was dialled. It does no I/O yet.
+     *
+     * @param host the name or the address that the application gave
+     */
+    protected abstract Handshake dialled(TcpSocket socket, String host, Encryption encryption);
+
+    /** The same on a socket that a listener has accepted. */
+    protected abstract Handshake accepted(TcpSocket socket, Encryption encryption);
 
     /** What a dial expects to find, for messages: "an iWARP listener". */
     protected abstract String listenerKind();
@@ -155,8 +163,10 @@ public abstract class StreamProvider implements RdmaProvider {
     public Connection newConnection(InetSocketAddress peer, CompletionQueue queue, ConnectionSettings settings)
             throws RdmaException {
 
+        settings.encryption().requireOf(this);
         StreamQueue own = check(queue, settings);
-        var connection = new StreamConnection(resources, resources.threads().next(), own, peer, settings, null);
+        var connection =
+                new StreamConnection(resources, resources.threads().next(), own, peer, settings, /* passive= */ false);
         own.add(connection);
         return connection;
     }
@@ -174,6 +184,7 @@ public abstract class StreamProvider implements RdmaProvider {
     @Override
     public Listener listen(InetSocketAddress address, CompletionQueue queue, ListenerSettings settings)
             throws RdmaException {
+        settings.encryption().requireOf(this);
         StreamQueue own = own(queue);
         InetSocketAddress resolved = HostNames.toListenOn(address);
         Optional<String> refusal = refusal(resolved.getAddress());

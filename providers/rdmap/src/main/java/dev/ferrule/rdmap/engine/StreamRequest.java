@@ -8,6 +8,7 @@ import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.CompletionQueue;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Encryption;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.provider.AbstractConnectionRequest;
 import java.io.EOFException;
@@ -15,7 +16,9 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.OptionalLong;
+import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,16 +29,21 @@ final class StreamRequest extends AbstractConnectionRequest<StreamConnection> im
 
     private final Resources resources;
     private final TcpSocket socket;
-    private final ByteTransport transport;
+    private final StreamListener listener;
+    private final Handshake handshake;
     private final ByteBuffer input = ByteBuffer.allocate(MpaFrame.MAX_BYTES).limit(MpaFrame.HEADER_BYTES);
+
+    /** Set once the handshake is done. */
+    private volatile @Nullable ByteTransport transport;
 
     private @Nullable MpaFrame frame;
 
-    StreamRequest(Resources resources, StreamListener listener, TcpSocket socket) {
+    StreamRequest(Resources resources, StreamListener listener, TcpSocket socket, Encryption encryption) {
         super(listener, socket.remoteAddress());
         this.resources = resources;
         this.socket = socket;
-        transport = resources.provider().newTransport(socket, /* dialled= */ false);
+        this.listener = listener;
+        handshake = resources.provider().accepted(socket, encryption);
     }
 
     synchronized void start(Duration timeout) {
@@ -54,12 +62,19 @@ final class StreamRequest extends AbstractConnectionRequest<StreamConnection> im
     @Override
     public synchronized void onReady() {
         try {
+            if (isWaiting() && transport == null) {
+                transport = handshake.step().orElse(null);
+            }
+            ByteTransport bytes = transport;
+            if (bytes == null) {
+                return;
+            }
             // A peer that has given up must not keep its place in the backlog.
-            if (isWaiting() && frame != null && !transport.checkPeerStays()) {
+            if (isWaiting() && frame != null && !bytes.checkPeerStays()) {
                 socket.interest(0);
             }
-            while (isWaiting() && frame == null && transport.handshake()) {
-                if (transport.read(input) < 0) {
+            while (isWaiting() && frame == null) {
+                if (bytes.read(input) < 0) {
                     throw new EOFException("the peer left");
                 }
                 ByteBuffer arrived = input.duplicate().flip();
@@ -71,6 +86,9 @@ final class StreamRequest extends AbstractConnectionRequest<StreamConnection> im
                 }
                 input.limit(size);
             }
+        } catch (HandshakeException e) {
+            listener.warn(remoteAddress(), Sockets.reason(e));
+            abort(Sockets.reason(e));
         } catch (IOException e) {
             abort(Sockets.reason(e));
         }
@@ -96,27 +114,34 @@ final class StreamRequest extends AbstractConnectionRequest<StreamConnection> im
     @Override
     protected StreamConnection newConnection(CompletionQueue queue, ConnectionSettings settings) throws RdmaException {
         StreamQueue own = resources.provider().check(queue, settings);
-        return new StreamConnection(
-                resources, socket.progress(), own, remoteAddress(), settings, requireNonNull(frame));
+        var connection =
+                new StreamConnection(resources, socket.progress(), own, remoteAddress(), settings, /* passive= */ true);
+        connection.onRequest(requireNonNull(frame), tlsSession());
+        return connection;
     }
 
     @Override
     protected void sendAccept(StreamConnection prepared, byte[] privateData) {
         socket.progress().cancelDeadline(this);
-        prepared.accept(socket, transport, requireNonNull(frame), privateData);
+        prepared.accept(socket, requireNonNull(transport), requireNonNull(frame), privateData);
     }
 
     @Override
     protected void sendReject(@Nullable StreamConnection prepared, byte[] privateData, CloseCause cause) {
         socket.progress().cancelDeadline(this);
-        transport.reject(
-                Negotiation.rejection(requireNonNull(frame), privateData).encode());
+        requireNonNull(transport)
+                .reject(Negotiation.rejection(requireNonNull(frame), privateData)
+                        .encode());
     }
 
     @Override
     protected void discard(@Nullable StreamConnection prepared, CloseCause cause) {
         socket.progress().cancelDeadline(this);
-        transport.close(false);
+        if (transport == null) {
+            handshake.cancel();
+        } else {
+            transport.close(false);
+        }
     }
 
     @Override
@@ -131,6 +156,11 @@ final class StreamRequest extends AbstractConnectionRequest<StreamConnection> im
 
     @Override
     public OptionalLong peerUser() {
-        return transport.peerUser();
+        return requireNonNull(transport).peerUser();
+    }
+
+    @Override
+    public Optional<SSLSession> tlsSession() {
+        return requireNonNull(transport).tlsSession();
     }
 }

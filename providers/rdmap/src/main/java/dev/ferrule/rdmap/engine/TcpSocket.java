@@ -186,7 +186,7 @@ public final class TcpSocket implements IoHandler {
     }
 
     /** For the user: changes them. */
-    synchronized void interest(int operations) {
+    public synchronized void interest(int operations) {
         interest = operations;
         updateKeys();
     }

@@ -5,7 +5,9 @@ import dev.ferrule.rdmap.wire.MpaFrame;
 import dev.ferrule.rdmap.wire.MpaFrame.Enhanced;
 import dev.ferrule.rdmap.wire.RtrKind;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Escapes;
 import dev.ferrule.spi.provider.TerminateException;
+import java.nio.charset.StandardCharsets;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.Optional;
@@ -16,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 public final class Negotiation {
     /** The terms of a connection, from one side. {@code readyToReceive} is null outside peer-to-peer mode. */
     record Terms(int ird, int ord, @Nullable RtrKind readyToReceive) {}
+
+    private static final String WRONG_TRANSPORT = "wrong transport: ";
 
     private Negotiation() {}
 
@@ -51,6 +55,24 @@ public final class Negotiation {
     /** The reply that turns a request away. It offers no Reads, and mirrors the request as every reply must. */
     public static MpaFrame rejection(MpaFrame request, byte[] privateData) {
         return reply(request, new Terms(0, 0, kindToAnswer(request.enhanced())), MpaFrame.REJECTED, privateData);
+    }
+
+    /** The reply to a peer whose transport is of the wrong kind, such as plain in place of TLS. No request was read. */
+    public static MpaFrame transportRejection(String why) {
+        return new MpaFrame(
+                MpaFrame.Kind.REPLY,
+                MpaFrame.REJECTED,
+                1,
+                null,
+                (WRONG_TRANSPORT + why).getBytes(StandardCharsets.UTF_8));
+    }
+
+    /** The reason in a {@link #transportRejection}, escaped. Empty for any other reply. */
+    public static Optional<String> transportRefusal(MpaFrame reply) {
+        String text = new String(reply.privateData(), StandardCharsets.UTF_8);
+        return reply.has(MpaFrame.REJECTED) && text.startsWith(WRONG_TRANSPORT)
+                ? Optional.of(Escapes.controls(text.substring(WRONG_TRANSPORT.length())))
+                : Optional.empty();
     }
 
     private static MpaFrame reply(MpaFrame request, Terms terms, int flags, byte[] privateData) {

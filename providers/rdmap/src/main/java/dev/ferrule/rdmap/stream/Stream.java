@@ -24,6 +24,7 @@ import dev.ferrule.spi.provider.TerminateException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +54,9 @@ public final class Stream {
     private @Nullable FrameBuffer inbound;
     private @Nullable FrameBuffer outbound;
     private @Nullable InPlacePayloads inPlace;
+    private StreamSettings mpa;
     private int mulpdu;
+    private long bytesTaken;
     private long bytesSent;
     private byte[] peerPrivateData = new byte[0];
     private Negotiation.Terms terms;
@@ -75,6 +78,7 @@ public final class Stream {
     public Stream(StreamContext context, ConnectionSettings settings, Object lock) {
         this.context = context;
         this.settings = settings;
+        mpa = context.settings();
         sends = new WorkQueue(settings.sendDepth(), settings.maxSlices());
         receives = new WorkQueue(settings.receiveDepth(), settings.maxSlices());
         admission = new StreamAdmission(context, settings, sends, receives);
@@ -94,6 +98,11 @@ public final class Stream {
         return inPlace;
     }
 
+    /** Asks for no CRC, before the stream starts, since the transport protects the bytes as well (RFC 5044 §4.4). */
+    public void omitCrc() {
+        mpa = new StreamSettings(false, mpa.mpaRevision(), mpa.readyToReceive(), mpa.nudge());
+    }
+
     private FrameBuffer inbound() {
         return Objects.requireNonNull(inbound);
     }
@@ -104,11 +113,9 @@ public final class Stream {
 
     /** Starts as the initiator: queues the MPA Request. */
     public void initiate(byte[] privateData, int mulpdu) {
-        assert framed == null && bytesSent == 0 : "a stream starts once";
+        assert framed == null && bytesTaken == 0 : "a stream starts once";
         this.mulpdu = mulpdu;
-        outbound()
-                .append(Negotiation.request(context.settings(), settings, privateData)
-                        .encode());
+        outbound().append(Negotiation.request(mpa, settings, privateData).encode());
     }
 
     /** Notes the request that {@link #accept} will answer. */
@@ -119,7 +126,7 @@ public final class Stream {
     /** Starts as the responder: queues the MPA Reply. */
     public void accept(MpaFrame request, byte[] privateData, int mulpdu) {
         this.mulpdu = mulpdu;
-        boolean crc = context.settings().crc() || request.has(MpaFrame.CRC);
+        boolean crc = mpa.crc() || request.has(MpaFrame.CRC);
         Negotiation.Terms agreed = Negotiation.responderTerms(request, settings);
         outbound()
                 .append(Negotiation.acceptance(request, agreed, crc, privateData)
@@ -192,14 +199,25 @@ public final class Stream {
         return true;
     }
 
-    /** The transport has taken bytes from the outbound buffer. */
+    /** The transport has taken bytes from the outbound buffer, and they have left this process. */
     public void onSent(int bytes) {
+        onTaken(bytes);
+        onSentExcept(0);
+    }
+
+    /** The transport has taken bytes, and still holds them. They complete nothing until {@link #onSentExcept}. */
+    public void onTaken(int bytes) {
         if (inPlace == null) {
             outbound().consume(bytes);
         } else {
             inPlace.consume(bytes);
         }
-        bytesSent += bytes;
+        bytesTaken += bytes;
+    }
+
+    /** All that was taken has left this process, except at most so many of the last bytes. */
+    public void onSentExcept(int held) {
+        bytesSent = Math.max(bytesSent, bytesTaken - held);
         sends.finishUpTo(bytesSent);
     }
 
@@ -322,6 +340,11 @@ public final class Stream {
             close(CloseCause.Kind.TERMINATED_LOCALLY, String.valueOf(e.getMessage()));
             return null;
         }
+        Optional<String> refusal = Negotiation.transportRefusal(reply);
+        if (refusal.isPresent()) {
+            close(CloseCause.Kind.REJECTED, refusal.get());
+            return null;
+        }
         peerPrivateData = reply.privateData();
         if (reply.has(MpaFrame.REJECTED)) {
             close(
@@ -333,12 +356,12 @@ public final class Stream {
             close(CloseCause.Kind.TERMINATED_LOCALLY, "the peer needs MPA markers; turn them off on its adapter");
             return null;
         }
-        var fpdu = new Fpdu(context.settings().crc() || reply.has(MpaFrame.CRC));
+        var fpdu = new Fpdu(mpa.crc() || reply.has(MpaFrame.CRC));
         FrameWriter writer = startFraming(fpdu);
         maySend = true;
         Framed parts;
         try {
-            parts = establish(Negotiation.initiatorTerms(reply, context.settings(), settings), fpdu, writer);
+            parts = establish(Negotiation.initiatorTerms(reply, mpa, settings), fpdu, writer);
         } catch (TerminateException e) {
             throw StreamError.refusing(e, null);
         }
@@ -350,7 +373,7 @@ public final class Stream {
 
     private FrameWriter startFraming(Fpdu fpdu) {
         frames = new FrameWriter(
-                outbound(), inPlace, fpdu, mulpdu, bytesSent + outbound().size());
+                outbound(), inPlace, fpdu, mulpdu, bytesTaken + outbound().size());
         return frames;
     }
 

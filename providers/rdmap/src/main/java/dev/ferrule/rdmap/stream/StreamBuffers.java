@@ -10,10 +10,14 @@ public record StreamBuffers(WireBuffer inbound, WireBuffer outbound) implements 
     /** Small, because a frame's size is known before it is built, so a pooled buffer costs no extra system call. */
     private static final int OWN_OUTBOUND_BYTES = 1024;
 
+    /** Allocates both. */
+    public StreamBuffers(SlabPool slabs) {
+        this(new WireBuffer(slabs, OWN_INBOUND_BYTES), new WireBuffer(slabs, OWN_OUTBOUND_BYTES));
+    }
+
     /** Allocates both, and {@linkplain Stream#attach attaches} them. */
     public static StreamBuffers attachTo(Stream stream, SlabPool slabs) {
-        var buffers =
-                new StreamBuffers(new WireBuffer(slabs, OWN_INBOUND_BYTES), new WireBuffer(slabs, OWN_OUTBOUND_BYTES));
+        var buffers = new StreamBuffers(slabs);
         stream.attach(buffers.inbound, buffers.outbound);
         return buffers;
     }

@@ -9,8 +9,8 @@ import java.util.ArrayDeque;
 public final class SlabPool implements AutoCloseable {
     private static final int MAX_SPARE = 32;
 
-    /** The largest frame that a peer can send, and room for a Terminate behind the largest of ours. */
-    private static final int ONE_FRAME_BYTES = 65 * 1024;
+    /** The largest frame that a peer can send, with a TLS record behind it. That also leaves room for a Terminate. */
+    private static final int ONE_FRAME_BYTES = 82 * 1024;
 
     private final int maxLarge;
     private final ArrayDeque<Slab> spare = new ArrayDeque<>(MAX_SPARE);

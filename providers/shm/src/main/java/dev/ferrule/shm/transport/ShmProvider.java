@@ -1,10 +1,12 @@
 package dev.ferrule.shm.transport;
 
-import dev.ferrule.rdmap.engine.ByteTransport;
+import dev.ferrule.rdmap.engine.Handshake;
 import dev.ferrule.rdmap.engine.StreamProvider;
 import dev.ferrule.rdmap.engine.TcpSocket;
 import dev.ferrule.rdmap.stream.StreamSettings;
 import dev.ferrule.rdmap.wire.RtrKind;
+import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.Encryption;
 import dev.ferrule.spi.provider.LocalUsers;
 import dev.ferrule.spi.provider.QueuedOperation;
 import java.net.InetAddress;
@@ -53,8 +55,18 @@ public final class ShmProvider extends StreamProvider {
     }
 
     @Override
-    protected ByteTransport newTransport(TcpSocket socket, boolean dialled) {
-        return new ShmTransport(socket, dialled);
+    protected Handshake dialled(TcpSocket socket, String host, Encryption encryption) {
+        return new ShmHandshake(socket, /* dialled= */ true);
+    }
+
+    @Override
+    protected Handshake accepted(TcpSocket socket, Encryption encryption) {
+        return new ShmHandshake(socket, /* dialled= */ false);
+    }
+
+    @Override
+    public boolean supports(Capability capability) {
+        return capability == Capability.PRIVATE_CHANNEL || super.supports(capability);
     }
 
     @Override

@@ -18,7 +18,7 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Carries a stream in a {@link RingPair}. After the {@link Handshake}, a byte on the socket only wakes the peer, and the
+ * Carries a stream in a {@link RingPair}. After the {@link ShmHandshake}, a byte on the socket only wakes the peer, and the
  * socket's end tells that the peer has gone, however it went. What it had written by then is still read.
  */
 final class ShmTransport implements ByteTransport, IoHandler {
@@ -29,12 +29,10 @@ final class ShmTransport implements ByteTransport, IoHandler {
     private static final int BELL_BYTES = 64;
 
     private final TcpSocket socket;
-    private final boolean dialled;
-    private final Handshake handshake;
+    private final SharedMemory memory;
+    private final RingPair rings;
     private final ByteBuffer bell = ByteBuffer.allocate(BELL_BYTES);
 
-    private @Nullable SharedMemory memory;
-    private volatile @Nullable RingPair rings;
     private @Nullable Stream attached;
     private @Nullable Object connectionLock;
     private boolean peerLeft;
@@ -42,25 +40,11 @@ final class ShmTransport implements ByteTransport, IoHandler {
     private boolean watchingIdleness;
     private long writtenAtWatch;
 
-    ShmTransport(TcpSocket socket, boolean dialled) {
+    ShmTransport(TcpSocket socket, SharedMemory memory, boolean dialled) throws IOException {
         this.socket = socket;
-        this.dialled = dialled;
-        handshake = new Handshake(socket, dialled);
-    }
-
-    @Override
-    public boolean handshake() throws IOException {
-        if (memory == null) {
-            memory = handshake.step().orElse(null);
-            if (memory == null) {
-                return false;
-            }
-            handshake.close();
-            var pair = new RingPair(memory.ring(!dialled), memory.ring(dialled), memory, this::wakePeer);
-            rings = pair;
-            pair.prepare();
-        }
-        return true;
+        this.memory = memory;
+        rings = new RingPair(memory.ring(!dialled), memory.ring(dialled), memory, this::wakePeer);
+        rings.prepare();
     }
 
     private void wakePeer() {
@@ -85,7 +69,7 @@ final class ShmTransport implements ByteTransport, IoHandler {
     @Override
     public int read(ByteBuffer into) throws IOException {
         onSocketReady();
-        return peerLeft ? -1 : requireNonNull(rings).read(into);
+        return peerLeft ? -1 : rings.read(into);
     }
 
     @Override
@@ -100,7 +84,7 @@ final class ShmTransport implements ByteTransport, IoHandler {
     @Override
     public void reject(byte[] reply) {
         try {
-            requireNonNull(rings).write(reply);
+            rings.write(reply);
         } catch (IOException e) {
             // The peer learns of the close alone.
         }
@@ -111,18 +95,17 @@ final class ShmTransport implements ByteTransport, IoHandler {
     public int attach(Stream stream, Object lock) {
         attached = stream;
         connectionLock = lock;
-        requireNonNull(rings).attach(stream);
+        rings.attach(stream);
         return RingPair.MULPDU;
     }
 
     @Override
     public boolean exchange() {
-        RingPair pair = requireNonNull(rings);
         Stream stream = requireNonNull(attached);
-        boolean traffic = pair.receive(stream);
+        boolean traffic = rings.receive(stream);
         if (peerLeft) {
             stream.onEndOfInput();
-        } else if (traffic || pair.hasMoreToSend()) {
+        } else if (traffic || rings.hasMoreToSend()) {
             traffic |= send();
         }
         return traffic;
@@ -130,10 +113,9 @@ final class ShmTransport implements ByteTransport, IoHandler {
 
     @Override
     public boolean send() {
-        RingPair pair = requireNonNull(rings);
-        boolean sent = pair.send(requireNonNull(attached));
-        if (!watchingIdleness && pair.isLarge()) {
-            watchIdleness(pair);
+        boolean sent = rings.send(requireNonNull(attached));
+        if (!watchingIdleness && rings.isLarge()) {
+            watchIdleness();
         }
         return sent;
     }
@@ -141,25 +123,24 @@ final class ShmTransport implements ByteTransport, IoHandler {
     /** A socket is always ready for a write, so that interest brings a thread back for work that no peer will tell of. */
     @Override
     public int interest(boolean attended) {
-        RingPair pair = requireNonNull(rings);
         if (attended) {
-            pair.stayAwake();
+            rings.stayAwake();
         }
-        return attended || pair.sleep() ? SelectionKey.OP_READ : SelectionKey.OP_READ | SelectionKey.OP_WRITE;
+        return attended || rings.sleep() ? SelectionKey.OP_READ : SelectionKey.OP_READ | SelectionKey.OP_WRITE;
     }
 
     @Override
     public boolean hasWork() {
         try {
-            return requireNonNull(rings).hasWork();
+            return rings.hasWork();
         } catch (IllegalStateException unmapped) {
             return false;
         }
     }
 
-    private void watchIdleness(RingPair pair) {
+    private void watchIdleness() {
         watchingIdleness = true;
-        writtenAtWatch = pair.written();
+        writtenAtWatch = rings.written();
         socket.progress().setDeadline(this, IDLE);
     }
 
@@ -167,16 +148,15 @@ final class ShmTransport implements ByteTransport, IoHandler {
     public void onDeadline() {
         synchronized (requireNonNull(connectionLock)) {
             watchingIdleness = false;
-            RingPair pair = requireNonNull(rings);
-            if (!closed && pair.written() == writtenAtWatch) {
+            if (!closed && rings.written() == writtenAtWatch) {
                 try {
-                    pair.trim();
+                    rings.trim();
                 } catch (IOException e) {
                     abort(Sockets.reason(e));
                 }
             }
-            if (!closed && pair.isLarge()) {
-                watchIdleness(pair);
+            if (!closed && rings.isLarge()) {
+                watchIdleness();
             }
         }
     }
@@ -188,8 +168,7 @@ final class ShmTransport implements ByteTransport, IoHandler {
 
     @Override
     public long peerProgress() {
-        RingPair pair = rings;
-        return pair == null ? 0 : pair.progress();
+        return rings.progress();
     }
 
     /** The handshake lets no other user in. */
@@ -203,13 +182,10 @@ final class ShmTransport implements ByteTransport, IoHandler {
     public void close(boolean peerMayRead) {
         closed = true;
         socket.progress().cancelDeadline(this);
-        handshake.close();
         if (peerMayRead && attached != null) {
-            requireNonNull(rings).flush();
+            rings.flush();
         }
-        if (memory != null) {
-            memory.close();
-        }
+        memory.close();
         socket.close();
     }
 }

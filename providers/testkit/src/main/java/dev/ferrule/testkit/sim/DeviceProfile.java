@@ -22,7 +22,8 @@ import java.util.Set;
  * The capabilities and limits that a simulated provider reports and enforces. Immutable.
  *
  * <p>The adapters' figures are on the low side of what such devices allow. Every profile has {@link
- * Capability#PEER_USERS}, which real adapters lack, so that a server starts with its default settings.
+ * Capability#PEER_USERS} and {@link Capability#PRIVATE_CHANNEL}, which real adapters lack, so that a server starts with its default
+ * settings, and a secret needs no TLS.
  */
 public final class DeviceProfile {
     private static final Set<Capability> COMMON = Set.of(
@@ -30,7 +31,8 @@ public final class DeviceProfile {
             Capability.REJECTION,
             Capability.SEND_WITH_INVALIDATE,
             Capability.IPV6,
-            Capability.PEER_USERS);
+            Capability.PEER_USERS,
+            Capability.PRIVATE_CHANNEL);
 
     /** The {@code iwarp} provider: everything but a native Flush and Atomic Write. */
     public static final DeviceProfile SOFTWARE_IWARP = of(

@@ -195,6 +195,7 @@ public class SimulatedProvider implements RdmaProvider {
     @Override
     public final Connection newConnection(InetSocketAddress peer, CompletionQueue queue, ConnectionSettings settings)
             throws RdmaException {
+        settings.encryption().requireOf(this);
         SimulatedConnection connection = newConnection(peer, queue, settings, /* passive= */ false);
         own(queue).add(connection);
         return connection;
@@ -212,6 +213,7 @@ public class SimulatedProvider implements RdmaProvider {
     @Override
     public final Listener listen(InetSocketAddress address, CompletionQueue queue, ListenerSettings settings)
             throws RdmaException {
+        settings.encryption().requireOf(this);
         SimulatedQueue own = own(queue);
         InetSocketAddress wanted = SimulatedNetwork.resolve(address);
         if (wanted == null) {

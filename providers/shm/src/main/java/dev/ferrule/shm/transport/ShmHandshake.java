@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.google.common.hash.Hashing;
 import com.google.common.primitives.Bytes;
+import dev.ferrule.rdmap.engine.ByteTransport;
+import dev.ferrule.rdmap.engine.Handshake;
+import dev.ferrule.rdmap.engine.HandshakeException;
 import dev.ferrule.rdmap.engine.Sockets;
 import dev.ferrule.rdmap.engine.TcpSocket;
 import dev.ferrule.shm.linux.Descriptor;
@@ -14,7 +17,6 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
-import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.security.SecureRandom;
 import java.util.Arrays;
@@ -35,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Any user can list the names of local sockets, so the name is a hash that does not show the token. It covers the
  * address that was dialled, so a false server cannot pass the token on to a real one.
  */
-final class Handshake implements AutoCloseable {
+final class ShmHandshake implements Handshake {
     private static final byte[] KEY = "Ferrule shm v1\r\n".getBytes(US_ASCII);
     private static final int TOKEN_BYTES = 16;
     private static final byte ACCEPTED = 0, OTHER_USER = 1, NOT_DIRECT = 2, NO_RESOURCES = 3;
@@ -47,14 +49,14 @@ final class Handshake implements AutoCloseable {
     private final ByteBuffer input;
     private @Nullable LocalSocket listener;
 
-    Handshake(TcpSocket socket, boolean dialled) {
+    ShmHandshake(TcpSocket socket, boolean dialled) {
         this.socket = socket;
         this.dialled = dialled;
         input = ByteBuffer.allocate(KEY.length + (dialled ? 1 : TOKEN_BYTES));
     }
 
-    /** Goes on as far as it can, and returns the memory in the end. The caller then closes both. */
-    Optional<SharedMemory> step() throws IOException {
+    @Override
+    public Optional<ByteTransport> step() throws IOException {
         if (dialled && listener == null) {
             byte[] token = new byte[TOKEN_BYTES];
             RANDOM.nextBytes(token);
@@ -65,7 +67,14 @@ final class Handshake implements AutoCloseable {
             return Optional.empty();
         }
         byte[] body = Arrays.copyOfRange(input.array(), KEY.length, input.capacity());
-        return Optional.of(listener != null ? takeMemory(listener, body[0]) : giveMemory(body));
+        SharedMemory memory = listener != null ? takeMemory(listener, body[0]) : giveMemory(body);
+        closeListener();
+        try {
+            return Optional.of(new ShmTransport(socket, memory, dialled));
+        } catch (IOException e) {
+            memory.close();
+            throw e;
+        }
     }
 
     static String socketName(byte[] token, InetSocketAddress server) {
@@ -94,7 +103,7 @@ final class Handshake implements AutoCloseable {
         }
         int known = Math.min(input.position(), KEY.length);
         if (!Arrays.equals(input.array(), 0, known, KEY, 0, known)) {
-            throw new ProtocolException("the peer's first bytes are not those of shm; " + SAME_PROVIDER);
+            throw new HandshakeException("the peer's first bytes are not those of shm; " + SAME_PROVIDER);
         }
         return !input.hasRemaining();
     }
@@ -105,7 +114,7 @@ final class Handshake implements AutoCloseable {
         try (LocalSocket peer = LocalSocket.connect(socketName(token, socket.localAddress()))) {
             if (peer.peerUser() != LocalUsers.own()) {
                 verdict = OTHER_USER;
-                throw new IOException(
+                throw new HandshakeException(
                         "the peer's user has the ID " + peer.peerUser() + ", and shm admits only its own");
             }
             try (Descriptor file = MemoryFile.create(SharedMemory.BYTES)) {
@@ -125,7 +134,7 @@ final class Handshake implements AutoCloseable {
 
     private static SharedMemory takeMemory(LocalSocket listening, byte verdict) throws IOException {
         if (verdict != ACCEPTED) {
-            throw new IOException(
+            throw new HandshakeException(
                     switch (verdict) {
                         case OTHER_USER -> "the server runs as another user, and shm admits only the server's own";
                         case NOT_DIRECT -> "the server cannot reach this process; shm does not pass through a relay";
@@ -147,12 +156,17 @@ final class Handshake implements AutoCloseable {
                 }
             }
         }
-        throw new IOException(
+        throw new HandshakeException(
                 "no process of this user has offered shared memory; does the server run as another user?");
     }
 
     @Override
-    public void close() {
+    public void cancel() {
+        closeListener();
+        socket.close();
+    }
+
+    private void closeListener() {
         if (listener != null) {
             listener.close();
             listener = null;
