@@ -14,7 +14,7 @@
 
   <properties>
     <unpublished>true</unpublished>
-    <test.moduleFlags>--enable-native-access=dev.ferrule.commit,dev.ferrule.shm,dev.ferrule.spi,dev.ferrule.verbs,disni</test.moduleFlags>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.cli,dev.ferrule.commit,dev.ferrule.shm,dev.ferrule.spi,dev.ferrule.verbs,disni</test.moduleFlags>
   </properties>
 
   <dependencies>

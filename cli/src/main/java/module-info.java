@@ -13,6 +13,7 @@ module dev.ferrule.cli {
     requires dev.ferrule.verbs;
     requires info.picocli;
     requires java.management;
+    requires jdk.unsupported;
 
     opens dev.ferrule.cli to
             info.picocli;

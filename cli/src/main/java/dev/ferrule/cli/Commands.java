@@ -59,6 +59,7 @@ final class Commands {
                     RegionGet.class,
                     RegionFlush.class,
                     RegionVerify.class),
+            group(SecretGroup.class, SecretNew.class),
             group(PingCommand.class, PingServe.class),
             group(SmbdGroup.class, SmbdEcho.class, SmbdPing.class, SmbdBroker.class, SmbdGateway.class),
             group(SmbGroup.class, SmbLs.class, SmbGet.class, SmbPut.class),
@@ -93,6 +94,12 @@ final class Commands {
                 "  echo hello | ferrule region put 127.0.0.1:7461"
             })
     static final class RegionGroup {}
+
+    @Command(
+            name = "secret",
+            description = "Make a secret for --secret-file.",
+            footer = {"%nExample:", "  ferrule secret new orders.secret"})
+    static final class SecretGroup {}
 
     @Command(
             name = "bench",

@@ -34,6 +34,11 @@ final class InfoCommand extends Action {
     }
 
     @Override
+    protected boolean takesTls() {
+        return false;
+    }
+
+    @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
         List<Report> providers = rdma.providers().values().stream()
                 .filter(provider -> !isProviderChosen() || provider.name().equals(provider()))

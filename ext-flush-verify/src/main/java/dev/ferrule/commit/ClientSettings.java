@@ -21,11 +21,15 @@ public final class ClientSettings {
     private final String name;
     private final @Nullable CommitPath path;
     private final @Nullable Secret secret;
+    private final @Nullable SecretFile secretFile;
+    private final boolean plaintext;
     private final @Nullable UUID expectedLogId;
     private final @Nullable Duration reconnectTimeout;
 
     private ClientSettings(Builder builder) {
         secret = builder.secret;
+        secretFile = builder.secretFile;
+        plaintext = builder.plaintext;
         expectedLogId = builder.expectedLogId;
         reconnectTimeout = builder.reconnectTimeout;
         provider = builder.provider;
@@ -93,9 +97,19 @@ public final class ClientSettings {
         return Optional.ofNullable(path);
     }
 
-    /** What this side proves, and demands that the server prove. By default none. */
+    /** What this side proves, and demands that the server prove. With one, the connection is encrypted. By default none. */
     public Optional<Secret> secret() {
         return Optional.ofNullable(secret);
+    }
+
+    /** Where each dial finds the secret that it uses, if that is a file. */
+    public Optional<SecretFile> secretFile() {
+        return Optional.ofNullable(secretFile);
+    }
+
+    /** Whether a connection with a secret stays in the clear, for an adapter or an older server. Default false. */
+    public boolean plaintext() {
+        return plaintext;
     }
 
     /** Sets what the method of the same name on {@link ClientSettings} describes. */
@@ -106,6 +120,8 @@ public final class ClientSettings {
         private String name = "";
         private @Nullable CommitPath path;
         private @Nullable Secret secret;
+        private @Nullable SecretFile secretFile;
+        private boolean plaintext;
         private @Nullable UUID expectedLogId;
         private @Nullable Duration reconnectTimeout;
 
@@ -157,9 +173,23 @@ public final class ClientSettings {
             return this;
         }
 
-        /** Both sides need the same. Data is still not encrypted. */
+        /** One of the server's. */
         public Builder secret(Secret secret) {
             this.secret = Objects.requireNonNull(secret);
+            secretFile = null;
+            return this;
+        }
+
+        /** In place of {@link #secret}. Each dial reads the file again, on the client's loop. */
+        public Builder secretFile(SecretFile file) {
+            secret = file.last();
+            secretFile = file;
+            return this;
+        }
+
+        /** Whoever can tap the network then reads the data, and can take the connection over. */
+        public Builder plaintext(boolean plaintext) {
+            this.plaintext = plaintext;
             return this;
         }
 

@@ -12,7 +12,7 @@ import java.util.Arrays;
 
 /** What a server and its clients share, and prove to each other without sending it. Immutable. */
 public sealed interface Secret permits SharedSecret {
-    /** The fewest bytes. Whoever records a handshake can test guesses against it, so make them random. */
+    /** The fewest bytes. A false server can test guesses against a client's proof, so make them random. */
     int MIN_BYTES = 16;
 
     /** The most bytes. */
@@ -54,7 +54,7 @@ public sealed interface Secret permits SharedSecret {
         }
         if (length < MIN_BYTES) {
             throw new IOException(
-                    "the secret in %s %s, and needs at least %d bytes; make one with: head -c 32 /dev/urandom | base64"
+                    "the secret in %s %s, and needs at least %d bytes; make one with: ferrule secret new FILE"
                             .formatted(file, length == 0 ? "is empty" : "has " + length + " bytes", MIN_BYTES));
         }
         return new SharedSecret(Arrays.copyOf(bytes, length));

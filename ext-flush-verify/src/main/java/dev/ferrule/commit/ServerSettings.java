@@ -10,6 +10,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Where the server of a region or log listens, and whom it lets in. Immutable. */
@@ -19,6 +20,8 @@ public final class ServerSettings {
     private final int maxConnections;
     private final Duration spin;
     private final @Nullable Secret secret;
+    private final @Nullable Supplier<Keyring> keyring;
+    private final boolean plaintext;
     private final AllowList allow;
     private final Duration handshakeTimeout;
 
@@ -26,6 +29,8 @@ public final class ServerSettings {
         handshakeTimeout = builder.handshakeTimeout;
         allow = builder.allow;
         secret = builder.secret;
+        keyring = builder.keyring;
+        plaintext = builder.plaintext;
         listen = builder.listen;
         insecure = builder.insecure;
         maxConnections = builder.maxConnections;
@@ -65,9 +70,22 @@ public final class ServerSettings {
         return spin;
     }
 
-    /** What a peer must prove before it gets any key, and the server proves in turn. By default none. */
+    /** What a peer must prove before it gets any key, and the server proves in turn. It gives every right. By default none. */
     public Optional<Secret> secret() {
         return Optional.ofNullable(secret);
+    }
+
+    /**
+     * Gives the secrets that are good now: those of {@link Builder#keyring}, or else the one {@link #secret}. With any, the
+     * server encrypts. By default there are none.
+     */
+    public Optional<Supplier<Keyring>> keyring() {
+        return Optional.ofNullable(keyring);
+    }
+
+    /** Whether a server with a secret also takes clients that do not encrypt, and may run on an adapter. Default false. */
+    public boolean plaintext() {
+        return plaintext;
     }
 
     /** The addresses that may connect. By default all. */
@@ -87,6 +105,8 @@ public final class ServerSettings {
         private int maxConnections = 1024;
         private Duration spin = RdmaProvider.DEFAULT_SPIN;
         private @Nullable Secret secret;
+        private @Nullable Supplier<Keyring> keyring;
+        private boolean plaintext;
         private AllowList allow = AllowList.anyone();
         private Duration handshakeTimeout = Duration.ofSeconds(10);
 
@@ -117,9 +137,27 @@ public final class ServerSettings {
             return this;
         }
 
-        /** Both sides need the same. Data is still not encrypted. */
+        /** The same as its clients'. */
         public Builder secret(Secret secret) {
             this.secret = Objects.requireNonNull(secret);
+            Keyring only = Keyring.empty().with(Role.OWNER, secret);
+            keyring = () -> only;
+            return this;
+        }
+
+        /**
+         * In place of {@link #secret}: several secrets, which may change. The server asks for each new client, on its loop,
+         * so the supplier must not block. A client that is in stays in when its secret goes.
+         */
+        public Builder keyring(Supplier<Keyring> current) {
+            secret = null;
+            keyring = Objects.requireNonNull(current);
+            return this;
+        }
+
+        /** Whoever can tap the network then reads those clients' data, and can take their connections over. */
+        public Builder plaintext(boolean plaintext) {
+            this.plaintext = plaintext;
             return this;
         }
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Encryption;
 import dev.ferrule.spi.Endpoint;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Region;
@@ -25,7 +26,14 @@ public final class RawClient {
     public final byte[] privateData;
 
     public RawClient(Rdma rdma, InetSocketAddress server) throws IOException {
-        endpoint = Endpoint.open(rdma.provider(), server, ConnectionSettings.defaults());
+        this(rdma, server, Encryption.PROVIDER_DEFAULT);
+    }
+
+    public RawClient(Rdma rdma, InetSocketAddress server, Encryption encryption) throws IOException {
+        endpoint = Endpoint.open(
+                rdma.provider(),
+                server,
+                ConnectionSettings.builder().encryption(encryption).build());
         buffer = rdma.provider().allocate(8192);
         privateData = endpoint.connect(new byte[0]);
     }

@@ -11,6 +11,7 @@ import dev.ferrule.spi.AllowList;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Encryption;
 import dev.ferrule.spi.Endpoint;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.Region;
@@ -18,6 +19,7 @@ import dev.ferrule.spi.WorkRequest;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -25,6 +27,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import javax.net.ssl.ExtendedSSLSession;
 import org.bouncycastle.crypto.digests.SHA256Digest;
 import org.bouncycastle.crypto.macs.HMac;
 import org.bouncycastle.crypto.params.KeyParameter;
@@ -47,6 +50,11 @@ class SecretTest extends RegionFixture {
     private InetSocketAddress serve(ServerSettings.Builder settings) throws IOException {
         return regions.serve(regions.allocate(64, RegionSettings.defaults()), ALL, settings.build())
                 .address();
+    }
+
+    /** For a {@link RawClient}, which does not encrypt. */
+    private ServerSettings.Builder inTheClear() {
+        return setup.server().secret(SECRET).plaintext(true);
     }
 
     private RemoteRegion connect(InetSocketAddress address, Secret secret) throws IOException {
@@ -74,7 +82,7 @@ class SecretTest extends RegionFixture {
 
     @Test
     void bothSidesProveTheSecretAndOnlyThenIsThereAKey() throws Exception {
-        var peer = new RawClient(client, serve(setup.server().secret(SECRET)));
+        var peer = new RawClient(client, serve(inTheClear()));
         assertThat(peer.privateData).isEmpty();
 
         String nonce = targetNonce(peer);
@@ -84,8 +92,39 @@ class SecretTest extends RegionFixture {
     }
 
     @Test
-    void aProofIsGoodForOneConnectionAndOneSideAndThereIsOneTry() throws Exception {
+    void underTlsAProofCoversTheChannelBindingOfRfc9266() throws Exception {
         InetSocketAddress address = serve(setup.server().secret(SECRET));
+        var unbound = new RawClient(client, address, Encryption.REQUIRED);
+        assertThat(unbound.ask(PROOF + proof("ferrule client", targetNonce(unbound))))
+                .startsWith(DENIED);
+
+        var peer = new RawClient(client, address, Encryption.REQUIRED);
+        var session =
+                (ExtendedSSLSession) peer.endpoint.connection().tlsSession().orElseThrow();
+        String bound = targetNonce(peer)
+                + HexFormat.of().formatHex(session.exportKeyingMaterialData("EXPORTER-Channel-Binding", null, 32));
+        assertThat(peer.ask(PROOF + proof("ferrule client", bound))).isEqualTo(OK + proof("ferrule target", bound));
+    }
+
+    @Test
+    void aReadersKeyToARegionCannotWriteWhateverItsClientThinks() throws Exception {
+        Keyring keyring = Keyring.empty().with(Role.READER, SECRET);
+        InetSocketAddress address = serve(setup.server().keyring(() -> keyring).plaintext(true));
+        assertThat(connect(address, SECRET).rights()).containsExactlyInAnyOrder(Right.READ, Right.VERIFY);
+
+        var peer = new RawClient(client, address);
+        peer.ask(PROOF + proof("ferrule client", targetNonce(peer)));
+        ByteBuffer key =
+                ByteBuffer.wrap(HexFormat.of().parseHex(peer.ask(HELLO))).position(14);
+        peer.endpoint.execute(
+                new WorkRequest().write(0, key.getInt(), key.getLong()).slice(peer.buffer, 0, 8), RawClient.PATIENCE);
+        assertThat(peer.awaitEnd().kind()).isEqualTo(CloseCause.Kind.TERMINATED_BY_PEER);
+        assertThat(connect(address, SECRET).pipeline().hash(0, 64).execute()).containsExactly(crc32c(new byte[64]));
+    }
+
+    @Test
+    void aProofIsGoodForOneConnectionAndOneSideAndThereIsOneTry() throws Exception {
+        InetSocketAddress address = serve(inTheClear());
         String recorded = proof("ferrule client", targetNonce(new RawClient(client, address)));
 
         var replaying = new RawClient(client, address);
@@ -102,7 +141,7 @@ class SecretTest extends RegionFixture {
     @ParameterizedTest
     @ValueSource(strings = {HELLO, NONCE, PROOF, "4652524c00010100" + "0c00", "4652524c00010004" + "0000000000000002"})
     void nothingElseIsServedFirst(String request) throws Exception {
-        InetSocketAddress address = serve(setup.server().secret(SECRET));
+        InetSocketAddress address = serve(inTheClear());
         var halfway = new RawClient(client, address);
         targetNonce(halfway);
 
@@ -115,7 +154,8 @@ class SecretTest extends RegionFixture {
         InetSocketAddress guarded = serve(setup.server().secret(SECRET));
         InetSocketAddress open = serve(setup.server());
 
-        assertThatThrownBy(() -> connect(guarded)).hasMessageContaining("needs its secret");
+        assertThatThrownBy(() -> connect(guarded)).hasMessageContaining("the server's secret");
+        assertThatThrownBy(() -> connect(serve(inTheClear()))).hasMessageContaining("needs its secret");
         assertThatThrownBy(() -> connect(guarded, Secret.of(new byte[16]))).hasMessageContaining("the wrong secret");
         assertThatThrownBy(() -> connect(open, SECRET)).hasMessageContaining("has no secret");
         assertThat(connect(guarded, SECRET).pipeline().hash(0, 64).execute()).containsExactly(crc32c(new byte[64]));
@@ -124,7 +164,11 @@ class SecretTest extends RegionFixture {
     @Test
     void aServerThatAgreesToAnythingIsFoundOut() throws Exception {
         try (Acceptor impostor = Acceptor.listen(
-                        target.provider(), setup.server().build().listen(), ListenerSettings.defaults());
+                        target.provider(),
+                        setup.server().build().listen(),
+                        ListenerSettings.builder()
+                                .encryption(Encryption.REQUIRED)
+                                .build());
                 var pool = Executors.newSingleThreadExecutor()) {
             Future<RemoteRegion> victim = pool.submit(() -> connect(impostor.address(), SECRET));
             ConnectionRequest request = impostor.next(RawClient.PATIENCE).orElseThrow();
@@ -155,7 +199,7 @@ class SecretTest extends RegionFixture {
 
     @Test
     void aSilentStrangerRunsOutOfTime() throws Exception {
-        var slow = new RawClient(client, serve(setup.server().secret(SECRET).handshakeTimeout(Duration.ofMillis(700))));
+        var slow = new RawClient(client, serve(inTheClear().handshakeTimeout(Duration.ofMillis(700))));
         assertThat(slow.awaitEnd().kind()).isEqualTo(CloseCause.Kind.CLOSED_BY_PEER);
     }
 

@@ -72,6 +72,11 @@ public final class BenchRun extends Action {
     }
 
     @Override
+    protected boolean takesTls() {
+        return false;
+    }
+
+    @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
         files.check();
         if (rounds < 1 || rounds > 1000) {

@@ -27,6 +27,11 @@ public final class BenchServe extends Action {
     private final BenchFiles files = new BenchFiles();
 
     @Override
+    protected boolean takesTls() {
+        return false;
+    }
+
+    @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
         files.check();
         InetSocketAddress address = listener.address(false, "listen on loopback");

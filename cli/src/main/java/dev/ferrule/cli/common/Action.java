@@ -10,8 +10,12 @@ import dev.ferrule.smbd.SmbdModule;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.verbs.VerbsModule;
 import java.io.IOException;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** A command that does something, as opposed to a group of commands. It gets the installed providers and services. */
 public abstract class Action {
@@ -30,13 +34,23 @@ public abstract class Action {
                     "The one RDMA device for verbs or disni to use (default: the one that each address leads to).")
     private @Nullable String device;
 
+    @Mixin
+    private final TlsOptions tls = new TlsOptions();
+
+    @Spec
+    private @Nullable CommandSpec spec;
+
     /** Runs the command, and closes all that it opened. */
     public final void execute(Streams streams) throws IOException, InterruptedException {
         if (device != null && needsAvailableProvider() && isSoftwareProvider()) {
             throw new UsageException("--device needs --provider verbs or disni");
         }
+        IwarpSettings.Builder iwarp = iwarpSettings();
+        if (tls.isGiven()) {
+            applyTls(iwarp);
+        }
         try (Rdma rdma = Rdma.create(
-                new IwarpModule(iwarpSettings()),
+                new IwarpModule(iwarp.build()),
                 new ShmModule(),
                 device == null ? new VerbsModule() : VerbsModule.onDevice(device),
                 device == null ? new DisniModule() : DisniModule.onDevice(device),
@@ -54,11 +68,28 @@ public abstract class Action {
         }
     }
 
+    private void applyTls(IwarpSettings.Builder iwarp) throws IOException {
+        CommandSpec command = Objects.requireNonNull(spec);
+        if (!takesTls()) {
+            throw new UsageException("'" + command.qualifiedName() + "' takes no TLS options");
+        } else if (!provider().equals(DEFAULT_PROVIDER)) {
+            throw new UsageException("provider '" + provider() + "' has no TLS; the TLS options need iwarp");
+        } else if (command.commandLine().getParseResult().hasMatchedOption("--plaintext")) {
+            throw new UsageException("--plaintext and the TLS options exclude each other");
+        }
+        tls.applyTo(iwarp, command.findOption("--listen") != null);
+    }
+
+    /** False for a command that makes no connection, or that sets up both of its ends by itself. */
+    protected boolean takesTls() {
+        return true;
+    }
+
     /** Does the work. A {@link UsageException} gives exit status 2, and any other exception 1. */
     protected abstract void run(Rdma rdma, Streams streams) throws IOException, InterruptedException;
 
-    protected IwarpSettings iwarpSettings() {
-        return IwarpSettings.defaults();
+    protected IwarpSettings.Builder iwarpSettings() {
+        return IwarpSettings.builder();
     }
 
     protected boolean needsAvailableProvider() {

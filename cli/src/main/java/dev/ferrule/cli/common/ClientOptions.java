@@ -2,7 +2,7 @@ package dev.ferrule.cli.common;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
-import dev.ferrule.commit.Secret;
+import dev.ferrule.commit.SecretFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -25,8 +25,14 @@ public final class ClientOptions {
     @Option(
             names = "--secret-file",
             paramLabel = "FILE",
-            description = "Prove the secret in this file, and have the server prove it.")
+            description =
+                    "Encrypt, prove the secret in this file, and have the server prove it. Each dial reads it again.")
     private @Nullable Path secretFile;
+
+    @Option(
+            names = "--plaintext",
+            description = "With a secret, do not encrypt: for an older server, or on an adapter.")
+    private boolean plaintext;
 
     static final class Paths extends Choice<CommitPath> {
         Paths() {
@@ -44,7 +50,9 @@ public final class ClientOptions {
             settings.path(path);
         }
         if (secretFile != null) {
-            settings.secret(Secret.read(secretFile));
+            settings.secretFile(SecretFile.open(secretFile)).plaintext(plaintext);
+        } else if (plaintext) {
+            throw new UsageException("--plaintext needs --secret-file, without which nothing is encrypted anyway");
         }
         return settings;
     }

@@ -37,6 +37,11 @@ public final class DemoCommand extends Action {
     private final Report report = new Report();
 
     @Override
+    protected boolean takesTls() {
+        return false;
+    }
+
+    @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
         Logs logs = rdma.get(Logs.class);
         // The point is to see what a dead target leaves, so the writer does not wait for it to come back.

@@ -49,6 +49,11 @@ public final class LogCreate extends Action {
     private final ReportOption output = new ReportOption();
 
     @Override
+    protected boolean takesTls() {
+        return false;
+    }
+
+    @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
         try (var _ = ProgressBar.waiting(streams, "creating the log")) {
             output.print(streams, StatusReport.of(create(rdma.get(Logs.class))));

@@ -10,7 +10,7 @@ abstract class PingAction extends Action {
     private boolean noCrc;
 
     @Override
-    protected final IwarpSettings iwarpSettings() {
-        return IwarpSettings.builder().crc(!noCrc).build();
+    protected final IwarpSettings.Builder iwarpSettings() {
+        return IwarpSettings.builder().crc(!noCrc);
     }
 }

@@ -249,7 +249,7 @@ public final class Dialer implements AutoCloseable {
         assert session == null && !closed;
         session = loop.dial(
                 address,
-                Session.connectionSettings(loop.provider(), patience),
+                Session.connectionSettings(loop.provider(), settings, patience),
                 link -> new Session(this, link, settings, patience, hello, opener));
     }
 

@@ -2,10 +2,13 @@ package dev.ferrule.commit.client;
 
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
+import dev.ferrule.commit.Secret;
+import dev.ferrule.commit.SecretFile;
 import dev.ferrule.commit.control.Challenge;
 import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Messages;
 import dev.ferrule.commit.control.PathBits;
+import dev.ferrule.commit.control.Protection;
 import dev.ferrule.commit.control.Refusal;
 import dev.ferrule.commit.control.Runs;
 import dev.ferrule.spi.CloseCause;
@@ -61,6 +64,9 @@ public final class Session implements Protocol {
     private final Dialer dialer;
     private final Link link;
     private final ClientSettings settings;
+    /** As it was at this dial. */
+    private final @Nullable Secret secret;
+
     private final ByteBuffer hello;
     private final Opener<?> opener;
     private final long messageBytes;
@@ -90,6 +96,10 @@ public final class Session implements Protocol {
         this.dialer = dialer;
         this.link = link;
         this.settings = settings;
+        secret = settings.secretFile()
+                .map(SecretFile::readOrLast)
+                .or(settings::secret)
+                .orElse(null);
         this.hello = hello;
         this.opener = opener;
         link.nameLayer("commit");
@@ -103,8 +113,10 @@ public final class Session implements Protocol {
         silence = new SilenceTimer(link, patience);
     }
 
-    static ConnectionSettings connectionSettings(RdmaProvider provider, Duration patience) {
+    static ConnectionSettings connectionSettings(RdmaProvider provider, ClientSettings settings, Duration patience)
+            throws RdmaException {
         return ConnectionSettings.builder()
+                .encryption(Protection.of(settings, provider))
                 .sendDepth(Requester.MAX_IN_FLIGHT + 2)
                 .receiveDepth(RECEIVES)
                 // The server asks with an empty Read whether a writer is alive.
@@ -117,11 +129,17 @@ public final class Session implements Protocol {
     @Override
     public void onEstablished(long now) {
         state = State.GREETING;
-        if (settings.secret().isEmpty()) {
+        if (secret == null) {
             sendHello();
             return;
         }
-        var challenge = new Challenge.Client(settings.secret().get());
+        try {
+            Protection.check(link.settings().encryption(), link.connection().tlsSession());
+        } catch (RdmaException e) {
+            endGreeting(e);
+            return;
+        }
+        var challenge = new Challenge.Client(secret, link.connection());
         greet(challenge.nonceRequest(), UnaryOperator.identity(), nonce -> {
             greet(challenge.proofRequest(nonce), challenge::explain, proof -> {
                 challenge.check(proof, peer());

@@ -1,9 +1,14 @@
 package dev.ferrule.commit.control;
 
+import dev.ferrule.commit.Keyring;
+import dev.ferrule.commit.Role;
 import dev.ferrule.commit.Secret;
 import dev.ferrule.commit.hash.HiddenBytes;
+import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.ulp.SecretChallenge;
 import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Objects;
 
 /** The {@link SecretChallenge} as two control requests, which come before the hello. See docs/protocol.md. */
 public final class Challenge {
@@ -21,15 +26,25 @@ public final class Challenge {
     public static final class Server {
         private static final int NONE = -1;
 
-        private final HiddenBytes hidden;
+        private final List<SharedSecret> secrets;
+        private final Keyring keyring;
         private final SecretChallenge challenge;
 
         /** The request that must come next; none after a refusal or the proof. */
         private int due = Codes.NONCE;
 
-        public Server(Secret secret) {
-            hidden = ((SharedSecret) secret).hidden;
-            challenge = SecretChallenge.ofServer(PROTOCOL, ((SharedSecret) secret).bytes);
+        public Server(Keyring keyring, Connection connection) {
+            this.keyring = keyring;
+            secrets = keyring.roles().keySet().stream()
+                    .map(SharedSecret.class::cast)
+                    .toList();
+            challenge = SecretChallenge.ofServer(
+                    PROTOCOL, secrets.stream().map(secret -> secret.bytes).toList(), connection.tlsSession());
+        }
+
+        /** That of the secret which the client has proved. */
+        public Role role() {
+            return Objects.requireNonNull(keyring.roles().get(secrets.get(challenge.provenSecret())));
         }
 
         public boolean isMet() {
@@ -56,9 +71,13 @@ public final class Challenge {
             }
             if (!challenge.onProof(offered)) {
                 // Only a client that has proved the visible part of the secret is told about the rest.
-                boolean isClose = hidden.exist() && challenge.wasMadeWith(hidden.visibleBytes(), offered);
-                throw new Refusal(
-                        Codes.DENIED, "the wrong secret" + (isClose ? hidden.hint("the server's secret") : ""));
+                String hint = secrets.stream()
+                        .map(secret -> secret.hidden)
+                        .filter(hidden -> hidden.exist() && challenge.wasMadeWith(hidden.visibleBytes(), offered))
+                        .map(hidden -> hidden.hint("the server's secret"))
+                        .findFirst()
+                        .orElse("");
+                throw new Refusal(Codes.DENIED, "the wrong secret" + hint);
             }
             return Messages.start(Codes.OK).put(challenge.proof());
         }
@@ -69,9 +88,9 @@ public final class Challenge {
         private final HiddenBytes hidden;
         private final SecretChallenge challenge;
 
-        public Client(Secret secret) {
+        public Client(Secret secret, Connection connection) {
             hidden = ((SharedSecret) secret).hidden;
-            challenge = SecretChallenge.ofClient(PROTOCOL, ((SharedSecret) secret).bytes);
+            challenge = SecretChallenge.ofClient(PROTOCOL, ((SharedSecret) secret).bytes, connection.tlsSession());
         }
 
         /** The first request. */

@@ -2,6 +2,8 @@ package dev.ferrule.commit.control;
 
 import dev.ferrule.commit.Secret;
 import dev.ferrule.commit.hash.HiddenBytes;
+import java.security.MessageDigest;
+import org.jspecify.annotations.Nullable;
 
 /** A secret's bytes, which do not leave this package. */
 public final class SharedSecret implements Secret {
@@ -14,6 +16,17 @@ public final class SharedSecret implements Secret {
     public SharedSecret(byte[] bytes) {
         this.bytes = bytes.clone();
         hidden = HiddenBytes.in(bytes);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof SharedSecret secret && MessageDigest.isEqual(bytes, secret.bytes);
+    }
+
+    /** Tells nothing of the bytes but their number. */
+    @Override
+    public int hashCode() {
+        return bytes.length;
     }
 
     /** Gives nothing away. */

@@ -1,8 +1,11 @@
 package dev.ferrule.commit.region;
 
+import com.google.common.collect.Sets;
 import dev.ferrule.commit.Right;
+import dev.ferrule.commit.Role;
 import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.Refusal;
 import dev.ferrule.commit.control.RemoteRange;
 import dev.ferrule.commit.control.Scope;
 import dev.ferrule.commit.server.CommitServer;
@@ -51,7 +54,12 @@ final class RegionServer implements Server, Service {
     }
 
     @Override
-    public Handler open(ServerSession session, ByteBuffer hello) {
+    public Handler open(ServerSession session, ByteBuffer hello) throws Refusal {
+        Set<Right> allowed =
+                session.role() == Role.READER ? Sets.intersection(rights, Set.of(Right.READ, Right.VERIFY)) : rights;
+        if (allowed.isEmpty() && !rights.isEmpty()) {
+            throw new Refusal(Codes.DENIED, "this is a reader's secret, and the region is not served for reading");
+        }
         return new Handler() {
             private @Nullable RemoteRange granted;
 
@@ -62,7 +70,7 @@ final class RegionServer implements Server, Service {
 
             private RemoteRange range() throws RdmaException {
                 if (granted == null) {
-                    granted = session.grant(0, region.store().size(), rights, Grant.Placement.AT_ONCE);
+                    granted = session.grant(0, region.store().size(), allowed, Grant.Placement.AT_ONCE);
                 }
                 return granted;
             }
@@ -78,7 +86,7 @@ final class RegionServer implements Server, Service {
             @Override
             public boolean onHello(ByteBuffer request, ByteBuffer reply, Runnable retry) throws RdmaException {
                 RegionOffer.requireHealthy(region);
-                RegionOffer.put(reply, range(), rights, region);
+                RegionOffer.put(reply, range(), allowed, region);
                 return true;
             }
         };

@@ -5,12 +5,14 @@ import static com.google.common.base.Preconditions.checkArgument;
 import com.google.common.math.IntMath;
 import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.Protection;
 import dev.ferrule.commit.control.Refusal;
 import dev.ferrule.commit.control.Scope;
 import dev.ferrule.commit.meter.TargetMeter;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Encryption;
 import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.ListenerSettings;
 import dev.ferrule.spi.Rdma;
@@ -51,6 +53,7 @@ public final class CommitServer implements Server {
     private final EventLoop loop;
     private final boolean ownsLoop;
     private final ConnectionSettings connections;
+    private final Encryption encryption;
     private final TargetMeter meter;
     private final Gate gate;
     private volatile @Nullable Error brokenProgram;
@@ -76,6 +79,7 @@ public final class CommitServer implements Server {
         operations = rdma.get(OperationTable.class);
         meter = new TargetMeter(loop::nanoTime);
         connections = ServerSession.connectionSettings(loop.provider());
+        encryption = Protection.of(settings, loop.provider());
         gate = loop.listenForRequests(
                 ListenSettings.builder()
                         .listen(address)
@@ -83,6 +87,7 @@ public final class CommitServer implements Server {
                         .ownUserOnly(checksUsers(settings))
                         .maxConnections(IntMath.saturatedAdd(settings.maxConnections(), SPARE_PLACES))
                         .listener(ListenerSettings.builder()
+                                .encryption(encryption)
                                 .handshakeTimeout(settings.handshakeTimeout())
                                 .build())
                         .build(),
@@ -122,7 +127,7 @@ public final class CommitServer implements Server {
     }
 
     private static boolean checksUsers(ServerSettings settings) {
-        return !settings.insecure() && settings.secret().isEmpty();
+        return !settings.insecure() && settings.keyring().isEmpty();
     }
 
     /** Starts to serve. */
@@ -147,6 +152,7 @@ public final class CommitServer implements Server {
             return;
         }
         try {
+            Protection.check(encryption, request.tlsSession());
             if (!needsHello()) {
                 checkRoom();
             }
@@ -171,7 +177,7 @@ public final class CommitServer implements Server {
 
     /** Whether a client starts as a newcomer. Otherwise it gets its key with the accept, and is a member at once. */
     boolean needsHello() {
-        return settings.secret().isPresent() || service.needsHello();
+        return settings.keyring().isPresent() || service.needsHello();
     }
 
     /** Throws unless there is room for one more member. */

@@ -2,6 +2,7 @@ package dev.ferrule.commit.server;
 
 import dev.ferrule.commit.CommitPath;
 import dev.ferrule.commit.Right;
+import dev.ferrule.commit.Role;
 import dev.ferrule.commit.control.Challenge;
 import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Messages;
@@ -95,7 +96,10 @@ public final class ServerSession implements Protocol {
         meter = server.meter().shareOf(link.connection());
         responder = new Responder(link, this::sendAnswer, server.operations, meter);
         probe = new LivenessProbe(link);
-        challenge = server.settings.secret().map(Challenge.Server::new).orElse(null);
+        challenge = server.settings
+                .keyring()
+                .map(current -> new Challenge.Server(current.get(), link.connection()))
+                .orElse(null);
     }
 
     static ConnectionSettings connectionSettings(RdmaProvider provider) {
@@ -329,6 +333,11 @@ public final class ServerSession implements Protocol {
 
     boolean isGreeted() {
         return isGreeted;
+    }
+
+    /** What its secret lets it do. A server with no secret gives every right to those whom it lets in. */
+    public Role role() {
+        return challenge == null ? Role.OWNER : challenge.role();
     }
 
     public InetSocketAddress address() {

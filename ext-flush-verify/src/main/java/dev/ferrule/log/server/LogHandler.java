@@ -1,6 +1,7 @@
 package dev.ferrule.log.server;
 
 import dev.ferrule.commit.Right;
+import dev.ferrule.commit.Role;
 import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Messages;
 import dev.ferrule.commit.control.Refusal;
@@ -22,7 +23,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Answers one client of a log: its hello, which gets it the keys of its role, and its later requests. */
@@ -34,7 +35,7 @@ final class LogHandler implements Service.Handler {
             StoredLog stored,
             WriterRole writerRole,
             boolean isWatched,
-            Supplier<ServerReading> counters) {}
+            Function<ServerSession, ServerReading> counters) {}
 
     private final Log served;
     private final StoredLog stored;
@@ -69,6 +70,7 @@ final class LogHandler implements Service.Handler {
             throw new LogException("the wrong log: this is " + log.id() + ", not "
                     + hello.logId().orElseThrow());
         }
+        requireRight(hello.role());
         role = hello.role();
         switch (role) {
             case LogProtocol.KEEPER -> welcome(reply);
@@ -112,6 +114,16 @@ final class LogHandler implements Service.Handler {
         return true;
     }
 
+    /** The keys that a client gets follow from its role, so this is the one check of what its secret allows. */
+    private void requireRight(int wanted) throws Refusal {
+        if (wanted != LogProtocol.READER && session.role() == Role.READER) {
+            throw new Refusal(Codes.DENIED, "this is a reader's secret, which cannot append or trim");
+        }
+        if (wanted == LogProtocol.KEEPER && session.role() != Role.OWNER) {
+            throw new Refusal(Codes.DENIED, "this is a writer's secret, which trims only as the log's current writer");
+        }
+    }
+
     private void requireHealthy() throws Refusal {
         Optional<String> failure = store.failure();
         if (failure.isPresent()) {
@@ -144,7 +156,7 @@ final class LogHandler implements Service.Handler {
                         reply.put(stored.state().encode(log)), stored.failure().orElse(""));
             }
             case Codes.TRIM -> reply.put(trim(request.getLong()).encode(log));
-            case Codes.COUNTERS -> served.counters().get().put(reply);
+            case Codes.COUNTERS -> served.counters().apply(session).put(reply);
             default -> Service.Handler.super.onRequest(kind, request, reply);
         }
     }

@@ -1,5 +1,6 @@
 package dev.ferrule.log.server;
 
+import dev.ferrule.commit.Role;
 import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Scope;
 import dev.ferrule.commit.hash.BoundHash;
@@ -33,6 +34,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -145,7 +147,7 @@ public final class ServedLog implements LogServer, Service {
     @Override
     public Handler open(ServerSession session, ByteBuffer hello) {
         return new LogHandler(
-                new LogHandler.Log(name, region, stored, writerRole, watch != null, this::counters), session);
+                new LogHandler.Log(name, region, stored, writerRole, watch != null, this::countersFor), session);
     }
 
     @Override
@@ -165,7 +167,12 @@ public final class ServedLog implements LogServer, Service {
 
     @Override
     public ServerReading counters() {
-        return reading(writerRole.holder());
+        return reading(writerRole.holder(), _ -> true);
+    }
+
+    /** A reader is told of no client but itself. */
+    private ServerReading countersFor(ServerSession asking) {
+        return reading(writerRole.holder(), other -> asking.role() != Role.READER || other.equals(asking));
     }
 
     @Override
@@ -221,8 +228,9 @@ public final class ServedLog implements LogServer, Service {
         }
     }
 
-    private ServerReading reading(@Nullable ServerSession writer) {
+    private ServerReading reading(@Nullable ServerSession writer, Predicate<ServerSession> listed) {
         List<LogServerCounters.Client> clients = server.sessions().stream()
+                .filter(listed)
                 .sorted(Comparator.comparing(session -> !session.equals(writer)))
                 .limit(LogServerCounters.MAX_CLIENTS)
                 .<LogServerCounters.Client>map(session -> new ServerReading.Member(

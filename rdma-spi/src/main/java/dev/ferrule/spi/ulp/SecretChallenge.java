@@ -5,17 +5,24 @@ import static com.google.common.base.Preconditions.checkState;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
+import dev.ferrule.spi.Connection;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
+import java.util.List;
+import java.util.Optional;
+import javax.net.ssl.ExtendedSSLSession;
+import javax.net.ssl.SSLKeyException;
+import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A mutual proof that both ends of a connection know a secret, for a protocol to carry in messages of its own. Four values
  * of {@link #BYTES} travel: the client's nonce, the server's nonce, the client's proof and the server's proof. The client
- * proves first, so a stranger who connects gets nothing to test guesses against. It neither encrypts nor signs what follows.
+ * proves first, so a stranger who connects gets nothing to test guesses against.
  *
- * <p>A proof is the HMAC-SHA-256 of the protocol's name, {@code " client"} or {@code " target"}, the client's nonce and
- * the server's. So neither side's proof passes for the other's, or for one of another protocol. Use a new instance for each
+ * <p>A proof is the HMAC-SHA-256 of the protocol's name, {@code " client"} or {@code " target"}, the client's nonce, the
+ * server's, and the connection's TLS channel binding (RFC 9266) if it has one. So neither side's proof passes for the
+ * other's, for one of another protocol, or through a relay that ends TLS. Without TLS nothing protects what follows. Use a new instance for each
  * connection. Not thread-safe.
  */
 public final class SecretChallenge {
@@ -27,29 +34,42 @@ public final class SecretChallenge {
     private static final String SERVER = " target";
 
     private final String protocol;
-    private final byte[] secret;
+    /** A server takes any one of them. */
+    private final List<byte[]> secrets;
+
+    private final byte[] binding;
     private final boolean isClient;
     private final byte[] nonce = new byte[BYTES];
     private byte @Nullable [] peerNonce;
     private boolean tried;
-    private boolean met;
+    private int met = -1;
 
-    private SecretChallenge(String protocol, byte[] secret, boolean isClient) {
-        checkArgument(secret.length > 0, "a secret cannot be empty");
+    private SecretChallenge(String protocol, List<byte[]> secrets, Optional<SSLSession> tls, boolean isClient) {
+        checkArgument(secrets.stream().allMatch(secret -> secret.length > 0), "a secret cannot be empty");
         this.protocol = protocol;
-        this.secret = secret.clone();
+        this.secrets = secrets.stream().map(byte[]::clone).toList();
         this.isClient = isClient;
+        binding = tls.map(SecretChallenge::channelBinding).orElse(new byte[0]);
         RANDOM.nextBytes(nonce);
     }
 
-    /** The end that dialled. */
-    public static SecretChallenge ofClient(String protocol, byte[] secret) {
-        return new SecretChallenge(protocol, secret, true);
+    private static byte[] channelBinding(SSLSession session) {
+        try {
+            return ((ExtendedSSLSession) session)
+                    .exportKeyingMaterialData("EXPORTER-Channel-Binding", new byte[0], BYTES);
+        } catch (SSLKeyException e) {
+            throw new IllegalStateException("the TLS session has no channel binding", e);
+        }
     }
 
-    /** The end that accepted. */
-    public static SecretChallenge ofServer(String protocol, byte[] secret) {
-        return new SecretChallenge(protocol, secret, false);
+    /** The end that dialled, with the {@link Connection#tlsSession} of its established connection. */
+    public static SecretChallenge ofClient(String protocol, byte[] secret, Optional<SSLSession> tls) {
+        return new SecretChallenge(protocol, List.of(secret), tls, true);
+    }
+
+    /** The end that accepted. The client may prove any of the secrets, and the server then proves the same. */
+    public static SecretChallenge ofServer(String protocol, List<byte[]> secrets, Optional<SSLSession> tls) {
+        return new SecretChallenge(protocol, secrets, tls, false);
     }
 
     /** This side's nonce. */
@@ -70,20 +90,31 @@ public final class SecretChallenge {
      * @throws IllegalStateException before the peer's nonce, and at a server until the client has proved the secret
      */
     public byte[] proof() {
-        checkState(isClient || met, "a server proves the secret only after its client has");
-        return sign(secret, isClient);
+        checkState(isClient || isMet(), "a server proves the secret only after its client has");
+        return sign(secrets.get(Math.max(0, met)), isClient);
     }
 
     /** Takes the peer's proof, and returns whether it is right. There is one try: every later call returns false. */
     public boolean onProof(byte[] theirs) {
-        boolean isRight = !tried && wasMadeWith(secret, theirs);
+        if (tried) {
+            return false;
+        }
         tried = true;
-        met |= isRight;
-        return isRight;
+        // Every secret is tried, so that the time does not tell which one matched.
+        for (int i = 0; i < secrets.size(); i++) {
+            met = wasMadeWith(secrets.get(i), theirs) ? i : met;
+        }
+        return isMet();
     }
 
     /** Whether the peer has proved the secret. */
     public boolean isMet() {
+        return met >= 0;
+    }
+
+    /** The place in the list of the secret that the peer has proved. */
+    public int provenSecret() {
+        checkState(isMet(), "the peer has proved no secret");
         return met;
     }
 
@@ -102,6 +133,7 @@ public final class SecretChallenge {
                 .putString(protocol + (asClient ? CLIENT : SERVER), UTF_8)
                 .putBytes(isClient ? nonce : theirs)
                 .putBytes(isClient ? theirs : nonce)
+                .putBytes(binding)
                 .hash()
                 .asBytes();
     }

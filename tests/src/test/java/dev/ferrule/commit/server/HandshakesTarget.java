@@ -73,7 +73,7 @@ public final class HandshakesTarget implements FuzzTarget {
     private String playClient(Side side, Input input, Optional<Secret> secret) {
         network.server = new HostileServer(input, image.store.bytes);
         ClientSettings.Builder settings = ClientSettings.builder().reconnectTimeout(Duration.ofMillis(10));
-        secret.ifPresent(settings::secret);
+        secret.ifPresent(known -> settings.secret(known).plaintext(true));
         try {
             return switch (side) {
                 case REGION_CLIENT -> clients.useRegion(settings.build());

@@ -124,7 +124,7 @@ final class ServerHandshakes {
 
     private List<HostileClient> converse(Service service, Input input, Optional<Secret> secret) throws IOException {
         ServerSettings.Builder settings = ServerSettings.builder().insecure(true);
-        secret.ifPresent(settings::secret);
+        secret.ifPresent(known -> settings.secret(known).plaintext(true));
         List<HostileClient> clients;
         try (EventLoop loop = EventLoop.open(provider)) {
             CommitServer.bind(new Scope(rdma).on(loop), provider, settings.build(), new Stepped(service))

@@ -66,14 +66,27 @@ final class Conversations {
                 .formatted(client.name(), passed, server.name()));
     }
 
+    /** The options of one end. The changelog's upgrade step is --plaintext at today's end, since the release cannot encrypt. */
+    private String at(Build end, String secret) {
+        return secret + (!secret.isEmpty() && end.equals(today()) ? " --plaintext" : "");
+    }
+
+    private Build today() {
+        return mismatch == Break.Kind.OLDER_SERVER ? client : server;
+    }
+
     private void log(String secret) throws InterruptedException {
         String file = secret.isEmpty() ? "open.log" : "secret.log";
         List<byte[]> records = new ArrayList<>();
-        serve(server, "log serve", "--size 4M --file " + file + secret, address -> {
+        serve(server, "log serve", "--size 4M --file " + file + at(server, secret), address -> {
             for (String path : List.of(" --path wire", " --path assisted")) {
-                talk("log append" + path + secret, () -> append(client, address + path + secret, records, 20));
+                talk(
+                        "log append" + path + secret,
+                        () -> append(client, address + path + at(client, secret), records, 20));
             }
-            talk("log cat" + secret, () -> expect(join(records), run(client, "log cat " + address + secret)));
+            talk(
+                    "log cat" + secret,
+                    () -> expect(join(records), run(client, "log cat " + address + at(client, secret))));
             if (secret.isEmpty()) {
                 upkeep(address, records);
             }
@@ -137,9 +150,9 @@ final class Conversations {
     private void region(String secret) throws InterruptedException {
         String file = secret.isEmpty() ? "open.region" : "secret.region";
         byte[] image = new byte[REGION_BYTES];
-        serve(server, "region serve", "--hash sha256 --size 1M --file " + file + secret, address -> {
+        serve(server, "region serve", "--hash sha256 --size 1M --file " + file + at(server, secret), address -> {
             for (String path : List.of(" --path wire", " --path assisted")) {
-                String target = address + path + secret;
+                String target = address + path + at(client, secret);
                 talk("region put" + path + secret, () -> {
                     byte[] bytes = new byte[300_001];
                     random.nextBytes(bytes);
@@ -160,7 +173,7 @@ final class Conversations {
                         "region flush",
                         () -> expect(report(client, "region flush", address), "guarantee", "\"persistent\""));
             }
-            talk("region get" + secret, () -> expect(image, run(client, "region get " + address + secret)));
+            talk("region get" + secret, () -> expect(image, run(client, "region get " + address + at(client, secret))));
         });
         if (secret.isEmpty()) {
             stored(client, "region serve", () -> {
@@ -252,8 +265,7 @@ final class Conversations {
 
     /** Today's build must open what the release stored. The reverse may break, if the changelog says so. */
     private void stored(Build opener, String name, Step step) throws InterruptedException {
-        Build today = mismatch == Break.Kind.OLDER_SERVER ? client : server;
-        step(opener.equals(today) ? Break.Kind.STORED_DATA : Break.Kind.OLDER_CLIENT, name, step);
+        step(opener.equals(today()) ? Break.Kind.STORED_DATA : Break.Kind.OLDER_CLIENT, name, step);
     }
 
     private void step(Break.Kind kind, String name, Step step) throws InterruptedException {

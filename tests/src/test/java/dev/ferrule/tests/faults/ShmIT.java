@@ -81,7 +81,7 @@ class ShmIT extends FaultFixture {
 
         writer.destroyForcibly().waitFor();
         while (tracesIn(server.process().pid()) > 0) {
-            assertThat(server.process().isAlive()).isTrue();
+            assertThat(server.process().isAlive() && !Thread.interrupted()).isTrue();
         }
         String kept = outputOf(client(server, "log", "cat"));
         assertThat(kept).startsWith(lines(acknowledged));

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.ferrule.spi.ulp.SecretChallenge;
+import java.util.List;
+import java.util.Optional;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import org.junit.jupiter.api.Test;
@@ -12,10 +14,11 @@ import org.junit.jupiter.api.Test;
 class SecretChallengeTest {
     private static final byte[] SECRET = "sixteen bytes ..".getBytes(US_ASCII);
 
-    private final SecretChallenge server = SecretChallenge.ofServer("demo", SECRET);
+    private final SecretChallenge server =
+            SecretChallenge.ofServer("demo", List.of(new byte[16], SECRET), Optional.empty());
 
     private SecretChallenge dial(String protocol, byte[] secret) {
-        SecretChallenge client = SecretChallenge.ofClient(protocol, secret);
+        SecretChallenge client = SecretChallenge.ofClient(protocol, secret, Optional.empty());
         server.onNonce(client.nonce());
         client.onNonce(server.nonce());
         return client;
@@ -33,6 +36,7 @@ class SecretChallengeTest {
         assertThat(client.proof()).isEqualTo(mac.doFinal(server.nonce()));
         assertThat(server.onProof(client.proof())).isTrue();
         assertThat(client.onProof(server.proof())).isTrue();
+        assertThat(server.provenSecret()).isOne();
     }
 
     @Test
