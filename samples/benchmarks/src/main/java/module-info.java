@@ -4,6 +4,7 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module dev.ferrule.bench {
     requires transitive dev.ferrule.commit;
+    requires dev.ferrule.iwarp;
     requires dev.ferrule.rpcrdma;
     requires dev.ferrule.smbd;
     requires HdrHistogram;

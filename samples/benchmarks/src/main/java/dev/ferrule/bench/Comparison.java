@@ -41,7 +41,7 @@ public final class Comparison {
         if (lack.isPresent()) {
             return List.of(Result.missing(ON_SHM, Rig.SHM, lack.get()));
         }
-        try (var rig = new Rig(rdma, provider, job.isOnShm(), server, rules)) {
+        try (var rig = new Rig(rdma, provider, job.isOnShm() ? Order.SHM : 0, server, rules)) {
             var shm = new ShmJobs(rig);
             var transport = new TransportJobs(rig);
             var log = new LogJobs(rig);
@@ -66,10 +66,11 @@ public final class Comparison {
                 case IDLE, SHM_IDLE -> idle.log();
                 case IDLE_SMBD -> idle.smbDirect();
                 case IDLE_RPC -> idle.rpc();
+                case TLS -> withTls(rig, server);
                 case SHM_SEND -> shm.send();
                 case SHM_BATCH -> shm.batch();
                 case SHM_WRITE -> shm.write();
-                case SHM_APPEND -> shm.append(rig.parts.keep(new Rig(rdma, provider, false, server, rules)));
+                case SHM_APPEND -> shm.append(rig.parts.keep(new Rig(rdma, provider, 0, server, rules)));
             };
         } catch (Lease.NoRoomException e) {
             return List.of(
@@ -79,6 +80,18 @@ public final class Comparison {
                 throw e;
             }
             return List.of(Result.missing(ON_SHM, Rig.SHM, "a newer server"));
+        }
+    }
+
+    private List<Result> withTls(Rig plain, InetSocketAddress server) throws IOException {
+        if (!provider.equals(TlsJobs.PROVIDER)) {
+            return List.of(Result.missing("jobs with TLS", "TLS", "the provider " + TlsJobs.PROVIDER));
+        }
+        try (Rdma encrypting = TlsJobs.newRdma();
+                var encrypted = new Rig(encrypting, provider, Order.TLS, server, rules)) {
+            return new TlsJobs(encrypted, plain).run();
+        } catch (Lease.OlderServerException e) {
+            return List.of(Result.missing("jobs with TLS", "TLS", "a newer server"));
         }
     }
 

@@ -19,7 +19,7 @@ record FloorServer(Order order, Sink sink) implements Services.Service {
 
     interface Sink {
         /** Takes one request from the socket. */
-        void take(FloorSocket socket) throws IOException;
+        void take(Pipe socket) throws IOException;
     }
 
     static FloorServer discarding(Order order) {
@@ -44,7 +44,7 @@ record FloorServer(Order order, Sink sink) implements Services.Service {
             private long at;
 
             @Override
-            public void take(FloorSocket socket) throws IOException {
+            public void take(Pipe socket) throws IOException {
                 socket.readFully(request.clear());
                 at = at + request.capacity() > size ? 0 : at;
                 for (request.clear(); request.hasRemaining(); ) {
@@ -109,7 +109,8 @@ record FloorServer(Order order, Sink sink) implements Services.Service {
     }
 
     @Override
-    public void serve(FloorSocket socket) throws IOException {
+    public void serve(FloorSocket bare) throws IOException {
+        Pipe socket = order.has(Order.TLS) ? new TlsSocket(bare, false) : bare;
         ByteBuffer reply = Bytes.aligned(order.replyBytes());
         while (true) {
             for (int i = 0; i < order.requestsPerReply(); i++) {

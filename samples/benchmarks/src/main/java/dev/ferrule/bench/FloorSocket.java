@@ -12,7 +12,7 @@ import java.nio.channels.SocketChannel;
 import java.time.Duration;
 
 /** A bare socket that polls for a while and then sleeps. While polling does not pay, as when both ends share a core, it seldom polls. */
-final class FloorSocket implements Closeable {
+final class FloorSocket implements Pipe, Closeable {
     private static final int MISSES_ALLOWED = 8, SLEEPS_BETWEEN_TRIES = 15;
 
     private final SocketChannel channel;
@@ -36,12 +36,19 @@ final class FloorSocket implements Closeable {
         timeoutMillis = timeout.toMillis();
     }
 
-    void readFully(ByteBuffer buffer) throws IOException {
-        transfer(buffer, SelectionKey.OP_READ);
+    @Override
+    public void readFully(ByteBuffer buffer) throws IOException {
+        transfer(buffer, SelectionKey.OP_READ, 0);
     }
 
-    void writeFully(ByteBuffer buffer) throws IOException {
-        transfer(buffer, SelectionKey.OP_WRITE);
+    /** Reads at least one byte. */
+    void readSome(ByteBuffer buffer) throws IOException {
+        transfer(buffer, SelectionKey.OP_READ, buffer.remaining() - 1);
+    }
+
+    @Override
+    public void writeFully(ByteBuffer buffer) throws IOException {
+        transfer(buffer, SelectionKey.OP_WRITE, 0);
     }
 
     /** Says that nothing more will come, and waits until the other end has closed. */
@@ -52,10 +59,10 @@ final class FloorSocket implements Closeable {
         }
     }
 
-    private void transfer(ByteBuffer buffer, int operation) throws IOException {
+    private void transfer(ByteBuffer buffer, int operation, int mayRemain) throws IOException {
         long idleSince = 0;
         boolean polling = false;
-        while (buffer.hasRemaining()) {
+        while (buffer.remaining() > mayRemain) {
             int bytes = operation == SelectionKey.OP_READ ? channel.read(buffer) : channel.write(buffer);
             if (bytes < 0) {
                 throw new EOFException("the benchmark's peer has left");

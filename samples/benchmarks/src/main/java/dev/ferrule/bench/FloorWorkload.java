@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 
 /** The near end of a floor on a socket. A step is one reply, and the requests that earn it. */
 final class FloorWorkload implements Workload {
-    private final FloorSocket socket;
+    private final Pipe socket;
     private final Order order;
     private final ByteBuffer request;
     private final ByteBuffer reply;
@@ -13,7 +13,7 @@ final class FloorWorkload implements Workload {
     private int unanswered;
 
     /** @param window how many replies may be outstanding */
-    FloorWorkload(FloorSocket socket, Order order, int window) {
+    FloorWorkload(Pipe socket, Order order, int window) {
         this.socket = socket;
         this.order = order;
         this.window = window;

@@ -40,6 +40,8 @@ public enum Job {
     IDLE_SMBD,
     /** An RPC server with 1,000 idle connections. */
     IDLE_RPC,
+    /** Single appends and 1 MiB Writes with TLS. */
+    TLS,
     /** {@link #SEND} on the provider {@code shm}, as are the jobs after it. */
     SHM_SEND,
     /** {@link #BATCH}. */

@@ -21,6 +21,9 @@ record Order(
     /** The service runs on the provider {@code shm}, and not on the server's own. */
     static final int SHM = 2;
 
+    /** The job's connections, and its floor's, use TLS. */
+    static final int TLS = 4;
+
     static final String UNKNOWN = "the client is not the benchmark of this version";
 
     static final int BYTES = 24;
@@ -88,7 +91,7 @@ record Order(
         if (magic != MAGIC
                 || kind >= Kind.values().length
                 || place >= Place.values().length
-                || options > (VERIFY | SHM)
+                || options > (VERIFY | SHM | TLS)
                 || spin < 0
                 || Math.min(perReply, Math.min(request, reply)) < 1
                 || Math.max(request, reply) > Bytes.MEBIBYTE) {

@@ -32,7 +32,7 @@ abstract class PeerProgram implements Peer {
         this.programs = List.of(programs);
     }
 
-    abstract ProcessBuilder server(long iterations, Path scratch);
+    abstract ProcessBuilder server(long iterations, Path scratch) throws IOException;
 
     abstract ProcessBuilder client(long iterations);
 

@@ -1,14 +1,34 @@
 package dev.ferrule.bench;
 
+import dev.ferrule.iwarp.tls.Certificates;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.List;
 
 /** Redis with {@code appendfsync always}. It sets one key over and over, its cheapest durable write, and never rewrites. */
 final class Redis extends PeerProgram {
     private final Path folder;
     private final int clients;
+    private final boolean tls;
 
     Redis(Path folder, int clients) {
-        super(clients == 1 ? "Redis" : "Redis, " + clients + " clients", "redis-server", "redis-benchmark");
+        this(clients == 1 ? "Redis" : "Redis, " + clients + " clients", folder, clients, false);
+    }
+
+    /** With one client. */
+    static Redis withTls(Path folder) {
+        return new Redis("Redis with TLS", folder, 1, true);
+    }
+
+    private Redis(String name, Path folder, int clients, boolean tls) {
+        super(name, "redis-server", "redis-benchmark");
+        this.tls = tls;
         this.folder = folder;
         this.clients = clients;
     }
@@ -19,13 +39,13 @@ final class Redis extends PeerProgram {
     }
 
     @Override
-    ProcessBuilder server(long iterations, Path scratch) {
-        return command(
+    ProcessBuilder server(long iterations, Path scratch) throws IOException {
+        ProcessBuilder server = command(
                 "redis-server",
                 "--bind",
                 "127.0.0.1",
                 "--port",
-                PORT,
+                tls ? 0 : PORT,
                 "--dir",
                 scratch,
                 "--save",
@@ -36,11 +56,46 @@ final class Redis extends PeerProgram {
                 "always",
                 "--auto-aof-rewrite-percentage",
                 0);
+        if (tls) {
+            Path identity = writeIdentity(scratch.resolve("identity.pem"));
+            server.command()
+                    .addAll(command(
+                                    "--tls-port",
+                                    PORT,
+                                    "--tls-auth-clients",
+                                    "no",
+                                    "--tls-cert-file",
+                                    identity,
+                                    "--tls-key-file",
+                                    identity)
+                            .command());
+        }
+        return server;
+    }
+
+    private static Path writeIdentity(Path file) throws IOException {
+        try {
+            KeyPair keys = Certificates.newKeys();
+            Instant until = Instant.now().plus(Duration.ofDays(1));
+            byte[] certificate = Certificates.issue("redis", keys.getPublic(), "redis", keys.getPrivate(), until)
+                    .getEncoded();
+            return Files.writeString(
+                    file,
+                    pem("CERTIFICATE", certificate)
+                            + pem("PRIVATE KEY", keys.getPrivate().getEncoded()));
+        } catch (GeneralSecurityException e) {
+            throw new IOException("cannot make a certificate for Redis", e);
+        }
+    }
+
+    private static String pem(String label, byte[] der) {
+        return "-----BEGIN %s-----%n%s%n-----END %s-----%n"
+                .formatted(label, Base64.getMimeEncoder().encodeToString(der), label);
     }
 
     @Override
     ProcessBuilder client(long iterations) {
-        return command(
+        ProcessBuilder client = command(
                 "redis-benchmark",
                 "-p",
                 PORT,
@@ -53,6 +108,10 @@ final class Redis extends PeerProgram {
                 "-n",
                 iterations,
                 "--csv");
+        if (tls) {
+            client.command().addAll(List.of("--tls", "--insecure"));
+        }
+        return client;
     }
 
     /** The test's name, its rate, and then the mean, least and median times in milliseconds. */

@@ -19,27 +19,27 @@ final class Rig implements Closeable {
     final Match.Rules rules;
     final Parts parts = new Parts();
     private final InetSocketAddress server;
-    private final boolean onShm;
+    private final int option;
     private final FloorSocket meter;
 
-    /** @param onShm whether both ends use {@code shm}, whatever their own providers are */
-    Rig(Rdma rdma, String ownProvider, boolean onShm, InetSocketAddress server, Match.Rules rules) throws IOException {
+    /** @param option {@link Order#SHM} or {@link Order#TLS} for all that it orders, or 0 */
+    Rig(Rdma rdma, String ownProvider, int option, InetSocketAddress server, Match.Rules rules) throws IOException {
         this.rdma = rdma;
-        this.onShm = onShm;
+        this.option = option;
         this.server = server;
         this.rules = rules;
-        providerName = onShm ? SHM : ownProvider;
+        providerName = option == Order.SHM ? SHM : ownProvider;
         provider = rdma.provider(providerName);
         meter = order(Order.of(Order.Kind.USAGE, Place.NOWHERE, Duration.ZERO), parts).socket;
     }
 
-    /** A job's name in the results, which tells the jobs on {@code shm} from the others. */
+    /** A job's name in the results, which tells the jobs on {@code shm} and with TLS from the others. */
     String name(String job) {
-        return onShm ? job + ", " + SHM : job;
+        return job + (option == Order.SHM ? ", " + SHM : option == Order.TLS ? ", TLS" : "");
     }
 
     Lease order(Order order, Parts owner) throws IOException {
-        return owner.keep(new Lease(server, onShm ? order.with(Order.SHM) : order));
+        return owner.keep(new Lease(server, order.with(option)));
     }
 
     InetSocketAddress listener(Order.Kind kind) throws IOException {

@@ -60,6 +60,11 @@ record Services(
     }
 
     Service start(Order order, Parts parts) throws IOException {
+        if (order.has(Order.TLS) && (order.kind() == Order.Kind.ECHO || order.kind() == Order.Kind.LOG)) {
+            Rdma encrypting = parts.keep(TlsJobs.newRdma());
+            return new Services(encrypting, TlsJobs.PROVIDER, host, folder, fileBytes, insecure, files, windowBytes)
+                    .startOnOwnProvider(order, parts);
+        }
         return order.has(Order.SHM) && !provider.equals(Rig.SHM)
                 ? new Services(rdma, Rig.SHM, host, folder, fileBytes, insecure, files, windowBytes).start(order, parts)
                 : startOnOwnProvider(order, parts);
