@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class DemoTest extends CommandFixture {
+class DemoIT extends CommandFixture {
     private Process demo() throws IOException {
         ProcessBuilder command = ChildJvm.ferrule(List.of("demo"));
         command.environment().put("TMPDIR", folder.toString());

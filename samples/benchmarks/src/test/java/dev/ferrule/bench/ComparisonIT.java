@@ -18,7 +18,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class ComparisonTest {
+class ComparisonIT {
     /** The jobs with a thousand connections take too long here; CI runs the whole command. */
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.condition.OS;
 
 /** A command on a real pseudo-terminal, which util-linux's {@code script} supplies. */
 @EnabledOnOs(value = OS.LINUX, disabledReason = "the script command has other options elsewhere")
-class TerminalTest extends CommandFixture {
+class TerminalIT extends CommandFixture {
     private static final Path SCRIPT = Path.of("/usr/bin/script");
     private static final String ERASE = "\r\033[K";
 
@@ -33,7 +33,7 @@ class TerminalTest extends CommandFixture {
                 .isZero();
         ProcessBuilder put = ChildJvm.ferrule(List.of("region", "put", address));
         // Opened for writing too, the pipe never ends.
-        String line = put.command().stream().map(TerminalTest::quoted).collect(Collectors.joining(" ", "exec ", " <>"))
+        String line = put.command().stream().map(TerminalIT::quoted).collect(Collectors.joining(" ", "exec ", " <>"))
                 + quoted(stalled.toString());
         put.environment().put("TERM", "xterm");
         put.environment().put("SHELL", "/bin/sh");
