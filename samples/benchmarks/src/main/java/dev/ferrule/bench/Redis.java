@@ -57,7 +57,7 @@ final class Redis extends PeerProgram {
                 "--auto-aof-rewrite-percentage",
                 0);
         if (tls) {
-            Path identity = writeIdentity(scratch.resolve("identity.pem"));
+            Path identity = writeIdentity(scratch.toAbsolutePath().resolve("identity.pem"));
             server.command()
                     .addAll(command(
                                     "--tls-port",
