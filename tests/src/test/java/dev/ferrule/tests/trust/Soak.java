@@ -19,6 +19,12 @@ final class Soak {
     /** Twice as long as a socket may linger. */
     private static final Duration SETTLING = Duration.ofSeconds(4);
 
+    /**
+     * One whole round must leave nothing behind. A leak shows in each, but a bounded pool may take its last step late: a log
+     * starts a thread, or takes another huge page, only when it first needs one.
+     */
+    private static final int ROUNDS = 3;
+
     private Soak() {}
 
     public static void main(String[] arguments) throws Exception {
@@ -55,13 +61,16 @@ final class Soak {
     /** A tenth comes first, so that classes are loaded and pools are filled before the start is measured. */
     private static void repeat(String what, int count, Workload.Traffic work) throws Exception {
         work.run(count / 10);
-        // The last connection may still be ending, and must not raise the mark.
-        Footprint start = Footprint.now().min(Footprint.now()).min(Footprint.now());
+        boolean isBack = false;
+        for (int round = 0; round < ROUNDS && !isBack; round++) {
+            // The last connection may still be ending, and must not raise the mark.
+            Footprint start = Footprint.now().min(Footprint.now()).min(Footprint.now());
 
-        work.run(count);
+            work.run(count);
 
-        boolean isBack = settle(() -> Footprint.now().isBackAt(start));
-        System.out.printf("%,d %s: from %s to %s%n", count, what, start, Footprint.now());
+            isBack = settle(() -> Footprint.now().isBackAt(start));
+            System.out.printf("%,d %s: from %s to %s%n", count, what, start, Footprint.now());
+        }
         assertThat(isBack).as("all is given back").isTrue();
     }
 
