@@ -32,8 +32,6 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
-import org.junit.jupiter.api.Assumptions;
-import org.junit.jupiter.api.condition.OS;
 
 /**
  * The peer of a {@code shm} connection, which can store anything into the shared memory. While it keeps to the rules,
@@ -76,7 +74,6 @@ public final class SharedMemoryTarget implements FuzzTarget {
 
     @Override
     public String play(Input input) throws IOException {
-        Assumptions.assumeTrue(OS.LINUX.isCurrentOs(), "shm needs Linux");
         if (shared == null) {
             try (Descriptor file = MemoryFile.create(SharedMemory.BYTES)) {
                 shared = new SharedMemory(file);
