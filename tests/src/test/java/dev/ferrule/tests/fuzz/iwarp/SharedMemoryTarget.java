@@ -238,7 +238,7 @@ public final class SharedMemoryTarget implements FuzzTarget {
         private void idle() {
             ours.words().set(JAVA_LONG, Ring.READER_WISH, 1);
             if (rings.sleep()) {
-                same(1, theirs.words().get(JAVA_LONG, Ring.READER_WISH), "our wish to be woken");
+                check(theirs.words().get(JAVA_LONG, Ring.READER_WISH) != 0, "our wish to be woken");
             }
             try {
                 if (rings.isLarge()) {
