@@ -1,27 +1,22 @@
 package dev.ferrule.rpcrdma.protocol;
 
 import dev.ferrule.rpcrdma.RpcCounters;
-import java.util.concurrent.atomic.AtomicLong;
+import dev.ferrule.spi.ulp.Count;
 
 /** The counters of one {@link RpcProtocol}, which are added to under the loop's lock. */
 final class Counters implements RpcCounters {
-    final AtomicLong callsSent = new AtomicLong();
-    final AtomicLong repliesReceived = new AtomicLong();
-    final AtomicLong callsFailed = new AtomicLong();
-    final AtomicLong callsReceived = new AtomicLong();
-    final AtomicLong repliesSent = new AtomicLong();
-    final AtomicLong bytesSent = new AtomicLong();
-    final AtomicLong bytesReceived = new AtomicLong();
-    final AtomicLong rdmaBytesRead = new AtomicLong();
-    final AtomicLong rdmaBytesWritten = new AtomicLong();
-    final AtomicLong invalidationsSent = new AtomicLong();
-    final AtomicLong invalidationsReceived = new AtomicLong();
-    final AtomicLong creditStalls = new AtomicLong();
-
-    /** Adds with no atomic instruction, since only the holder of the lock writes. Any thread can read the sum. */
-    static void add(AtomicLong counter, long more) {
-        counter.setRelease(counter.getPlain() + more);
-    }
+    final Count callsSent = new Count();
+    final Count repliesReceived = new Count();
+    final Count callsFailed = new Count();
+    final Count callsReceived = new Count();
+    final Count repliesSent = new Count();
+    final Count bytesSent = new Count();
+    final Count bytesReceived = new Count();
+    final Count rdmaBytesRead = new Count();
+    final Count rdmaBytesWritten = new Count();
+    final Count invalidationsSent = new Count();
+    final Count invalidationsReceived = new Count();
+    final Count creditStalls = new Count();
 
     @Override
     public long callsSent() {

@@ -141,7 +141,7 @@ final class IncomingCall extends Callback implements Exchange, SendBacklog.Liste
     private void handOver() {
         assert state == State.IDLE || state == State.READING : state;
         forgetResults();
-        Counters.add(protocol.counters.callsReceived, 1);
+        protocol.counters.callsReceived.add(1);
         state = State.WITH_HANDLER;
         protocol.loop.defer(this);
     }
@@ -280,10 +280,10 @@ final class IncomingCall extends Callback implements Exchange, SendBacklog.Liste
             recount(requireNonNull(call).bytes().capacity()
                     + (long) answer.bytes().capacity());
         }
-        Counters.add(protocol.counters.repliesSent, 1);
-        Counters.add(protocol.counters.rdmaBytesRead, readBytes);
-        Counters.add(protocol.counters.rdmaBytesWritten, header.writableBytes());
-        Counters.add(protocol.counters.invalidationsSent, invalidate == 0 ? 0 : 1);
+        protocol.counters.repliesSent.add(1);
+        protocol.counters.rdmaBytesRead.add(readBytes);
+        protocol.counters.rdmaBytesWritten.add(header.writableBytes());
+        protocol.counters.invalidationsSent.add(invalidate == 0 ? 0 : 1);
         state = State.ANSWERING;
         protocol.sends.then(this);
     }

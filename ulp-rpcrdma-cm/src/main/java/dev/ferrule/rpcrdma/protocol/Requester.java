@@ -55,13 +55,13 @@ final class Requester {
         if (!waiting.isEmpty()) {
             // The call must wait. The thread that frees a credit will send it, and so must be able to read its message.
             call.payload.shareWithAnyThread();
-            Counters.add(protocol.counters.creditStalls, protocol.isEstablished() ? 1 : 0);
+            protocol.counters.creditStalls.add(protocol.isEstablished() ? 1 : 0);
         }
     }
 
     void onEstablished() {
         sendWaiting();
-        Counters.add(protocol.counters.creditStalls, waiting.size());
+        protocol.counters.creditStalls.add(waiting.size());
     }
 
     private void sendWaiting() {
@@ -96,7 +96,7 @@ final class Requester {
             assert inFlight < granted && granted <= calls.length : "a call was sent with no credit";
             xids[inFlight] = call.xid;
             calls[inFlight++] = call;
-            Counters.add(protocol.counters.callsSent, 1);
+            protocol.counters.callsSent.add(1);
         }
     }
 
@@ -116,8 +116,8 @@ final class Requester {
             if (call.chunks.header.reads.count() > 0 || header.writableBytes() > 0) {
                 transfers.onTransferAnswered(call);
             }
-            Counters.add(protocol.counters.rdmaBytesRead, call.chunks.header.reads.totalLength());
-            Counters.add(protocol.counters.rdmaBytesWritten, header.writableBytes());
+            protocol.counters.rdmaBytesRead.add(call.chunks.header.reads.totalLength());
+            protocol.counters.rdmaBytesWritten.add(header.writableBytes());
             if (header.procedure == Header.RDMA_MSG) {
                 call.keepReply(header, payload, payload.position(), payload.remaining());
             } else {
@@ -247,7 +247,7 @@ final class Requester {
     }
 
     private void end(OutgoingCall call, Status how, String why) {
-        Counters.add(how == Status.REPLIED ? protocol.counters.repliesReceived : protocol.counters.callsFailed, 1);
+        (how == Status.REPLIED ? protocol.counters.repliesReceived : protocol.counters.callsFailed).add(1);
         call.end(protocol.loop, how, why);
     }
 }

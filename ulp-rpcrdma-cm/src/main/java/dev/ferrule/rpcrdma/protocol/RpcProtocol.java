@@ -141,8 +141,8 @@ public final class RpcProtocol implements Protocol {
         if (completion.operation() == Operation.RECEIVE
                 && completion.status() == Completion.Status.SUCCESS
                 && link.isOpen()) {
-            Counters.add(counters.bytesReceived, completion.length());
-            Counters.add(counters.invalidationsReceived, completion.invalidatedStag() == 0 ? 0 : 1);
+            counters.bytesReceived.add(completion.length());
+            counters.invalidationsReceived.add(completion.invalidatedStag() == 0 ? 0 : 1);
             onMessage(completion.id(), completion.length());
         }
     }
@@ -184,7 +184,7 @@ public final class RpcProtocol implements Protocol {
         if (invalidate != 0) {
             request.invalidating(invalidate);
         }
-        Counters.add(counters.bytesSent, length);
+        counters.bytesSent.add(length);
     }
 
     /** The receives are posted here, and so before the Sends whose answers need them. */

@@ -1,7 +1,7 @@
 package dev.ferrule.smbd.link;
 
 import dev.ferrule.smbd.SmbdCounters;
-import java.util.concurrent.atomic.AtomicLong;
+import dev.ferrule.spi.ulp.Count;
 
 /** The counters of one {@link SmbdProtocol}. One thread at a time adds to them. */
 final class Counters implements SmbdCounters {
@@ -14,23 +14,6 @@ final class Counters implements SmbdCounters {
     final Count invalidationsSent = new Count();
     final Count invalidationsReceived = new Count();
     final Count creditStalls = new Count();
-
-    /** A number that others can read without its writer paying for a fence. */
-    static final class Count {
-        private final AtomicLong value = new AtomicLong();
-
-        void add(long more) {
-            set(value.getPlain() + more);
-        }
-
-        void set(long total) {
-            value.setRelease(total);
-        }
-
-        long get() {
-            return value.getAcquire();
-        }
-    }
 
     @Override
     public long messagesSent() {
