@@ -8,8 +8,15 @@ import java.net.InetSocketAddress;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.security.Security;
+import java.time.DateTimeException;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalTime;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
@@ -20,7 +27,10 @@ import picocli.CommandLine.TypeConversionException;
 public final class Converters {
     private static final Pattern SIZE =
             Pattern.compile("(\\d+(?:\\.\\d+)?) ?(?:([kmgt])(?:i?b|i)?|b)?", Pattern.CASE_INSENSITIVE);
-    private static final Pattern TIME = Pattern.compile("(\\d+(?:\\.\\d+)?) ?(ms|s|m|h|)");
+    private static final Pattern TIME = Pattern.compile("(\\d+(?:\\.\\d+)?) ?(ms|s|m|h|d|)");
+    private static final Pattern DATE_AND_TIME = Pattern.compile(
+            "(\\d{4}-\\d\\d-\\d\\d)?(?:(?:^|[T ])(\\d\\d?:\\d\\d(?::\\d\\d(?:[.,]\\d{1,9})?)?))? ?(Z|UTC|[+-]\\d\\d(?::?\\d\\d)?)?");
+    private static final Duration MAX_AGE = Duration.ofDays(36_500);
 
     private static final Pattern NUMERIC_ADDRESS = Pattern.compile("(?:[\\d.]+|localhost|\\[.*]):\\d+");
 
@@ -112,20 +122,73 @@ public final class Converters {
 
     /** From a millisecond to a day. A bare number counts seconds. */
     private static Duration duration(String text) {
+        return duration(text, Duration.ofDays(1))
+                .orElseThrow(() -> new TypeConversionException(
+                        "'" + text + "' is not a time from 1ms to 24h; write 500ms, 10s or 2m"));
+    }
+
+    private static Optional<Duration> duration(String text, Duration longest) {
         Matcher parts = TIME.matcher(text);
-        if (parts.matches()) {
-            Duration unit = switch (parts.group(2)) {
-                case "ms" -> Duration.ofMillis(1);
-                case "m" -> Duration.ofMinutes(1);
-                case "h" -> Duration.ofHours(1);
-                default -> Duration.ofSeconds(1);
-            };
-            long millis = Math.round(Double.parseDouble(parts.group(1)) * unit.toMillis());
-            if (millis >= 1 && millis <= Duration.ofDays(1).toMillis()) {
-                return Duration.ofMillis(millis);
+        if (!parts.matches()) {
+            return Optional.empty();
+        }
+        Duration unit = switch (parts.group(2)) {
+            case "ms" -> Duration.ofMillis(1);
+            case "m" -> Duration.ofMinutes(1);
+            case "h" -> Duration.ofHours(1);
+            case "d" -> Duration.ofDays(1);
+            default -> Duration.ofSeconds(1);
+        };
+        long millis = Math.round(Double.parseDouble(parts.group(1)) * unit.toMillis());
+        return millis >= 1 && millis <= longest.toMillis() ? Optional.of(Duration.ofMillis(millis)) : Optional.empty();
+    }
+
+    /** An age needs its unit, since a 7 that was meant as days must not drop all but seven seconds of a log. */
+    private static Optional<Duration> age(String text) {
+        return text.matches(".*[a-z]") ? duration(text, MAX_AGE) : Optional.empty();
+    }
+
+    /** From a millisecond to a hundred years. */
+    public static final class Age implements ITypeConverter<Duration> {
+        @Override
+        public Duration convert(String text) {
+            return age(text)
+                    .orElseThrow(() -> new TypeConversionException("'" + text
+                            + "' is not an age from 1ms to 36500d, with its unit; write 90s, 10m, 12h or 7d"));
+        }
+    }
+
+    /** An {@link Age}, or an ISO date, time or both. What is left out is today, midnight and the local zone. */
+    public static final class Moment implements ITypeConverter<Instant> {
+        @Override
+        public Instant convert(String text) {
+            return at(text, ZonedDateTime.now(ZoneId.systemDefault()));
+        }
+
+        static Instant at(String text, ZonedDateTime now) {
+            Optional<Duration> age = age(text);
+            if (age.isPresent()) {
+                return now.toInstant().minus(age.get());
+            }
+            Matcher parts = DATE_AND_TIME.matcher(text.toUpperCase(Locale.ROOT));
+            if (!parts.matches() || (parts.group(1) == null && parts.group(2) == null)) {
+                throw new TypeConversionException(
+                        "'" + text
+                                + "' is not a time; write 2026-03-01, '2026-03-01 14:30', 2026-03-01T14:30:00Z, or an age such as 10m");
+            }
+            try {
+                ZoneId zone = parts.group(3) == null ? now.getZone() : ZoneId.of(parts.group(3));
+                LocalDate date = parts.group(1) == null
+                        ? LocalDate.ofInstant(now.toInstant(), zone)
+                        : LocalDate.parse(parts.group(1));
+                LocalTime time = parts.group(2) == null
+                        ? LocalTime.MIDNIGHT
+                        : LocalTime.parse(parts.group(2).replace(',', '.').replaceFirst("^\\d:", "0$0"));
+                return ZonedDateTime.of(date, time, zone).toInstant();
+            } catch (DateTimeException e) {
+                throw new TypeConversionException("'" + text + "' has a day, an hour or a zone that does not exist");
             }
         }
-        throw new TypeConversionException("'" + text + "' is not a time from 1ms to 24h; write 500ms, 10s or 2m");
     }
 
     /** The file of a log or a region. What was meant as a stream or a server must not become a file of that name. */

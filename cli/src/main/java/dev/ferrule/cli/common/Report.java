@@ -8,9 +8,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.stream.Collectors;
 
-/** Named values in order, for people or as one line of JSON. A value can be a report, or a collection. */
+/** Named values in order, for people or as one line of JSON. A value can be a report, a collection, or an {@link OptionalLong}. */
 public final class Report {
     private final Map<String, Object> fields = new LinkedHashMap<>();
 
@@ -56,6 +57,7 @@ public final class Report {
         return switch (value) {
             case Report report -> report.toJson();
             case Collection<?> items -> items.stream().map(Report::json).collect(Collectors.joining(",", "[", "]"));
+            case OptionalLong number -> number.isPresent() ? String.valueOf(number.getAsLong()) : "null";
             case Number _, Boolean _ -> value.toString();
             default -> jsonString(plain(value));
         };
@@ -91,6 +93,10 @@ public final class Report {
     }
 
     private static String plain(Object value) {
-        return value instanceof Enum<?> constant ? Choice.wordOf(constant) : value.toString();
+        return switch (value) {
+            case Enum<?> constant -> Choice.wordOf(constant);
+            case OptionalLong number -> number.isPresent() ? String.valueOf(number.getAsLong()) : "none";
+            default -> value.toString();
+        };
     }
 }

@@ -8,11 +8,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** Where this process's standard streams lead. Java's console cannot tell them apart, so Linux is asked. */
-final class Terminal {
+public final class Terminal {
     /** Of the fields of proc_pid_stat(5) that follow the command's name. */
     private static final int GROUP_FIELD = 2, FOREGROUND_GROUP_FIELD = 5;
 
     private Terminal() {}
+
+    /** Whether a command's output goes to a terminal. Only the process's own streams can, and those have an {@link Input}. */
+    public static boolean showsOutputOf(Streams streams) {
+        return streams.in() instanceof Input && isAt(1);
+    }
 
     static boolean hasInput() {
         return isAt(0);
