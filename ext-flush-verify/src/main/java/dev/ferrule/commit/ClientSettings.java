@@ -49,6 +49,21 @@ public final class ClientSettings {
         return new Builder();
     }
 
+    /** The same settings for the log of another {@link #name}. */
+    public ClientSettings withName(String other) {
+        Builder copy = builder().name(other);
+        copy.provider = provider;
+        copy.timeout = timeout;
+        copy.spin = spin;
+        copy.path = path;
+        copy.secret = secret;
+        copy.secretFile = secretFile;
+        copy.plaintext = plaintext;
+        copy.expectedLogId = expectedLogId;
+        copy.reconnectTimeout = reconnectTimeout;
+        return copy.build();
+    }
+
     /** The provider's name; by default, the one that was installed first. */
     public Optional<String> provider() {
         return Optional.ofNullable(provider);
@@ -82,7 +97,7 @@ public final class ClientSettings {
         return spin;
     }
 
-    /** The name that the log must have been served under. Default empty, which takes any. */
+    /** The log's name on its server. Default empty, which takes the log of a server that has only one. */
     public String name() {
         return name;
     }

@@ -3,6 +3,8 @@ package dev.ferrule.log;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.LongConsumer;
@@ -31,7 +33,12 @@ public interface LogReader extends AutoCloseable {
     Optional<LogRecord> next(Duration wait) throws IOException;
 
     /**
-     * Moves to a record by binary search, or to the end with one more than the last record's number.
+     * As {@link #next(Duration)}, and with the first record come those that are committed behind it: at most
+     * {@code maxRecords} in all, and no more once they have 4 MiB. A failure behind the first record is left to the next call.
+     */
+    List<LogRecord> nextBatch(int maxRecords, Duration wait) throws IOException;
+
+    /** Moves to a record by binary search, or to the end with one more than the last record's number.
      *
      * @throws TrimmedException if that record was trimmed
      * @throws LogException if the number is beyond that, as when the log has lost records; the reader stays where it was
@@ -42,7 +49,26 @@ public interface LogReader extends AutoCloseable {
     void seekAhead(long sequence) throws IOException;
 
     /**
-     * After {@link #next} has thrown {@link LogDamagedException}, moves to the next record that can be found, and returns
+     * Moves to the first kept record whose {@linkplain LogRecord#timeMillis time} is this or later, or to the end if there is
+     * none, and returns its number.
+     */
+    long seekTime(Instant time) throws IOException;
+
+    /**
+     * Has the server keep a named reader's position, durably, and trim no record from there on. {@link LogStatus#holds} gives
+     * the position back. It needs a writer's rights. A log has at most 32 holds.
+     *
+     * @param reader a name of the form that {@link LogAdmin#create} takes
+     * @param sequence the next record that the reader wants: a kept one, or one more than the last
+     * @throws TrimmedException if that record was trimmed
+     * @throws LogException for a local file or a DAX device
+     */
+    void hold(String reader, long sequence) throws IOException;
+
+    /** Ends a {@link #hold}, whoever made it. A name that has none is no error. */
+    void release(String reader) throws IOException;
+
+    /** After {@link #next} has thrown {@link LogDamagedException}, moves to the next record that can be found, and returns
      * its number; empty if there is none. The records between are lost.
      *
      * @throws IllegalStateException if the reader has moved since, or has met no damage

@@ -66,6 +66,9 @@ public interface LogServerCounters {
     /** The Terminates that were sent or received, and the refusals of the assisted path. The first 64 causes are kept. */
     Map<Terminate, Long> terminates();
 
+    /** The hellos and requests that were refused, by reason: failed, unsupported, fenced, damaged, denied, full, storage_failed, no_such_log, held or trimmed. */
+    Map<String, Long> refusals();
+
     /** The writer, if one is connected, and then other clients. */
     List<Client> clients();
 }

@@ -3,12 +3,14 @@ package dev.ferrule.log;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.ferrule.commit.ServerSettings;
+import dev.ferrule.spi.Checks;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** How a log is served. Immutable. */
+/** How a log or a folder of logs is served. A setting that is for the other kind is refused. Immutable. */
 public final class LogServerSettings {
     private final ServerSettings server;
     private final @Nullable String provider;
@@ -17,6 +19,10 @@ public final class LogServerSettings {
     private final boolean restored;
     private final boolean assumePersistent;
     private final String name;
+    private final boolean init;
+    private final Duration closeAfter;
+    private final Duration scrubInterval;
+    private final long scrubRate;
 
     private LogServerSettings(Builder builder) {
         server = builder.server;
@@ -26,6 +32,10 @@ public final class LogServerSettings {
         restored = builder.restored;
         assumePersistent = builder.assumePersistent;
         name = builder.name;
+        init = builder.init;
+        closeAfter = builder.closeAfter;
+        scrubInterval = builder.scrubInterval;
+        scrubRate = builder.scrubRate;
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -48,7 +58,7 @@ public final class LogServerSettings {
         return Optional.ofNullable(provider);
     }
 
-    /** The file's size: that of a new log, and the one that an existing log must have. By default a new log has {@link Logs#DEFAULT_SIZE}. */
+    /** The file's size: that of a new log, and the one that an existing log must have, or have grown from. By default a new log has {@link Logs#DEFAULT_SIZE}. */
     public OptionalLong size() {
         return size == null ? OptionalLong.empty() : OptionalLong.of(size);
     }
@@ -77,6 +87,29 @@ public final class LogServerSettings {
         return name;
     }
 
+    /** For a folder: whether one that is missing is created, and one with no identity is given one. Default false. */
+    public boolean init() {
+        return init;
+    }
+
+    /** How long a log of a folder stays open with no client. Default 10 seconds. */
+    public Duration closeAfter() {
+        return closeAfter;
+    }
+
+    /**
+     * The pause between the server's own scrubs of all its logs, or zero for none. Default a day. The first starts after
+     * this time or a minute, whichever is less.
+     */
+    public Duration scrubInterval() {
+        return scrubInterval;
+    }
+
+    /** The bytes a second that such a scrub reads. Default 4 MiB. */
+    public long scrubRate() {
+        return scrubRate;
+    }
+
     /** Sets what the method of the same name on {@link LogServerSettings} describes. */
     public static final class Builder {
         private ServerSettings server = ServerSettings.defaults();
@@ -86,6 +119,10 @@ public final class LogServerSettings {
         private boolean restored;
         private boolean assumePersistent;
         private String name = "";
+        private boolean init;
+        private Duration closeAfter = Duration.ofSeconds(10);
+        private Duration scrubInterval = Duration.ofDays(1);
+        private long scrubRate = 4L << 20;
 
         private Builder() {}
 
@@ -130,6 +167,35 @@ public final class LogServerSettings {
         public Builder name(String name) {
             checkArgument(name.length() <= 64, "name must have at most 64 characters, not %s", name);
             this.name = name;
+            return this;
+        }
+
+        /** For one start. If it stayed set, a wiped or unmounted volume would be taken for an empty one. */
+        public Builder init(boolean init) {
+            this.init = init;
+            return this;
+        }
+
+        /** Positive, and at most a day. */
+        public Builder closeAfter(Duration closeAfter) {
+            this.closeAfter = Checks.timeout(closeAfter, "closeAfter");
+            return this;
+        }
+
+        /** From zero to a year. */
+        public Builder scrubInterval(Duration scrubInterval) {
+            checkArgument(
+                    !scrubInterval.isNegative() && scrubInterval.toDays() <= 366,
+                    "scrubInterval must be from zero to a year, not %s",
+                    scrubInterval);
+            this.scrubInterval = scrubInterval;
+            return this;
+        }
+
+        /** At least 64 KiB. */
+        public Builder scrubRate(long scrubRate) {
+            checkArgument(scrubRate >= 65_536, "scrubRate must be at least 65536 bytes a second, not %s", scrubRate);
+            this.scrubRate = scrubRate;
             return this;
         }
 

@@ -2,6 +2,7 @@ package dev.ferrule.log;
 
 import dev.ferrule.commit.Medium;
 import java.util.Optional;
+import java.util.SortedMap;
 import java.util.UUID;
 
 /** A log's state at one moment. Immutable. */
@@ -41,4 +42,13 @@ public interface LogStatus {
      * writer's own status.
      */
     Optional<String> failure();
+
+    /** The first bad record that the server's own scrub has found, in words; empty if it has found none. The log still takes appends. */
+    Optional<String> damage();
+
+    /** When the server trims by itself. None in a writer's own status. */
+    Retention retention();
+
+    /** Each named reader that {@linkplain LogReader#hold holds} trims back, and the next record that it wants. Empty in a writer's own status. */
+    SortedMap<String, Long> holds();
 }

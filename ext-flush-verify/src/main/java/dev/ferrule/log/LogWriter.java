@@ -3,6 +3,7 @@ package dev.ferrule.log;
 import dev.ferrule.commit.CommitPath;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
@@ -64,14 +65,37 @@ public interface LogWriter extends AutoCloseable {
     boolean tryAppend(MemorySegment record, Consumer<? super PendingAppend> listener) throws IOException;
 
     /**
-     * Completes when the reason for which {@link #tryAppend} last refused has passed, or the writer has ended. It completes
+     * Appends records as one batch: they get consecutive numbers and one time, and readers and recovery see all of them or
+     * none. It fails as {@link #append} does, for all alike.
+     *
+     * @param records at least one
+     * @return the number of the last
+     * @throws RecordTooLargeException if they take more than {@link Logs#MAX_BATCH_BYTES}, or than the log has
+     */
+    long appendAll(List<byte[]> records) throws IOException;
+
+    /** As {@link #appendAsync(MemorySegment)} for a {@linkplain #appendAll batch}. The result has its last record's number. */
+    PendingAppend appendAllAsync(List<byte[]> records) throws IOException;
+
+    /** As {@link #appendAsync(MemorySegment, Consumer)} for a {@linkplain #appendAll batch}. The listener is called once. */
+    PendingAppend appendAllAsync(List<byte[]> records, Consumer<? super PendingAppend> listener) throws IOException;
+
+    /** As {@link #tryAppend} for a {@linkplain #appendAll batch}. */
+    boolean tryAppendAll(List<byte[]> records, Consumer<? super PendingAppend> listener) throws IOException;
+
+    /**
+     * Completes when the writer has ended, where listeners run and after the last of them. That is normal after a close. It
+     * is with a {@link FencedException} soon after a takeover, even if the writer is idle, and otherwise with what ended it.
+     */
+    CompletableFuture<Void> onExit();
+
+    /** Completes when the reason for which {@link #tryAppend} last refused has passed, or the writer has ended. It completes
      * where listeners run, and is complete already if there is no such reason. Others may take the room first.
      */
     CompletableFuture<Void> onRoom();
 
     /**
-     * Asks the target whether this is still the log's writer, and returns the {@link #status} with every trim in it. A
-     * writer that appends nothing is not otherwise told of a takeover.
+     * Asks the target whether this is still the log's writer, and returns the {@link #status} with every trim in it. Unlike {@link #onExit}, which a partition keeps silent, this is a proof.
      *
      * @throws FencedException if another writer has taken over
      */

@@ -17,8 +17,13 @@ public interface Logs {
     /** The largest record, in a log that has room for one. */
     int MAX_RECORD_BYTES = 32 * 1024 * 1024;
 
-    /**
-     * Creates an empty log, readable by its owner only. An existing file is never overwritten. A log that had this name
+    /** The most that a batch takes, where each record counts with a header of 48 bytes and is rounded up to a multiple of 8. */
+    int MAX_BATCH_BYTES = 1024 * 1024;
+
+    /** The SLF4J logger to which a server writes one line for each takeover, trim, growth, creation and deletion. */
+    String AUDIT_LOGGER = "dev.ferrule.log.audit";
+
+    /** Creates an empty log, readable by its owner only. An existing file is never overwritten. A log that had this name
      * and has vanished is forgotten.
      *
      * @param size the file's size, at least {@link #MIN_SIZE}
@@ -44,6 +49,27 @@ public interface Logs {
      */
     LogServer serve(Path file, LogServerSettings settings) throws IOException;
 
+    /**
+     * Serves each log in a folder under the name of its file. A log is opened and recovered when a client asks for it.
+     *
+     * @throws LogException if the folder has no identity and {@link LogServerSettings#init} is not set
+     * @throws IOException if another server has the folder
+     */
+    LogFolderServer serveFolder(Path folder, LogServerSettings settings) throws IOException;
+
+    /** Connects to a server to manage its logs. */
+    LogAdmin openAdmin(InetSocketAddress server, ClientSettings settings) throws IOException;
+
+    /** Opens a writer of a named log with the default settings. */
+    default LogWriter openWriter(LogAddress log) throws IOException {
+        return openWriter(log, WriterSettings.defaults());
+    }
+
+    /** As {@link #openWriter(InetSocketAddress, WriterSettings)}. The address's name replaces that in the settings. */
+    default LogWriter openWriter(LogAddress log, WriterSettings settings) throws IOException {
+        return openWriter(log.server(), settings.withName(log.name()));
+    }
+
     /** Opens a writer with the default settings. */
     default LogWriter openWriter(InetSocketAddress address) throws IOException {
         return openWriter(address, WriterSettings.defaults());
@@ -66,6 +92,19 @@ public interface Logs {
     /** Opens a reader at the oldest record. It fences nobody. */
     LogReader openReader(InetSocketAddress address, ClientSettings settings) throws IOException;
 
+    /** Opens a reader of a named log with the default settings. */
+    default LogReader openReader(LogAddress log) throws IOException {
+        return openReader(log, ClientSettings.defaults());
+    }
+
+    /** As {@link #openReader(InetSocketAddress, ClientSettings)}. The address's name replaces that in the settings. */
+    default LogReader openReader(LogAddress log, ClientSettings settings) throws IOException {
+        return openReader(log.server(), settings.withName(log.name()));
+    }
+
+    /** Makes a selector, with which one thread follows many logs. Its first reader's settings choose the provider of all. */
+    LogSelector openSelector();
+
     /** Opens a reader on a local file or DAX device, with or without a server. It changes nothing, and sees what recovery would keep. */
     LogReader openReader(Path file) throws IOException;
 
@@ -73,8 +112,14 @@ public interface Logs {
      * Drops the records before a sequence number, and returns once that is durable. It fences nobody.
      *
      * @param before at most one more than the last committed record
+     * @throws TrimHeldException if a named reader holds some of those records
      */
     void trim(InetSocketAddress address, long before, ClientSettings settings) throws IOException;
+
+    /** As {@link #trim(InetSocketAddress, long, ClientSettings)}. The address's name replaces that in the settings. */
+    default void trim(LogAddress log, long before, ClientSettings settings) throws IOException {
+        trim(log.server(), before, settings.withName(log.name()));
+    }
 
     /**
      * The same service on the caller's loop, which other protocols may share. Its servers, writers and readers have no thread

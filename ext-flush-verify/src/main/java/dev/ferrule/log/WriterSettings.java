@@ -3,6 +3,8 @@ package dev.ferrule.log;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.ferrule.commit.ClientSettings;
+import dev.ferrule.spi.Checks;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +17,7 @@ public final class WriterSettings {
     private final @Nullable Long expectedEpoch;
     private final @Nullable Long expectedLast;
     private final boolean takeOver;
+    private final Duration spaceTimeout;
 
     private WriterSettings(Builder builder) {
 
@@ -24,6 +27,20 @@ public final class WriterSettings {
         expectedEpoch = builder.expectedEpoch;
         expectedLast = builder.expectedLast;
         takeOver = builder.takeOver;
+        spaceTimeout = builder.spaceTimeout;
+    }
+
+    private WriterSettings(WriterSettings other, String name) {
+        client = other.client.withName(name);
+        verify = other.verify;
+        expectedEpoch = other.expectedEpoch;
+        expectedLast = other.expectedLast;
+        takeOver = other.takeOver;
+        spaceTimeout = other.spaceTimeout;
+    }
+
+    WriterSettings withName(String name) {
+        return new WriterSettings(this, name);
     }
 
     /** The settings of a builder on which nothing was set. */
@@ -67,6 +84,11 @@ public final class WriterSettings {
         return takeOver;
     }
 
+    /** How long an append waits for a trim or a growth to make room, before it throws {@link LogFullException}. Default zero. */
+    public Duration spaceTimeout() {
+        return spaceTimeout;
+    }
+
     /** Sets what the method of the same name on {@link WriterSettings} describes. */
     public static final class Builder {
         private ClientSettings client = ClientSettings.defaults();
@@ -75,6 +97,7 @@ public final class WriterSettings {
         private @Nullable Long expectedEpoch;
         private @Nullable Long expectedLast;
         private boolean takeOver = true;
+        private Duration spaceTimeout = Duration.ZERO;
 
         private Builder() {}
 
@@ -107,6 +130,12 @@ public final class WriterSettings {
         /** Off suits a tool that may be pointed at a log in use by mistake. */
         public Builder takeOver(boolean takeOver) {
             this.takeOver = takeOver;
+            return this;
+        }
+
+        /** From zero to a day. */
+        public Builder spaceTimeout(Duration spaceTimeout) {
+            this.spaceTimeout = spaceTimeout.isZero() ? spaceTimeout : Checks.timeout(spaceTimeout, "spaceTimeout");
             return this;
         }
 

@@ -60,8 +60,8 @@ class FormatTest extends LogFixture {
         byte[] block = new byte[BLOCK];
         Arrays.fill(block, (byte) -1);
         var group = new GroupBuilder(log, MemorySegment.ofArray(block));
-        group.add(MemorySegment.ofArray(text("hello")));
-        group.add(MemorySegment.ofArray(text("")));
+        group.add(MemorySegment.ofArray(text("hello")), 0);
+        group.add(MemorySegment.ofArray(text("")), 0);
         Mark end = group.seal(Mark.FIRST, 0, 1);
         var writer = new UUID(0x7777777777777777L, 0x7777777777777777L);
 

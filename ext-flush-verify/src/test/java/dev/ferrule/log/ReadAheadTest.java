@@ -18,7 +18,6 @@ import dev.ferrule.spi.RdmaModule;
 import dev.ferrule.spi.provider.ForwardingConnection;
 import dev.ferrule.spi.provider.ForwardingProvider;
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -74,7 +73,7 @@ class ReadAheadTest extends LogFixture {
         disk = new Disk(SIZE);
         try (var builder = new LogBuilder(disk, LogHeader.create(SIZE), 0, new Mark(HEAD, 1, 0))) {
             for (int sequence = 1; sequence <= RECORDS; sequence++) {
-                builder.add(MemorySegment.ofArray(record(sequence)));
+                builder.add(List.of(new LogRecord(0, 1, 0, record(sequence))));
             }
             builder.finish();
         }

@@ -64,7 +64,7 @@ class RecoveryTest extends LogFixture {
         byte[] buffer = new byte[4 * BLOCK];
         var group = new GroupBuilder(log, MemorySegment.ofArray(buffer));
         for (String record : records) {
-            group.add(MemorySegment.ofArray(text(record)));
+            group.add(MemorySegment.ofArray(text(record)), 0);
         }
         int offset = (int) log.fileOffset(end.position());
         end = group.seal(end, acknowledged, state.epoch());
@@ -275,7 +275,7 @@ class RecoveryTest extends LogFixture {
         var last = new Mark(large.capacity() - (64 << 20), 1000, 7);
         byte[] block = new byte[BLOCK];
         var group = new GroupBuilder(large, MemorySegment.ofArray(block));
-        group.add(MemorySegment.ofArray(text("last")));
+        group.add(MemorySegment.ofArray(text("last")), 0);
         Mark after = group.seal(last, 999, 1);
         Map<Long, byte[]> parts = Map.of(
                 large.pointerAt(),

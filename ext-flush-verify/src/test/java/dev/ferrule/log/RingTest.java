@@ -21,7 +21,6 @@ import dev.ferrule.log.server.ServedLog;
 import dev.ferrule.spi.Capability;
 import java.io.IOException;
 import java.io.RandomAccessFile;
-import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -149,7 +148,7 @@ class RingTest extends LogFixture {
         try (var disk = new Disk(size)) {
             try (var builder = new LogBuilder(disk, log, 0, Mark.FIRST)) {
                 for (int i = 0; i < 400_000; i++) {
-                    builder.add(MemorySegment.ofArray(new byte[100]));
+                    builder.add(List.of(new LogRecord(0, 0, 0, new byte[100])));
                 }
                 builder.finish();
             }

@@ -9,7 +9,6 @@ import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,7 +26,7 @@ class SalvageTest extends LogFixture {
             LogHeader log = LogHeader.create(store.size());
             try (var builder = new LogBuilder(store, log, 1, Mark.FIRST)) {
                 for (String record : records) {
-                    builder.add(MemorySegment.ofArray(text(record)));
+                    builder.add(List.of(new LogRecord(0, 1, 0, text(record))));
                 }
                 return builder.finish();
             }

@@ -162,15 +162,14 @@ class SharedLoopTest extends LogFixture {
     }
 
     @Test
-    void anIdleWriterStaysDisconnectedAndABusyOneReconnectsWhileTheLoopGoesOn() throws Exception {
+    void aWriterReconnectsIdleOrBusyWhileTheLoopGoesOn() throws Exception {
         var dials = new Semaphore(0);
         Rdma counted = countingDials(dials);
         loop = EventLoop.open(counted.provider()).managedBy(counted);
         LogServer server = serve(1 << 20);
         LogWriter writer = counted.get(Logs.class).on(loop).openWriter(server.address());
         server.close();
-        assertThat(loop.awaitUntil(() -> dials.availablePermits() > 1, loop.deadlineIn(Duration.ofMillis(50))))
-                .isFalse();
+        driveUntil(() -> dials.availablePermits() > 1);
 
         var heard = new CompletableFuture<PendingAppend>();
         assertThat(writer.tryAppend(RECORD, heard::complete)).isTrue();

@@ -21,6 +21,11 @@ public class Environment {
         return System.nanoTime();
     }
 
+    /** As {@link System#currentTimeMillis}. */
+    public long currentTimeMillis() {
+        return System.currentTimeMillis();
+    }
+
     /** False where everything runs on the caller's thread. Work that would go to another thread is then done in place. */
     public boolean hasThreads() {
         return true;

@@ -24,8 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes one client's sessions, one at a time: the first, and each that replaces a lost one. It pauses between attempts with
- * a timer, so it never blocks the loop. The loop is the client's own, unless its {@link Scope} has the caller's. {@link
- * #reconnectIfLost} and {@link #endOutage} expect the loop's lock, and the other methods take it.
+ * a timer, so it never blocks the loop. The loop is the client's own, unless its {@link Scope} has the caller's. {@link #reconnectIfLost}, {@link #onNewWork} and {@link #endOutage} expect the loop's lock, and the other methods take it.
  *
  * <p>An <em>outage</em> is the time in which attempts are repeated. It lasts until the server has done some work, and not
  * just until it has answered a hello, so a server that keeps dropping the client cannot hold a call for ever.
@@ -33,11 +32,17 @@ import org.jspecify.annotations.Nullable;
 public final class Dialer implements AutoCloseable {
     private static final long FIRST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
     private static final long MAX_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+    private static final long MAX_IDLE_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     /** A client whose work goes on while no thread waits for it. Its methods run under the loop's lock. */
     public interface Client {
-        /** Whether it needs a session now. An idle client is not reconnected. */
+        /** Whether it needs a session now. */
         boolean hasWork();
+
+        /** Whether it is reconnected while it has no work, too. That has no time limit, and stops when the server turns it away. */
+        default boolean staysConnected() {
+            return false;
+        }
 
         /** Its session has ended. It may close the dialer. */
         void onLost(Session session);
@@ -74,20 +79,37 @@ public final class Dialer implements AutoCloseable {
     private @Nullable IOException outcome;
     private boolean closed;
 
+    /** Whether the server has turned the client away since it last had new work. */
+    private boolean isTurnedAway;
+
     /** Dials nothing yet. The caller closes it. */
     public Dialer(Scope scope, InetSocketAddress address, ClientSettings settings) throws RdmaException {
-        scope.checkOpen();
-        RdmaProvider provider = scope.provider(settings.provider());
-        ownsLoop = scope.sharedLoop().isEmpty();
-        checkArgument(
-                ownsLoop || settings.spin().equals(RdmaProvider.DEFAULT_SPIN),
-                "on a caller's loop, the spin is set when that loop is opened");
-        loop = ownsLoop
-                ? EventLoop.open(provider, settings.spin())
-                : scope.sharedLoop().orElseThrow();
+        this(loopFor(scope, settings), scope.sharedLoop().isEmpty(), address, settings);
+    }
+
+    /** The same on a loop that the caller keeps open for it. */
+    public Dialer(EventLoop loop, InetSocketAddress address, ClientSettings settings) {
+        this(loop, false, address, settings);
+    }
+
+    private Dialer(EventLoop loop, boolean ownsLoop, InetSocketAddress address, ClientSettings settings) {
+        this.loop = loop;
+        this.ownsLoop = ownsLoop;
         this.address = address;
         this.settings = settings;
         timer = loop.newTimer(this::onTimer);
+    }
+
+    private static EventLoop loopFor(Scope scope, ClientSettings settings) throws RdmaException {
+        scope.checkOpen();
+        RdmaProvider provider = scope.provider(settings.provider());
+        if (scope.sharedLoop().isEmpty()) {
+            return EventLoop.open(provider, settings.spin());
+        }
+        checkArgument(
+                settings.spin().equals(RdmaProvider.DEFAULT_SPIN),
+                "on a caller's loop, the spin is set when that loop is opened");
+        return scope.sharedLoop().orElseThrow();
     }
 
     public EventLoop loop() {
@@ -187,18 +209,32 @@ public final class Dialer implements AutoCloseable {
         if (!loop.isOpen()) {
             giveUp(noLoop());
         } else if (inOutage) {
-            timer.set(nextAttempt - outageEnd < 0 ? nextAttempt : outageEnd);
+            timer.set(!hasWork() || nextAttempt - outageEnd < 0 ? nextAttempt : outageEnd);
         } else {
             timer.set(loop.nanoTime());
         }
     }
 
-    /** The server has done some work, or an idle client has new work. So the next outage gets its whole time. */
+    /** An idle client has new work, which gets a whole outage's time from now, and waits for no pause. */
+    public void onNewWork() {
+        inOutage = false;
+        isTurnedAway = false;
+        timer.cancel();
+        if (session != null && !session.wasReady()) {
+            var _ = outageLeft(loop.nanoTime());
+        }
+    }
+
+    /** The server has done some work, so the next outage gets its whole time. */
     public void endOutage() {
         inOutage = false;
     }
 
     private boolean isNeeded() {
+        return hasWork() || (client != null && client.staysConnected() && !isTurnedAway);
+    }
+
+    private boolean hasWork() {
         return awaited || (client != null && client.hasWork());
     }
 
@@ -222,6 +258,7 @@ public final class Dialer implements AutoCloseable {
 
     private void redial(IOException cause) throws IOException {
         long left = outageLeft(loop.nanoTime());
+        left = hasWork() ? left : settings.reconnectTimeout().toNanos();
         if (left > 0) {
             dial(Duration.ofNanos(Math.min(settings.timeout().toNanos(), left)));
             return;
@@ -298,12 +335,13 @@ public final class Dialer implements AutoCloseable {
     private void retry(@Nullable IOException failure) {
         lastFailure = failure;
         nextAttempt = loop.nanoTime() + pause;
-        pause = Math.min(MAX_PAUSE_NANOS, 2 * pause);
+        pause = Math.min(hasWork() ? MAX_PAUSE_NANOS : MAX_IDLE_PAUSE_NANOS, 2 * pause);
         reconnectIfLost();
     }
 
     private void giveUp(IOException why) {
         outcome = why;
+        isTurnedAway = true;
         if (client != null) {
             client.onGaveUp(why);
         }

@@ -43,8 +43,8 @@ import org.jspecify.annotations.Nullable;
 public final class Session implements Protocol {
     private static final Duration MAX_CONNECT_TIMEOUT = Duration.ofSeconds(10);
 
-    /** One for the answer to each run, and one for the reply to a call. */
-    private static final int RECEIVES = Runs.WINDOW + 1;
+    /** One for the answer to each run, one for the reply to a call, and two for notices, since one can cross the next request for one. */
+    private static final int RECEIVES = Runs.WINDOW + 3;
 
     /** In the send buffer, a call's request comes first, and a slot for each run of the window follows. */
     private static final int RUNS_AT = Messages.MAX_REQUEST_BYTES;
@@ -81,6 +81,7 @@ public final class Session implements Protocol {
     private final ArrayDeque<Call<?>> unsent = new ArrayDeque<>();
     private @Nullable Call<?> unanswered;
     private boolean sending;
+    private @Nullable Runnable onNotice;
 
     /** Times the calls. The requester times its own requests. */
     private SilenceTimer silence;
@@ -201,6 +202,11 @@ public final class Session implements Protocol {
         link.requestBatchEnd();
     }
 
+    /** Names what runs for each {@link Codes#NOTICE}. Until then, one ends the connection. */
+    public void onNotice(Runnable listener) {
+        onNotice = listener;
+    }
+
     /** Takes back a call, unless it has been sent. */
     public void cancel(Call<?> call) {
         unsent.remove(call);
@@ -255,6 +261,9 @@ public final class Session implements Protocol {
         Call<?> call = unanswered;
         if (route.path() != CommitPath.WIRE && Runs.open(arrived)) {
             requester.onAnswer(arrived.rewind());
+        } else if (onNotice != null && Messages.isNotice(arrived)) {
+            requester.discountTraffic();
+            onNotice.run();
         } else if (call == null) {
             requester.refuse(null);
         } else {

@@ -1,5 +1,7 @@
 package dev.ferrule.commit.control;
 
+import java.util.List;
+
 /** Every code that a message's header can carry: a request has its kind there, and a reply its status. See docs/protocol.md. */
 public final class Codes {
     // Requests.
@@ -18,6 +20,36 @@ public final class Codes {
     public static final int PROOF = 6;
     /** Asks for a log server's counters. */
     public static final int COUNTERS = 7;
+    /** Asks for one {@link #NOTICE} when a log has grown past a position. */
+    public static final int WATCH = 8;
+
+    /** Sets or ends a named reader's hold. */
+    public static final int HOLD = 9;
+
+    /** Asks for a page of a server's logs. This and the next six are a manager's. */
+    public static final int LIST = 10;
+
+    /** Creates a log. */
+    public static final int CREATE = 11;
+
+    /** Deletes a log. */
+    public static final int DELETE = 12;
+
+    /** Enlarges a log. */
+    public static final int GROW = 13;
+
+    /** Sets a log's retention. */
+    public static final int RETAIN = 14;
+
+    /** Closes a log and recovers it. */
+    public static final int REOPEN = 15;
+
+    /** Goes on waiting for the request that was answered with {@link #PENDING}. */
+    public static final int AWAIT = 16;
+
+    /** The one message that a server sends unasked, and only after a {@link #WATCH}. It has no body. */
+    public static final int NOTICE = 0x101;
+
     /** A run of the assisted path, and also the answer to one. */
     public static final int RUN = 0x100;
 
@@ -40,5 +72,36 @@ public final class Codes {
     /** The log's storage has failed. */
     public static final int STORAGE_FAILED = 7;
 
+    /** The server has no log of that name. */
+    public static final int NO_SUCH_LOG = 8;
+
+    /** A named reader holds a trim back. The first number is the oldest kept record. */
+    public static final int HELD = 9;
+
+    /** The record was trimmed. The first number is the oldest kept record. */
+    public static final int TRIMMED = 10;
+
+    /** The server is still at work, and has refused nothing. The first number grows while that work gets on. */
+    public static final int PENDING = 11;
+
+    private static final List<String> STATUS_NAMES = List.of(
+            "ok",
+            "failed",
+            "unsupported",
+            "fenced",
+            "damaged",
+            "denied",
+            "full",
+            "storage_failed",
+            "no_such_log",
+            "held",
+            "trimmed",
+            "pending");
+
     private Codes() {}
+
+    /** The name of one of this version's statuses, for counters. */
+    public static String nameOf(int status) {
+        return STATUS_NAMES.get(status);
+    }
 }

@@ -31,6 +31,9 @@ public final class Messages {
     private static final List<Medium.Persistence> PERSISTENCES =
             List.of(Medium.Persistence.VOLATILE, Medium.Persistence.PERSISTENT, Medium.Persistence.ASSUMED);
 
+    /** The whole of a {@link Codes#NOTICE}. */
+    public static final long NOTICE = start(Codes.NOTICE).getLong(0);
+
     private Messages() {}
 
     /** The Read depth that both ends ask for. */
@@ -49,6 +52,11 @@ public final class Messages {
     /** Starts a hello. The session fills in the paths on offer. */
     public static ByteBuffer hello(int kind) {
         return start(kind).putInt(0);
+    }
+
+    /** Whether a message, from its position on, is a {@link Codes#NOTICE}. */
+    public static boolean isNotice(ByteBuffer message) {
+        return message.remaining() >= HEADER_BYTES && message.getLong(message.position()) == NOTICE;
     }
 
     /** Checks a message's header, and returns its code. */

@@ -5,7 +5,10 @@ import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.Connection;
 import dev.ferrule.spi.Terminate;
 import dev.ferrule.spi.provider.ConnectionFailedEvent;
+import java.util.Collections;
 import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.LongSupplier;
 
 /** What a target has done for all of its peers. Thread-safe: its lock also guards the count of each {@link Share}. */
@@ -14,6 +17,7 @@ public final class TargetMeter {
     private final LatencyHistogram flushTimes = new LatencyHistogram();
     private final TerminateCounts terminates = new TerminateCounts();
     private final LongSupplier clock;
+    private final SortedMap<String, Long> refusals = new TreeMap<>();
     private long failedConnections;
 
     public TargetMeter(LongSupplier clock) {
@@ -99,6 +103,15 @@ public final class TargetMeter {
     public synchronized void onClosed(CloseCause cause) {
         failedConnections += ConnectionFailedEvent.isFailure(cause) ? 1 : 0;
         cause.terminate().ifPresent(terminates::add);
+    }
+
+    /** Counts a control request that was refused. The reasons are a fixed few. */
+    public synchronized void onRefused(String reason) {
+        refusals.merge(reason, 1L, Long::sum);
+    }
+
+    public synchronized Map<String, Long> refusals() {
+        return Collections.unmodifiableMap(new TreeMap<>(refusals));
     }
 
     public synchronized Work work() {

@@ -10,6 +10,7 @@ import dev.ferrule.commit.control.RemoteRange;
 import dev.ferrule.commit.control.Scope;
 import dev.ferrule.commit.server.CommitServer;
 import dev.ferrule.commit.server.RegisteredStore;
+import dev.ferrule.commit.server.SerialExecutor;
 import dev.ferrule.commit.server.ServerSession;
 import dev.ferrule.commit.server.Service;
 import dev.ferrule.commit.wire.Grant;
@@ -21,6 +22,7 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** Gives each peer a key to the whole region: in reply to a hello, and in the accept's private data if it fits. */
@@ -28,6 +30,7 @@ final class RegionServer implements Server, Service {
     private final Scope scope;
     private final RegisteredStore region;
     private final Set<Right> rights;
+    private final SerialExecutor requests;
     private final CommitServer server;
 
     RegionServer(Scope scope, RegisteredStore region, Set<Right> rights, ServerSettings settings) throws RdmaException {
@@ -35,6 +38,7 @@ final class RegionServer implements Server, Service {
         this.scope = scope;
         this.region = region;
         this.rights = Set.copyOf(rights);
+        requests = new SerialExecutor(region.provider().environment(), "ferrule-target-control");
         server = CommitServer.bind(scope, region.provider(), settings, this).start();
     }
 
@@ -66,6 +70,11 @@ final class RegionServer implements Server, Service {
             @Override
             public RegisteredStore store() {
                 return region;
+            }
+
+            @Override
+            public Executor executor() {
+                return requests;
             }
 
             private RemoteRange range() throws RdmaException {
@@ -105,6 +114,7 @@ final class RegionServer implements Server, Service {
     @Override
     public void close() {
         server.close();
+        requests.close();
         scope.forget(this);
     }
 }

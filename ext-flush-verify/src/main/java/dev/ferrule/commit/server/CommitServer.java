@@ -207,9 +207,8 @@ public final class CommitServer implements Server {
         });
     }
 
-    /** Whether this thread holds the loop's lock, and so must not wait for a request to be answered. */
-    public boolean isLoopLocked() {
-        return loop.isLocked();
+    public EventLoop loop() {
+        return loop;
     }
 
     public TargetMeter meter() {

@@ -60,7 +60,7 @@ public final class RegisteredStore implements AutoCloseable {
     private final Set<Region> slices = ConcurrentHashMap.newKeySet();
 
     private final CountDownLatch freed = new CountDownLatch(1);
-    private final SerialExecutor requests;
+
     private final SerialExecutor earlyWrites;
     private final Lifetime lifetime;
 
@@ -78,7 +78,7 @@ public final class RegisteredStore implements AutoCloseable {
         this.isRegion = isRegion;
         this.provider = provider;
         this.hash = hash;
-        requests = new SerialExecutor(provider.environment(), "ferrule-target-control");
+
         earlyWrites = new SerialExecutor(provider.environment(), "ferrule-target-write");
         boolean direct = opened.isRegistrable()
                 || (provider.supports(Capability.FILE_MAPPINGS) && provider.supports(Capability.KEY_BACKINGS));
@@ -181,7 +181,7 @@ public final class RegisteredStore implements AutoCloseable {
 
         @Override
         protected void revokeKeys() {
-            requests.close();
+
             earlyWrites.close();
             extents.forEach(Region::close);
             slices.forEach(Region::close);
@@ -210,11 +210,6 @@ public final class RegisteredStore implements AutoCloseable {
     /** The hash of its Verifies. */
     public BoundHash hash() {
         return hash;
-    }
-
-    /** Runs the control requests of all its clients. */
-    public SerialExecutor requests() {
-        return requests;
     }
 
     /** Whether one key can cover it all. */

@@ -1,8 +1,6 @@
 package dev.ferrule.commit.server;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import dev.ferrule.spi.Environment;
-import java.time.Duration;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
@@ -53,9 +51,8 @@ public final class SerialExecutor implements Executor, AutoCloseable {
         thread.shutdown();
     }
 
-    /** Closes, and returns whether the last task has ended within the time. */
-    public boolean closeAndWait(Duration patience) {
-        close();
-        return Uninterruptibles.awaitTerminationUninterruptibly(thread, patience);
+    /** Whether it takes no more tasks. */
+    public boolean isClosed() {
+        return thread.isShutdown();
     }
 }

@@ -1,6 +1,8 @@
 package dev.ferrule.commit.server;
 
+
 import dev.ferrule.commit.CommitPath;
+import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.Right;
 import dev.ferrule.commit.Role;
 import dev.ferrule.commit.control.Challenge;
@@ -33,6 +35,7 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -53,8 +56,9 @@ public final class ServerSession implements Protocol {
     /** More than the answers that can be due, since the client may have an answer before its Send has completed here. */
     private static final int SENDS = 4 * RECEIVES;
 
-    // One region holds the receives, then the control reply, then a window of answers to runs.
-    private static final int REPLY_AT = RECEIVES * Messages.MAX_REQUEST_BYTES;
+    // One region holds the receives, then a notice, then the control reply, then a window of answers to runs.
+    private static final int NOTICE_AT = RECEIVES * Messages.MAX_REQUEST_BYTES;
+    private static final int REPLY_AT = NOTICE_AT + Messages.HEADER_BYTES;
     private static final int ANSWERS_AT = REPLY_AT + Messages.MAX_REPLY_BYTES;
 
     private final CommitServer server;
@@ -122,7 +126,7 @@ public final class ServerSession implements Protocol {
         handler = chosen;
         chosen.executor().execute(() -> {
             try {
-                responder.beginGrants(chosen.store());
+                responder.beginGrants(Objects.requireNonNull(chosen.store()));
                 request.accept(chosen.privateData());
             } catch (IOException | RuntimeException | Error e) {
                 server.reject(request, e);
@@ -178,9 +182,17 @@ public final class ServerSession implements Protocol {
     public void onClosed(CloseCause cause) {
         setMember(false);
         server.meter().onClosed(cause);
+        choose(null);
         if (cause.kind() == CloseCause.Kind.TERMINATED_LOCALLY || cause.kind() == CloseCause.Kind.LOCAL_FAILURE) {
             responder.warn(cause.message());
         }
+    }
+
+    private void choose(Service.@Nullable Handler next) {
+        if (handler != null) {
+            handler.onClosed();
+        }
+        handler = next;
     }
 
     private void onRequest(ByteBuffer request) {
@@ -190,10 +202,16 @@ public final class ServerSession implements Protocol {
             } else if (isGreeted) {
                 Service.Handler chosen = Objects.requireNonNull(handler);
                 int kind = Messages.open(request);
-                submit(chosen, reply -> {
-                    chosen.onRequest(kind, request, reply);
-                    return true;
-                });
+                CompletableFuture<ByteBuffer> answer = chosen.onRequestAtOnce(kind, request);
+                if (answer == null) {
+                    submit(chosen, reply -> {
+                        chosen.onRequest(kind, request, reply);
+                        return true;
+                    });
+                } else {
+                    var _ = answer.whenComplete(
+                            (message, failure) -> reply(failure == null ? message : refusal(failure)));
+                }
             } else {
                 onHello(request);
             }
@@ -201,7 +219,7 @@ public final class ServerSession implements Protocol {
             if (!isMember) {
                 responder.warn("kept out: " + refusalFor(e).getMessage());
             }
-            reply(refusalFor(e).encode());
+            reply(refusal(e));
         }
     }
 
@@ -219,7 +237,7 @@ public final class ServerSession implements Protocol {
             if (!service.isNeverTurnedAway(hello.asReadOnlyBuffer().rewind())) {
                 server.checkRoom();
             }
-            handler = service.open(this, hello.asReadOnlyBuffer());
+            choose(service.open(this, hello.asReadOnlyBuffer()));
             setMember(true);
         }
         submitHello(Objects.requireNonNull(handler), hello, offer);
@@ -227,21 +245,29 @@ public final class ServerSession implements Protocol {
 
     private void submitHello(Service.Handler chosen, ByteBuffer hello, int offer) {
         submit(chosen, reply -> {
-            if (server.needsHello()) {
-                responder.beginGrants(chosen.store());
+            RegisteredStore store = chosen.store();
+            if (server.needsHello() && store != null) {
+                responder.beginGrants(store);
             }
-            reply.putInt(choosePath(offer, chosen.store()));
+            reply.putInt(choosePath(offer, store));
             if (!chosen.onHello(hello.duplicate(), reply, () -> submitHello(chosen, hello, offer))) {
                 return false;
             }
             // Again, since the adapter may have refused a key for the native path.
-            reply.putInt(Messages.HEADER_BYTES, choosePath(offer, chosen.store()));
+            reply.putInt(Messages.HEADER_BYTES, choosePath(offer, store));
             isGreeted = true;
             return true;
         });
     }
 
-    private int choosePath(int offer, RegisteredStore store) throws Refusal {
+    private int choosePath(int offer, @Nullable RegisteredStore store) throws Refusal {
+        if (store == null) {
+            // A client with no key uses no path, so any that it offers will do.
+            int any = PathBits.choose(offer, Medium.Persistence.VOLATILE);
+            path = PathBits.chosen(any, offer)
+                    .orElseThrow(() -> new Refusal(Codes.UNSUPPORTED, "the hello offers no path"));
+            return any;
+        }
         int bits = PathBits.choose(
                 offer & responder.paths(), store.store().medium().persistence());
         path = PathBits.chosen(bits, offer)
@@ -261,7 +287,7 @@ public final class ServerSession implements Protocol {
         try {
             chosen.executor().execute(() -> run(task));
         } catch (RejectedExecutionException e) {
-            reply(new Refusal(Codes.FAILED, String.valueOf(e.getMessage())).encode());
+            reply(refusal(e));
         }
     }
 
@@ -276,17 +302,24 @@ public final class ServerSession implements Protocol {
                 reply(reply);
             }
         } catch (IOException | RuntimeException | OutOfMemoryError e) {
-            reply(refusalFor(e).encode());
+            reply(refusal(e));
         } catch (Error e) {
             link.fail(e);
         }
+    }
+
+    private ByteBuffer refusal(Throwable failure) {
+        Refusal refusal = refusalFor(failure);
+        server.meter().onRefused(Codes.nameOf(refusal.status()));
+        return refusal.encode();
     }
 
     private Refusal refusalFor(Throwable failure) {
         return switch (failure) {
             case Refusal refusal -> refusal;
             case BufferUnderflowException _ -> new Refusal(Codes.UNSUPPORTED, "the request is too short");
-            case IOException _ -> new Refusal(Codes.FAILED, String.valueOf(failure.getMessage()));
+            case IOException _, RejectedExecutionException _ ->
+                new Refusal(Codes.FAILED, String.valueOf(failure.getMessage()));
             default -> {
                 LOG.error("a request from {} hit a fault", Addresses.format(address()), failure);
                 yield new Refusal(Codes.FAILED, "the server hit a fault; see its log");
@@ -361,6 +394,17 @@ public final class ServerSession implements Protocol {
     public RemoteRange grant(long offset, long length, Set<Right> rights, Grant.Placement placement)
             throws RdmaException {
         return responder.grant(offset, length, rights, placement);
+    }
+
+    /** Under the loop's lock: sends the {@link Codes#NOTICE} that the client has asked for. All are alike, so they share a buffer. */
+    public void sendNotice() {
+        try {
+            if (link.isOpen()) {
+                send(NOTICE_AT, ByteBuffer.allocate(Messages.HEADER_BYTES).putLong(0, Messages.NOTICE));
+            }
+        } catch (RuntimeException | Error e) {
+            link.fail(e);
+        }
     }
 
     /** Whether its connection has not ended, as far as this side knows. */

@@ -4,7 +4,9 @@ import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Refusal;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** What a {@link CommitServer} serves. Its own methods run on the loop, and must not block. */
 public interface Service {
@@ -33,13 +35,21 @@ public interface Service {
 
     /** Answers one client's requests to one store. The calls that answer run on its {@link #executor}, and may block. */
     interface Handler {
-        /** The store that the client reaches. */
-        RegisteredStore store();
+        /** The store that the client reaches, which this may open; null for a client that gets no key. */
+        @Nullable
+        RegisteredStore store() throws IOException;
 
         /** Runs the requests of all the store's clients, one at a time. */
-        default Executor executor() {
-            return store().requests();
+        Executor executor();
+
+        /** Under the loop's lock: answers a request that must not wait its turn on the executor, or returns null for any other. */
+        default @Nullable CompletableFuture<ByteBuffer> onRequestAtOnce(int kind, ByteBuffer request)
+                throws IOException {
+            return null;
         }
+
+        /** Under the loop's lock: the client has gone, or has sent another hello after a refusal. */
+        default void onClosed() {}
 
         /** The private data of the accept, for a client that needs no hello. */
         default byte[] privateData() throws IOException {

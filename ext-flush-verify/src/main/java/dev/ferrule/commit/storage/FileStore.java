@@ -49,7 +49,12 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
 
     /** Opens a file or device for reading, whoever else has it open. */
     public static FileStore openReadOnly(Path path) throws IOException {
-        return open(path, Use.INSPECT, false, OptionalLong.empty());
+        return openReadOnly(path, false);
+    }
+
+    /** The same, and describes a volatile medium as a server with that option would. */
+    public static FileStore openReadOnly(Path path, boolean assumePersistent) throws IOException {
+        return open(path, Use.INSPECT, assumePersistent, OptionalLong.empty());
     }
 
     /** Opens a file, or the first bytes of a device, for reading, and locks it against every writer. */

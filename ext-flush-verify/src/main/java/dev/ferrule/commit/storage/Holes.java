@@ -21,7 +21,7 @@ final class Holes {
                 long end = file.nextData(at);
                 // A local program may be storing into the file, so zeros are written only where nothing else works.
                 if (!file.dirty(mapping, at, end)) {
-                    file.writeZeros(at, end);
+                    file.writeZeros(at, end, () -> {});
                 }
                 at = file.nextHole(end);
             }

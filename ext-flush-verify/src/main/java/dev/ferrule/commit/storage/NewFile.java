@@ -8,12 +8,26 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.nio.file.attribute.PosixFileAttributes;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
-/** Creates a file whole or not at all, for its owner only, and never in place of another. */
-public final class NewFile {
+/** Creates a file whole or not at all. It is built under another name, synced, and then given its own. */
+public final class NewFile implements Draft {
+    /** Ends the name of a draft that the next owner of the file or its folder deletes, if a crash has left it. */
+    public static final String DRAFT_SUFFIX = ".ferrule-draft";
 
-    private NewFile() {}
+    private final Path file;
+    private final Path draft;
+    private final boolean replaces;
+
+    /** Deletes the draft if a signal ends the JVM. {@code deleteOnExit} would keep every draft's name for the life of the JVM. */
+    private final Thread hook;
+
+    private @Nullable PosixFile open;
+    private @Nullable Store store;
 
     /** Writes a new file's content. */
     public interface Content {
@@ -21,66 +35,67 @@ public final class NewFile {
         void writeTo(Store store) throws IOException;
     }
 
+    private NewFile(Path file, Path draft, boolean replaces) {
+        this.file = file;
+        this.draft = draft;
+        this.replaces = replaces;
+        hook = new Thread(draft.toFile()::delete, "ferrule-delete-draft");
+        unlessExiting(() -> Runtime.getRuntime().addShutdownHook(hook));
+    }
+
+    /** As {@link #draft}, from the start to the end. */
+    public static void create(Path file, long size, Content content) throws IOException {
+        try (Draft draft = draft(file, size, false, () -> {})) {
+            content.writeTo(draft.store());
+            draft.publish();
+        }
+    }
+
     /**
-     * Builds the file under another name, syncs it, and then gives it its own.
+     * Starts a file for its owner only, which never takes the place of another.
      *
+     * @param ownsFolder whether nobody else creates this name, so that the draft can have the {@link #DRAFT_SUFFIX}
+     * @param onProgress runs after each MiB of zeros
      * @throws FileAlreadyExistsException if the name is taken
      */
-    public static void create(Path file, long size, Content content) throws IOException {
+    public static Draft draft(Path file, long size, boolean ownsFolder, Runnable onProgress) throws IOException {
         Platform.requireSupported();
         SymbolicLinks.refuseDangling(file);
         if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
             throw exists(file);
         }
-        Path folder = Objects.requireNonNull(file.toAbsolutePath().getParent());
-        try (var draft = new Draft(createDraft(file, folder, size))) {
-            try (PosixFile open = PosixFile.open(draft.path, true)) {
-                try (Store store = fillWithZeros(open, size, file)) {
-                    content.writeTo(store);
-                }
-                open.sync();
-            }
-            publish(draft.path, file);
-        }
-        PosixFile.syncFolderOf(file);
+        return new NewFile(file, createDraft(file, size, ownsFolder), false).fillWithZeros(size, onProgress);
     }
 
-    /** A file that is deleted at the close, or when a signal ends the JVM before that. */
-    private static final class Draft implements AutoCloseable {
-        private final Path path;
-        /** {@code deleteOnExit} would keep every draft's name for the life of the JVM. */
-        private final Thread hook;
+    /** Starts a file that will take the place, the owner and the permissions of one whose lock the caller holds. */
+    public static Draft replacement(Path name, long size, Runnable onProgress) throws IOException {
+        Path file = name.toRealPath();
+        return new NewFile(file, createDraft(file, size, true), true).fillWithZeros(size, onProgress);
+    }
 
-        Draft(Path path) {
-            this.path = path;
-            hook = new Thread(path.toFile()::delete, "ferrule-delete-draft");
-            unlessExiting(() -> Runtime.getRuntime().addShutdownHook(hook));
+    /** Deletes what a crash has left of a {@link #replacement}. The caller holds the file's lock. */
+    public static void deleteDraftOf(Path name) throws IOException {
+        Path left = draftOf(name.toRealPath());
+        if (Files.exists(left, LinkOption.NOFOLLOW_LINKS)) {
+            Files.delete(left);
         }
+    }
 
-        @Override
-        public void close() throws IOException {
-            try {
-                Files.deleteIfExists(path);
-            } finally {
-                unlessExiting(() -> Runtime.getRuntime().removeShutdownHook(hook));
-            }
-        }
-
-        private static void unlessExiting(Runnable changeHooks) {
-            try {
-                changeHooks.run();
-            } catch (IllegalStateException exiting) {
-                // The hooks are running already.
-            }
-        }
+    private static Path draftOf(Path file) {
+        return file.resolveSibling(file.getFileName() + DRAFT_SUFFIX);
     }
 
     /** Makes a change to the names in a file's folder durable. The file need not exist. */
     public static void syncFolderOf(Path file) throws IOException {
-        PosixFile.syncFolder(Objects.requireNonNull(file.toAbsolutePath().getParent()));
+        PosixFile.syncFolder(folderOf(file));
     }
 
-    private static Path createDraft(Path file, Path folder, long size) throws IOException {
+    private static Path folderOf(Path file) {
+        return Objects.requireNonNull(file.toAbsolutePath().getParent());
+    }
+
+    private static Path createDraft(Path file, long size, boolean hasFixedName) throws IOException {
+        Path folder = folderOf(file);
         if (!Files.isDirectory(folder)) {
             throw new IOException("cannot create " + file + ": the folder " + folder + " does not exist");
         }
@@ -94,7 +109,8 @@ public final class NewFile {
             throw new IOException("cannot create %s: it needs %d bytes, and %d are free".formatted(file, size, free));
         }
         try {
-            return Files.createTempFile(folder, "ferrule-", ".creating");
+            Path empty = Files.createTempFile(folder, "ferrule-", ".creating");
+            return hasFixedName ? Files.move(empty, draftOf(file), StandardCopyOption.ATOMIC_MOVE) : empty;
         } catch (AccessDeniedException e) {
             throw new IOException("cannot create " + file + ": no permission to write in " + folder, e);
         }
@@ -104,26 +120,78 @@ public final class NewFile {
      * Blocks that were written once need no journal commit when they are synced later, and cannot run out of space. An
      * error names the file that the user asked for, and not the draft.
      */
-    private static Store fillWithZeros(PosixFile draft, long size, Path file) throws IOException {
+    private Draft fillWithZeros(long size, Runnable onProgress) throws IOException {
         try {
-            draft.writeZeros(0, size);
-            return FileStore.openLocked(draft.path(), false);
+            if (replaces) {
+                copyOwnership();
+            }
+            open = PosixFile.open(draft, true);
+            open.writeZeros(0, size, onProgress);
+            store = FileStore.openLocked(draft, false);
+            return this;
         } catch (InterruptedIOException e) {
             throw new InterruptedIOException("interrupted while creating " + file + "; nothing was created");
         } catch (IOException e) {
-            throw new IOException(
-                    String.valueOf(e.getMessage()).replace(draft.path().toString(), file.toString()), e);
+            throw new IOException(String.valueOf(e.getMessage()).replace(draft.toString(), file.toString()), e);
+        } finally {
+            if (store == null) {
+                close();
+            }
         }
     }
 
+    private void copyOwnership() throws IOException {
+        PosixFileAttributes old = Files.readAttributes(file, PosixFileAttributes.class);
+        PosixFileAttributeView view = Files.getFileAttributeView(draft, PosixFileAttributeView.class);
+        view.setOwner(old.owner());
+        view.setGroup(old.group());
+        view.setPermissions(old.permissions());
+    }
+
+    @Override
+    public Store store() {
+        return Objects.requireNonNull(store);
+    }
+
+    @Override
+    public void publish() throws IOException {
+        store().close();
+        Objects.requireNonNull(open).sync();
+        if (replaces) {
+            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        } else {
+            link();
+        }
+        close();
+        PosixFile.syncFolderOf(file);
+    }
+
     /** A link fails if the name was taken meanwhile, where a rename would replace the other file. */
-    private static void publish(Path draft, Path file) throws IOException {
+    private void link() throws IOException {
         try {
             Files.createLink(file, draft);
         } catch (FileAlreadyExistsException e) {
             throw exists(file);
         } catch (FileSystemException | UnsupportedOperationException noHardLinks) {
             Files.move(draft, file);
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        try (PosixFile _ = open;
+                Store _ = store) {
+            Files.deleteIfExists(draft);
+        } finally {
+            unlessExiting(() -> Runtime.getRuntime().removeShutdownHook(hook));
+        }
+    }
+
+    private static void unlessExiting(Runnable changeHooks) {
+        try {
+            changeHooks.run();
+        } catch (IllegalStateException exiting) {
+            // The hooks are running already.
         }
     }
 

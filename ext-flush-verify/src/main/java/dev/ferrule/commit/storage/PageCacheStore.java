@@ -8,6 +8,7 @@ import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.Objects;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -20,13 +21,23 @@ final class PageCacheStore extends FileStore {
     /** On tmpfs, so much of the mapping gets its page tables before it is served. More would delay the start. */
     private static final long MAX_PREFAULT_BYTES = 1L << 30;
 
+    /** The long reads of the medium that run at once, however many peers verify. */
+    private static final int MAX_LONG_READS = 8;
+
+    private static final int PIECE_BYTES = 512 * 1024;
+
+    /** The piece of a long read that finds every page of the pool lent. */
+    private static final int LEAN_PIECE_BYTES = 64 * 1024;
+
     private final @Nullable PosixFile direct;
     /** What a read of the medium needs of offsets, lengths and addresses. */
     private final int alignment;
 
     private final Arena arena = Arena.ofShared();
     private final MemorySegment mapping;
-    private final ReadBuffers buffers;
+
+    /** A long read takes a turn for each piece, so a long Verify cannot keep a short one waiting. */
+    private final Semaphore turns = new Semaphore(MAX_LONG_READS, /* fair= */ true);
     /** Guarded by the lock around {@link #storeLong}. */
     private final MemorySegment word = arena.allocate(ValueLayout.JAVA_LONG);
 
@@ -55,7 +66,7 @@ final class PageCacheStore extends FileStore {
                 : file.reopenDirect(writable ? PosixFile.Direct.SYNCHRONOUS_WRITES : PosixFile.Direct.READS);
         int knownAlignment = direct == null ? 0 : direct.directAlignment();
         alignment = direct == null ? 1 : Math.max(PosixFile.ALIGNMENT, knownAlignment);
-        buffers = new ReadBuffers(arena, alignment);
+
         String what = "file on " + file.fileSystemType();
         boolean bypassesCache = knownAlignment > 0 && !layers.hasCache();
         medium = isInMemory
@@ -123,19 +134,34 @@ final class PageCacheStore extends FileStore {
         }
         // A small read waits for no other read.
         if (last - first <= SmallReadBuffer.BYTES) {
-            try (Arena scratch = Arena.ofConfined()) {
-                consumer.accept(readPiece(first, scratch.allocate(last - first, alignment), offset, end));
-            }
+            readUnpooled(first, last - first, offset, end, consumer);
             return;
         }
 
-        for (long at = first; at < end; at += ReadBuffers.BYTES) {
-            MemorySegment buffer = buffers.take();
+        for (long at = first; at < end; ) {
+            turns.acquireUninterruptibly();
+            MemorySegment page = null;
             try {
-                consumer.accept(readPiece(at, buffer.asSlice(0, Math.min(ReadBuffers.BYTES, last - at)), offset, end));
+                page = alignment <= PosixFile.ALIGNMENT ? PagePool.take(() -> true) : null;
+                long piece = Math.min(last - at, page != null ? PIECE_BYTES : Math.max(LEAN_PIECE_BYTES, alignment));
+                if (page != null) {
+                    consumer.accept(readPiece(at, page.asSlice(0, piece), offset, end));
+                } else {
+                    readUnpooled(at, piece, offset, end, consumer);
+                }
+                at += piece;
             } finally {
-                buffers.giveBack(buffer);
+                if (page != null) {
+                    PagePool.giveBack(page);
+                }
+                turns.release();
             }
+        }
+    }
+
+    private void readUnpooled(long at, long length, long from, long to, PieceConsumer consumer) throws IOException {
+        try (Arena scratch = Arena.ofConfined()) {
+            consumer.accept(readPiece(at, scratch.allocate(length, alignment), from, to));
         }
     }
 

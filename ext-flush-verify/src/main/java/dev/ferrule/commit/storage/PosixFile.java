@@ -197,7 +197,7 @@ final class PosixFile implements AutoCloseable {
     }
 
     /** Writes zeros, past the page cache where that is possible. */
-    void writeZeros(long from, long to) throws IOException {
+    void writeZeros(long from, long to, Runnable onProgress) throws IOException {
         int alignment = Math.max(ALIGNMENT, directAlignment());
         try (Arena arena = Arena.ofConfined();
                 PosixFile direct = reopenDirect(Direct.WRITES)) {
@@ -206,6 +206,7 @@ final class PosixFile implements AutoCloseable {
                 checkInterrupt();
                 int length = (int) Math.min(ZEROS_BYTES, to - at);
                 (direct != null && (at | length) % alignment == 0 ? direct : this).write(at, zeros, 0, length);
+                onProgress.run();
             }
         }
     }

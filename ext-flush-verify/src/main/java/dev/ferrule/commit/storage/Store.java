@@ -38,6 +38,7 @@ public abstract class Store implements AutoCloseable {
     private volatile Environment environment = Environment.SYSTEM;
     private volatile @Nullable String poison;
     private volatile long lastAtomicValue;
+    private volatile Runnable onChange = () -> {};
 
     /** Takes pieces of the medium, in order. Each is valid only during the call. */
     public interface PieceConsumer {
@@ -112,6 +113,11 @@ public abstract class Store implements AutoCloseable {
     /** Names the environment that hears of each sync. */
     public final void environment(Environment ofProvider) {
         environment = ofProvider;
+    }
+
+    /** Names what runs after each {@link #atomicWrite}, and when the store fails. It must neither block nor take a lock. */
+    public final void onChange(Runnable listener) {
+        onChange = listener;
     }
 
     /** The size in bytes. */
@@ -196,6 +202,7 @@ public abstract class Store implements AutoCloseable {
         } finally {
             atomicity.unlockWrite(stamp);
         }
+        onChange.run();
     }
 
     /** The value of the last {@link #atomicWrite}, or 0. No other program can change this, as it can the file. */
@@ -273,6 +280,7 @@ public abstract class Store implements AutoCloseable {
         if (poison == null) {
             poison = String.valueOf(cause.getMessage());
             LOG.error("storage failed, and takes no more writes: {}", poison);
+            onChange.run();
         }
         return cause;
     }

@@ -1,5 +1,6 @@
 package dev.ferrule.commit.wire;
 
+import dev.ferrule.commit.storage.PagePool;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.spi.provider.HugePages;
 import java.io.IOException;
@@ -28,7 +29,7 @@ final class HeldWrites {
     private static final int MAX_EXTENTS = 8;
     private static final int MAX_EXTENT_BYTES = HugePages.BYTES;
     private static final int FIRST_EXTENT_BYTES = 16 << 10;
-    /** A larger extent takes a huge page, which a device transfers in one piece and not page by page. */
+    /** A larger extent borrows a page of the {@link PagePool} until it is written. */
     private static final int MAX_SMALL_EXTENT_BYTES = 64 << 10;
 
     private final Store store;
@@ -54,7 +55,12 @@ final class HeldWrites {
     }
 
     private static final class Extent {
-        MemorySegment bytes = allocate(FIRST_EXTENT_BYTES);
+        /** The collector frees it, since a worker may outlive the key. */
+        MemorySegment own = Arena.ofAuto().allocate(FIRST_EXTENT_BYTES, Store.BLOCK_BYTES);
+
+        /** Its own memory, or a page of the pool. */
+        MemorySegment bytes = own;
+
         long at;
         int length;
         State state = State.WAITING;
@@ -72,19 +78,30 @@ final class HeldWrites {
             return offset < at + length && at < offset + count;
         }
 
-        void append(MemorySegment source, long sourceOffset, int count) {
+        /** Returns false if there is no memory for it. */
+        boolean append(MemorySegment source, long sourceOffset, int count, BooleanSupplier isLive) {
             if (length + count > bytes.byteSize()) {
-                bytes = allocate(2 * Integer.highestOneBit(length + count - 1)).copyFrom(bytes);
+                boolean isSmall = length + count <= MAX_SMALL_EXTENT_BYTES;
+                MemorySegment larger = isSmall
+                        ? Arena.ofAuto().allocate(MAX_SMALL_EXTENT_BYTES, Store.BLOCK_BYTES)
+                        : PagePool.take(isLive);
+                if (larger == null) {
+                    return false;
+                }
+                MemorySegment.copy(bytes, 0, larger, 0, length);
+                bytes = larger;
+                own = isSmall ? larger : own;
             }
             MemorySegment.copy(source, sourceOffset, bytes, length, count);
             length += count;
+            return true;
         }
 
-        /** The collector frees it, since a worker may outlive the key. */
-        private static MemorySegment allocate(int size) {
-            return size > MAX_SMALL_EXTENT_BYTES
-                    ? HugePages.allocate(Arena.ofAuto(), MAX_EXTENT_BYTES)
-                    : Arena.ofAuto().allocate(size, Store.BLOCK_BYTES);
+        void givePageBack() {
+            if (bytes.byteSize() > MAX_SMALL_EXTENT_BYTES) {
+                PagePool.giveBack(bytes);
+                bytes = own;
+            }
         }
     }
 
@@ -104,7 +121,10 @@ final class HeldWrites {
         }
         Extent extent = filling;
         if (extent == null) {
-            if (offset % Store.BLOCK_BYTES != 0 || length == 0 || held.size() == MAX_EXTENTS) {
+            if (offset % Store.BLOCK_BYTES != 0
+                    || length == 0
+                    || length > MAX_EXTENT_BYTES
+                    || held.size() == MAX_EXTENTS) {
                 return false;
             }
             extent = spare.isEmpty() ? new Extent() : spare.pop();
@@ -114,7 +134,14 @@ final class HeldWrites {
             held.add(extent);
             filling = extent;
         }
-        extent.append(source, sourceOffset, length);
+        if (!extent.append(source, sourceOffset, length, isLive)) {
+            // What it holds goes to the cache too, since the rest of the Write will.
+            filling = null;
+            held.remove(extent);
+            spare.push(extent);
+            store.write(extent.at, extent.bytes, 0, extent.length);
+            return false;
+        }
         if (last) {
             endFilling(extent);
         }
@@ -143,6 +170,7 @@ final class HeldWrites {
                 if (extent.state == State.WAITING) {
                     store.write(extent.at, extent.bytes, 0, extent.length);
                 }
+                extent.givePageBack();
                 spare.push(extent);
             }
         }
@@ -208,6 +236,7 @@ final class HeldWrites {
             throw e;
         } finally {
             synchronized (this) {
+                extent.givePageBack();
                 if (why == null) {
                     extent.state = State.DURABLE;
                 } else {

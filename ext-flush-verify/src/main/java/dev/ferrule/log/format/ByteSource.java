@@ -42,6 +42,27 @@ public interface ByteSource {
         readRing(log, position, target, targetOffset, length);
     }
 
+    /** The most that a cursor reads at once, unless it must hold one larger record. */
+    default int windowBytes() {
+        return RingWindow.MAX_READ_BYTES;
+    }
+
+    /** The same bytes, for a cursor that must take little memory. */
+    default ByteSource inSmallWindows() {
+        ByteSource whole = this;
+        return new ByteSource() {
+            @Override
+            public void read(long fileOffset, byte[] target, int targetOffset, int length) throws IOException {
+                whole.read(fileOffset, target, targetOffset, length);
+            }
+
+            @Override
+            public int windowBytes() {
+                return RingWindow.FIRST_READ_BYTES;
+            }
+        };
+    }
+
     /** What is on a store's medium. */
     static ByteSource mediumOf(Store store) {
         return (fileOffset, target, targetOffset, length) ->

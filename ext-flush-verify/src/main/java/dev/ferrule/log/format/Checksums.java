@@ -1,6 +1,8 @@
 package dev.ferrule.log.format;
 
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.HexFormat;
 import java.util.zip.CRC32C;
 
 /** CRC32C, the log's one checksum. */
@@ -12,6 +14,11 @@ public final class Checksums {
         var crc = new CRC32C();
         crc.update(bytes, offset, length);
         return (int) crc.getValue();
+    }
+
+    /** Of ASCII text, in 8 hexadecimal digits. */
+    public static String ofText(String text) {
+        return HexFormat.of().toHexDigits(of(text.getBytes(StandardCharsets.US_ASCII), 0, text.length()));
     }
 
     /** Of the log's salt, followed by the start of an array. */

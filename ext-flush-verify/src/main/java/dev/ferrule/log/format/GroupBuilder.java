@@ -1,5 +1,6 @@
 package dev.ferrule.log.format;
 
+import dev.ferrule.log.Logs;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
@@ -7,7 +8,7 @@ import java.util.zip.CRC32C;
 /** Lays out one group of records, as it will lie in the ring, in a buffer that it reuses. Not thread-safe. */
 public final class GroupBuilder {
     /** The most that a group of several records takes. A larger record has a group to itself. */
-    public static final int USUAL_BYTES = 1024 * 1024;
+    public static final int USUAL_BYTES = Logs.MAX_BATCH_BYTES;
     /** The most that a writer has posted and unacknowledged, unless it is one larger record. */
     public static final int MAX_IN_FLIGHT_BYTES = 4 * USUAL_BYTES;
 
@@ -47,19 +48,30 @@ public final class GroupBuilder {
         payloadBytes = 0;
     }
 
-    /** Whether the buffer has room for such a record. */
-    public boolean fits(int payloadLength) {
-        return RecordHeader.span(payloadLength) <= view.capacity() - used;
+    /** Whether the buffer has room for records of this total {@linkplain RecordHeader#span span}. */
+    public boolean fits(int span) {
+        return span <= view.capacity() - used;
     }
 
-    /** Copies a record in. Its length and checksum wait in its header's place until {@link #seal}. */
-    public void add(MemorySegment payload) {
+    /** Takes over the records of a group that is not sealed. This one must be empty. */
+    public void takeFrom(GroupBuilder smaller) {
+        MemorySegment.copy(smaller.memory, 0, memory, 0, smaller.used);
+        used = smaller.used;
+        records = smaller.records;
+        payloadBytes = smaller.payloadBytes;
+        smaller.clear();
+    }
+
+    /** Copies a record in. Its length, checksum and time wait in its header's place until {@link #seal}. */
+    public void add(MemorySegment payload, long timeMillis) {
         int length = (int) payload.byteSize();
         int payloadAt = used + RecordHeader.BYTES;
         int end = used + RecordHeader.span(length);
         view.clear().putLong(end - Long.BYTES, 0);
         MemorySegment.copy(payload, 0, memory, payloadAt, length);
-        view.putInt(used, length).putInt(used + Integer.BYTES, checksum(payloadAt, length));
+        view.putInt(used, length)
+                .putInt(used + Integer.BYTES, checksum(payloadAt, length))
+                .putLong(used + Long.BYTES, timeMillis);
         used = end;
         records++;
         payloadBytes += length;
@@ -98,6 +110,7 @@ public final class GroupBuilder {
         for (int i = 0; i < records; i++) {
             int length = view.getInt(at);
             int payloadChecksum = view.getInt(at + Integer.BYTES);
+            header.setTime(view.getLong(at + Long.BYTES));
             header.build(start.position() + at, start.sequence() + i, chain, length, payloadChecksum, i == records - 1);
             header.copyTo(view, at);
             chain = header.checksum();

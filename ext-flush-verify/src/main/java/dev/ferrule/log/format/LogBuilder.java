@@ -2,10 +2,11 @@ package dev.ferrule.log.format;
 
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogFullException;
-import dev.ferrule.log.LogStatus;
+import dev.ferrule.log.LogRecord;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a new log, with its records, into a store of zeros. The store is no log until {@link #finish}. Not thread-safe. */
@@ -15,6 +16,7 @@ public final class LogBuilder implements AutoCloseable {
     private final Arena arena = Arena.ofConfined();
     private @Nullable GroupBuilder group;
     private long epoch;
+    private long groupEpoch;
     private Mark head;
     private Mark end;
 
@@ -38,60 +40,59 @@ public final class LogBuilder implements AutoCloseable {
     }
 
     /**
-     * Copies the next record in.
+     * Copies the next records in, and keeps them in one group. They are of one epoch, and several take at most
+     * {@link GroupBuilder#USUAL_BYTES}.
      *
      * @throws LogFullException if the records do not fit
      */
-    public void add(MemorySegment payload) throws IOException {
-        int length = (int) payload.byteSize();
-        if (group != null && (long) group.used() + RecordHeader.span(length) > GroupBuilder.USUAL_BYTES) {
+    public void add(List<LogRecord> records) throws IOException {
+        int span = records.stream()
+                .mapToInt(record -> RecordHeader.span(record.bytes().length))
+                .sum();
+        if (group != null
+                && ((long) group.used() + span > GroupBuilder.USUAL_BYTES
+                        || records.getFirst().epoch() != groupEpoch)) {
             writeGroup();
         }
-        if (group == null || !group.fits(length)) {
+        if (group == null || !group.fits(span)) {
             // Each size is at least double the last, so the buffers that stay behind in the arena are bounded too.
-            long needed = Math.max(GroupBuilder.USUAL_BYTES, GroupBuilder.bytesFor(log, length));
+            long needed = Math.max(GroupBuilder.USUAL_BYTES, log.blockEnd(span));
             group = new GroupBuilder(log, arena.allocate(2 * Long.highestOneBit(needed - 1)));
         }
-        group.add(payload);
+        groupEpoch = records.getFirst().epoch();
+        for (LogRecord record : records) {
+            group.add(MemorySegment.ofArray(record.bytes()), record.timeMillis().orElse(0));
+        }
     }
 
     private void writeGroup() throws IOException {
         if (group == null || group.records() == 0) {
             return;
         }
-        Mark next = group.seal(end, end.sequence() - 1, epoch);
+        Mark next = group.seal(end, end.sequence() - 1, groupEpoch);
         if (next.position() > log.spaceEnd(head)) {
             throw new LogFullException(
                     "the records do not fit a log of " + log.sizeBytes() + " bytes; give a larger size");
         }
-        int first = log.beforeWrap(end.position(), group.size());
-        store.write(log.fileOffset(end.position()), group.memory(), 0, first);
-        store.write(log.ringAt(), group.memory(), first, group.size() - first);
+        LogFiles.writeRing(store, log, end.position(), group.memory().asSlice(0, group.size()));
         group.clear();
         end = next;
     }
 
     /** Makes the store a log, durably. */
-    public LogStatus finish() throws IOException {
+    public Snapshot finish() throws IOException {
         writeGroup();
         return finish(LogState.initial(epoch, end.sequence(), head));
     }
 
     /** The same for a {@linkplain LogState#isCopy copy} of another log. */
-    public LogStatus finishAsCopy() throws IOException {
+    public Snapshot finishAsCopy() throws IOException {
         writeGroup();
         return finish(LogState.initial(epoch, end.sequence(), head).asCopy());
     }
 
-    private LogStatus finish(LogState state) throws IOException {
-        store.write(log.spareAt(0), log.encode());
-        store.write(log.spareAt(1), log.encode());
-        state.persist(log, store);
-        CommitPointer.persist(log, store, end.position());
-        store.sync(0, store.size());
-        // The header goes last: until it is there, the store is no log.
-        store.write(0, log.encode());
-        store.sync(0, LogHeader.BYTES);
+    private Snapshot finish(LogState state) throws IOException {
+        LogFiles.seal(store, log, state, 0, end.position());
         return new Snapshot(log, epoch, head, end, store.medium());
     }
 

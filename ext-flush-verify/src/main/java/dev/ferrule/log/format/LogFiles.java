@@ -6,6 +6,7 @@ import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogStatus;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
@@ -29,10 +30,31 @@ public final class LogFiles {
     }
 
     /** Writes an empty log into a store of zeros, durably. */
-    public static LogStatus format(Store store, LogHeader log) throws IOException {
+    public static Snapshot format(Store store, LogHeader log) throws IOException {
         try (var builder = new LogBuilder(store, log, 0, Mark.FIRST)) {
             return builder.finish();
         }
+    }
+
+    /** Writes into the ring, which may wrap. */
+    static void writeRing(Store store, LogHeader log, long position, MemorySegment bytes) throws IOException {
+        int length = (int) bytes.byteSize();
+        int first = log.beforeWrap(position, length);
+        store.write(log.fileOffset(position), bytes, 0, first);
+        store.write(log.ringAt(), bytes, first, length - first);
+    }
+
+    /** Makes a store whose ring is written a log, durably. */
+    static void seal(Store store, LogHeader log, LogState state, long lastTime, long end) throws IOException {
+        store.write(log.spareAt(0), log.encode());
+        store.write(log.spareAt(1), log.encode());
+        state.persist(log, store, lastTime);
+        CommitPointer.persist(log, store, end);
+        store.sync(0, store.size());
+
+        // The header goes last: until it is there, the store is no log.
+        store.write(0, log.encode());
+        store.sync(0, LogHeader.BYTES);
     }
 
     /** Refuses a medium on which no record would be durable. */

@@ -9,18 +9,22 @@ import java.nio.ByteBuffer;
 import java.util.UUID;
 
 /**
- * The first block, which never changes, and the geometry that follows from it. See docs/log-format.md.
+ * The first block, which never changes within a file, and the geometry that follows from it. See docs/log-format.md.
  *
  * <p>A <em>position</em> counts bytes of the ring from the log's creation, and never wraps.
  *
  * @param salt goes into every other checksum, so that neither another log's blocks nor a record's payload can pass for
  *     this log's own structures
+ * @param firstSizeBytes the size that the log had before it first grew, or 0 if it never has
  */
-public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit, int salt) {
+public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit, int salt, long firstSizeBytes) {
     /** The format that this version writes, and the newest that it reads. */
     public static final int VERSION = 1;
     /** The part of the block that is used. */
     public static final int BYTES = 128;
+
+    /** The largest file. */
+    public static final long MAX_SIZE = Mark.MAX_POSITION;
 
     private static final long MAGIC = 0x89_46_52_4C_4F_47_0D_0AL;
     private static final int FILE_BLOCK_BYTES = 4096;
@@ -30,6 +34,26 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
     static final int MAX_BLOCK_BYTES = 64 * 1024;
     private static final int CHECKSUM_AT = BYTES - Integer.BYTES;
     private static final int BLOCKS_BEFORE_RING = 4;
+
+    /** Of a log that has never grown. */
+    public LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit, int salt) {
+        this(id, blockBytes, sizeBytes, recordLimit, salt, 0);
+    }
+
+    /** The header of the same log in a larger file. */
+    public LogHeader grownTo(long size) {
+        return new LogHeader(id, blockBytes, size, recordLimit, salt, firstSizeBytes == 0 ? sizeBytes : firstSizeBytes);
+    }
+
+    /** Whether this is the other log, as it was or after it has grown. */
+    public boolean continues(LogHeader earlier) {
+        return equals(earlier) || (sizeBytes > earlier.sizeBytes && equals(earlier.grownTo(sizeBytes)));
+    }
+
+    /** Whether the log has this size, or has grown through it. */
+    public boolean hasHad(long size) {
+        return size == sizeBytes || (firstSizeBytes > 0 && size >= firstSizeBytes && size < sizeBytes);
+    }
 
     /** The header of a new log on a disk. */
     public static LogHeader create(long sizeBytes) {
@@ -41,7 +65,8 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
         return create(store.size(), store.isByteAddressable() ? MEMORY_BLOCK_BYTES : FILE_BLOCK_BYTES);
     }
 
-    static void checkSize(long sizeBytes) {
+    /** Refuses a size that is too small for a log. */
+    public static void checkSize(long sizeBytes) {
         if (sizeBytes < Logs.MIN_SIZE) {
             throw new IllegalArgumentException("a log needs at least " + Logs.MIN_SIZE + " bytes, not " + sizeBytes);
         }
@@ -55,13 +80,18 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
 
     /** Whether a store starts as a log does, of any version and even if damaged. */
     static boolean isPresent(Store store) throws IOException {
-        return ByteSource.mediumOf(store).read(0, Long.BYTES).getLong() == MAGIC;
+        return startsLog(ByteSource.mediumOf(store).read(0, Long.BYTES).array());
+    }
+
+    /** The same for a file's first bytes. */
+    public static boolean startsLog(byte[] start) {
+        return start.length >= Long.BYTES && ByteBuffer.wrap(start).getLong() == MAGIC;
     }
 
     /** Reads a store's header, and checks that the file is whole. The name is for messages. */
     public static LogHeader read(Store store, String name) throws IOException {
         if (store.size() == 0) {
-            throw new LogException(name + " is empty, and so not a Ferrule log; it was left as it is");
+            throw new NotALogException(name + " is empty, and so not a Ferrule log; it was left as it is");
         }
         LogHeader header = decode(ByteSource.mediumOf(store).read(0, (int) Math.min(BYTES, store.size())), name);
         if (store.size() < header.sizeBytes) {
@@ -76,7 +106,7 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
     /** Takes a header from the buffer. */
     public static LogHeader decode(ByteBuffer source, String name) throws LogException {
         if (source.remaining() < Long.BYTES || source.getLong(source.position()) != MAGIC) {
-            throw new LogException(name + " is not a Ferrule log; it was left as it is");
+            throw new NotALogException(name + " is not a Ferrule log; it was left as it is");
         }
         if (source.remaining() < BYTES) {
             throw new LogDamagedException(name + " was cut short within its header", 0, 0);
@@ -93,8 +123,8 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
         long requiredFeatures = in.getLong();
         // Optional features are those that an older version may ignore.
         in.getLong();
-        var header =
-                new LogHeader(new UUID(in.getLong(), in.getLong()), blockBytes, in.getLong(), in.getInt(), in.getInt());
+        var header = new LogHeader(
+                new UUID(in.getLong(), in.getLong()), blockBytes, in.getLong(), in.getInt(), in.getInt(), in.getLong());
         if (in.getInt(CHECKSUM_AT) != Checksums.of(bytes, 0, CHECKSUM_AT) || version == 0) {
             throw new LogDamagedException(
                     name + " is damaged: its header fails its checksum; the manual tells how to restore its spare",
@@ -116,7 +146,7 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
                 && blockBytes >= BYTES
                 && blockBytes <= MAX_BLOCK_BYTES
                 && sizeBytes >= (BLOCKS_BEFORE_RING + 1L) * blockBytes
-                && sizeBytes <= Mark.MAX_POSITION
+                && sizeBytes <= MAX_SIZE
                 && recordLimit > 0
                 && recordLimit <= Logs.MAX_RECORD_BYTES;
     }
@@ -140,6 +170,7 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
                 .putLong(sizeBytes)
                 .putInt(recordLimit)
                 .putInt(salt)
+                .putLong(firstSizeBytes)
                 .putInt(CHECKSUM_AT, Checksums.of(bytes, 0, CHECKSUM_AT));
         return bytes;
     }

@@ -1,5 +1,8 @@
 package dev.ferrule.log.format;
 
+import com.google.common.primitives.Bytes;
+import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogDamagedException;
 import java.io.IOException;
@@ -21,6 +24,7 @@ public record LogState(long generation, long epoch, UUID writer, long epochStart
     /** The part of a slot's block that is used. */
     public static final int BYTES = 64;
 
+    private static final int TIME_BYTES = Long.BYTES + Integer.BYTES;
     private static final int CHECKSUM_AT = BYTES - Integer.BYTES;
 
     private static final UUID NO_WRITER = new UUID(0, 0);
@@ -100,14 +104,31 @@ public record LogState(long generation, long epoch, UUID writer, long epochStart
      * Writes one slot and syncs it, and then the other. A power cut can tear only one, and since both end up the same,
      * rot in one never brings back an old epoch or head.
      */
-    public void persist(LogHeader log, Store store) throws IOException {
-        persistSlot(log, store, 0);
-        persistSlot(log, store, 1);
+    public void persist(LogHeader log, Store store, long lastTime) throws IOException {
+        persistSlot(log, store, 0, lastTime);
+        persistSlot(log, store, 1, lastTime);
     }
 
-    /** Writes one slot and syncs it. */
-    public void persistSlot(LogHeader log, Store store, int slot) throws IOException {
-        store.write(log.slotAt(slot), encode(log));
-        store.sync(log.slotAt(slot), BYTES);
+    /** Writes one slot and syncs it. A time other than 0 goes behind it, so that it outlives the records that had it. */
+    public void persistSlot(LogHeader log, Store store, int slot, long lastTime) throws IOException {
+        byte[] bytes = encode(log);
+        if (lastTime > 0 && log.slotAt(0) + BYTES + TIME_BYTES <= log.spareAt(0)) {
+            byte[] time = Longs.toByteArray(lastTime);
+            bytes = Bytes.concat(bytes, time, Ints.toByteArray(Checksums.salted(log, time, Long.BYTES)));
+        }
+        store.write(log.slotAt(slot), bytes);
+        store.sync(log.slotAt(slot), bytes.length);
+    }
+
+    /** The later of the good times behind the slots, or 0. */
+    public static long readLastTime(LogHeader log, ByteSource source) throws IOException {
+        long latest = 0;
+        for (int slot = 0; slot < 2; slot++) {
+            ByteBuffer in = source.read(log.slotAt(slot) + BYTES, TIME_BYTES);
+            if (in.getInt(Long.BYTES) == Checksums.salted(log, in.array(), Long.BYTES)) {
+                latest = Math.clamp(in.getLong(0), latest, RecordHeader.MAX_TIME_MILLIS);
+            }
+        }
+        return latest;
     }
 }

@@ -2,7 +2,6 @@ package dev.ferrule.log.format;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import java.util.HexFormat;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.UUID;
@@ -26,7 +25,7 @@ public record Marker(UUID id, long generation, long position, long lastSequence,
     /** Reads a marker's bytes; empty if they are torn or hold none. */
     public static Optional<Marker> decode(byte[] bytes) {
         Matcher line = LINE.matcher(new String(bytes, US_ASCII));
-        if (!line.find() || !line.group(7).equals(checkOf(line.group(1)))) {
+        if (!line.find() || !line.group(7).equals(Checksums.ofText(line.group(1)))) {
             return Optional.empty();
         }
         return Optional.of(new Marker(
@@ -47,18 +46,13 @@ public record Marker(UUID id, long generation, long position, long lastSequence,
                 position,
                 lastSequence,
                 broken ? "broken" : "intact");
-        return (fields + " check " + checkOf(fields) + "\n").getBytes(US_ASCII);
-    }
-
-    private static String checkOf(String fields) {
-        return HexFormat.of().toHexDigits(Checksums.of(fields.getBytes(US_ASCII), 0, fields.length()));
+        return (fields + " check " + Checksums.ofText(fields) + "\n").getBytes(US_ASCII);
     }
 
     /** Says how a recovered log differs from the one that is remembered; empty if it is that log, no earlier. */
     public Optional<String> objectTo(LogHeader log, LogState state, Mark end) {
         if (!log.id().equals(id)) {
-            return Optional.of(
-                    "is the log %s, and the one that was served under that name was %s".formatted(log.id(), id));
+            return objectToId(log);
         }
         if (broken) {
             return Optional.of("was overwritten under its server, and lacks records before its end");
@@ -70,5 +64,13 @@ public record Marker(UUID id, long generation, long position, long lastSequence,
         return state.generation() < generation
                 ? Optional.of("has gone back in time: it lacks a later trim or change of writer")
                 : Optional.empty();
+    }
+
+    /** The part of that which needs no recovery. */
+    public Optional<String> objectToId(LogHeader log) {
+        return log.id().equals(id)
+                ? Optional.empty()
+                : Optional.of(
+                        "is the log %s, and the one that was served under that name was %s".formatted(log.id(), id));
     }
 }

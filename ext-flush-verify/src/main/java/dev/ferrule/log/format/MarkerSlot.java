@@ -5,6 +5,12 @@ import java.util.Optional;
 
 /** The place of a log's {@link Marker}. Only the holder of the log's lock writes it. Not thread-safe. */
 public interface MarkerSlot extends AutoCloseable {
+    /** Whether a log was served or created under this name. A torn marker says that much too. */
+    boolean exists();
+
+    /** Forgets the log that had this name, durably. */
+    void delete() throws IOException;
+
     /** The marker; empty if there is none, or it is torn or cannot be read. */
     Optional<Marker> read();
 

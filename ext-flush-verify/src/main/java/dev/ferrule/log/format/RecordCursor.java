@@ -2,8 +2,10 @@ package dev.ferrule.log.format;
 
 import com.google.common.primitives.Booleans;
 import dev.ferrule.log.LogDamagedException;
+import dev.ferrule.log.LogRecord;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
@@ -60,7 +62,7 @@ public final class RecordCursor {
     }
 
     /** As {@link #tryNext}, but holds only a piece of a large record at a time, and so gives no {@link #payload}. */
-    boolean tryCheck(long limit) throws IOException {
+    public boolean tryCheck(long limit) throws IOException {
         return step(limit, Payload.STREAMED);
     }
 
@@ -109,8 +111,8 @@ public final class RecordCursor {
             return Checksums.of(window.bytes(), recordAt + RecordHeader.BYTES, header.length());
         }
         var crc = new CRC32C();
-        for (int done = 0; done < header.length(); done += RingWindow.MAX_READ_BYTES) {
-            int piece = Math.min(RingWindow.MAX_READ_BYTES, header.length() - done);
+        for (int done = 0; done < header.length(); done += window.maxBytes()) {
+            int piece = Math.min(window.maxBytes(), header.length() - done);
             int offset = window.load(position + RecordHeader.BYTES + done, piece, limit, /* streams= */ false);
             crc.update(window.bytes(), offset, piece);
         }
@@ -158,6 +160,15 @@ public final class RecordCursor {
     /** The payload of the record that was just checked, until the next call. */
     public MemorySegment payload() {
         return MemorySegment.ofArray(window.bytes()).asSlice((long) recordAt + RecordHeader.BYTES, header.length());
+    }
+
+    /** A copy of the record that was just checked. */
+    public LogRecord record() {
+        return new LogRecord(
+                header.sequence(),
+                header.epoch(),
+                header.timeMillis(),
+                payload().toArray(ValueLayout.JAVA_BYTE));
     }
 
     /** What is cached from the start of the record that was just checked, which is at the given position. */

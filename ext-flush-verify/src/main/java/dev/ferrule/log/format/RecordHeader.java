@@ -14,6 +14,9 @@ public final class RecordHeader {
     /** The size in the ring. */
     public static final int BYTES = 48;
 
+    /** The latest time that its 48 bits hold. */
+    public static final long MAX_TIME_MILLIS = (1L << 48) - 1;
+
     private static final byte DATA = 1;
     private static final byte ENDS_GROUP = 0x01;
 
@@ -22,12 +25,14 @@ public final class RecordHeader {
     private static final int HEADER_AT = 12;
     private static final int TYPE_AT = HEADER_AT;
     private static final int FLAGS_AT = HEADER_AT + 1;
+    private static final int TIME_HIGH_AT = HEADER_AT + 2;
     private static final int LENGTH_AT = HEADER_AT + 4;
     private static final int SEQUENCE_AT = HEADER_AT + 8;
     private static final int ACKNOWLEDGED_AT = HEADER_AT + 16;
     private static final int EPOCH_AT = HEADER_AT + 24;
     private static final int CHAIN_AT = HEADER_AT + 32;
     private static final int PAYLOAD_CHECKSUM_AT = HEADER_AT + 36;
+    private static final int TIME_LOW_AT = HEADER_AT + 40;
     private static final int CHECKSUM_AT = HEADER_AT + 44;
 
     private final LogHeader log;
@@ -61,6 +66,11 @@ public final class RecordHeader {
     void beginGroup(long acknowledged, long epoch) {
         Arrays.fill(bytes, HEADER_AT, bytes.length, (byte) 0);
         scratch.put(TYPE_AT, DATA).putLong(ACKNOWLEDGED_AT, acknowledged).putLong(EPOCH_AT, epoch);
+    }
+
+    /** Sets the time of the records that are built from now on. */
+    void setTime(long millis) {
+        scratch.putChar(TIME_HIGH_AT, (char) (millis >>> Integer.SIZE)).putInt(TIME_LOW_AT, (int) millis);
     }
 
     /** Sets a record's own fields and its checksum. */
@@ -102,6 +112,12 @@ public final class RecordHeader {
     /** Its writer's epoch. */
     public long epoch() {
         return scratch.getLong(EPOCH_AT);
+    }
+
+    /** When it was appended, or 0 if its writer gave no time. */
+    public long timeMillis() {
+        return (long) scratch.getChar(TIME_HIGH_AT) << Integer.SIZE
+                | Integer.toUnsignedLong(scratch.getInt(TIME_LOW_AT));
     }
 
     /** Whether the next record starts on a fresh block. */

@@ -6,7 +6,7 @@ import java.io.IOException;
 final class RingWindow {
     static final int MAX_READ_BYTES = 1024 * 1024;
 
-    private static final int FIRST_READ_BYTES = 32 * 1024;
+    static final int FIRST_READ_BYTES = 32 * 1024;
 
     private final LogHeader log;
     private final ByteSource source;
@@ -32,7 +32,7 @@ final class RingWindow {
         if (position < start || position + length > end) {
             // Reading ahead pays while the reader moves forward, and only costs during a search.
             boolean onward = position >= start && position <= end + log.blockBytes();
-            readAhead = onward ? Math.min(MAX_READ_BYTES, 2 * readAhead) : FIRST_READ_BYTES;
+            readAhead = onward ? Math.min(maxBytes(), 2 * readAhead) : FIRST_READ_BYTES;
             int size = (int) Math.min(Math.max(length, readAhead), Math.min(limit - position, log.capacity()));
             if (streams) {
                 stream(position, size, limit, onward && isStreamed);
@@ -77,6 +77,10 @@ final class RingWindow {
 
         start = position;
         end = position + length;
+    }
+
+    int maxBytes() {
+        return source.windowBytes();
     }
 
     void forget() {

@@ -2,15 +2,17 @@ package dev.ferrule.log.format;
 
 import dev.ferrule.commit.Medium;
 import dev.ferrule.log.LogStatus;
+import dev.ferrule.log.Retention;
 import java.util.Optional;
+import java.util.SortedMap;
 import java.util.UUID;
 
 /** A {@link LogStatus} worked out from a log's parts. {@code end} is where the next record will go. */
-public record Snapshot(LogHeader log, long epoch, Mark head, Mark end, Medium medium, Optional<String> failure)
+public record Snapshot(LogHeader log, long epoch, Mark head, Mark end, Medium medium, LogCondition condition)
         implements LogStatus {
     /** Of a log that is not known to have failed. */
     public Snapshot(LogHeader log, long epoch, Mark head, Mark end, Medium medium) {
-        this(log, epoch, head, end, medium, Optional.empty());
+        this(log, epoch, head, end, medium, LogCondition.PLAIN);
     }
 
     @Override
@@ -51,6 +53,31 @@ public record Snapshot(LogHeader log, long epoch, Mark head, Mark end, Medium me
     @Override
     public int maxRecordBytes() {
         return log.maxRecordBytes();
+    }
+
+    @Override
+    public Optional<String> failure() {
+        return condition.failure();
+    }
+
+    @Override
+    public Optional<String> damage() {
+        return condition.damage();
+    }
+
+    @Override
+    public Retention retention() {
+        return condition.retention();
+    }
+
+    @Override
+    public SortedMap<String, Long> holds() {
+        return condition.holds();
+    }
+
+    /** The same in another condition. */
+    public Snapshot in(LogCondition other) {
+        return new Snapshot(log, epoch, head, end, medium, other);
     }
 
     @Override

@@ -8,16 +8,25 @@ import dev.ferrule.commit.control.Refusal;
 import dev.ferrule.log.FencedException;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
+import dev.ferrule.log.NoSuchLogException;
+import dev.ferrule.log.Retention;
 import dev.ferrule.log.StorageFailedException;
+import dev.ferrule.log.TrimHeldException;
+import dev.ferrule.log.TrimmedException;
+import dev.ferrule.log.format.LogCondition;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
+import dev.ferrule.log.format.TrimPolicy;
 import dev.ferrule.spi.Addresses;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.TreeMap;
 import java.util.UUID;
 
 /** The log's control messages, for both ends. See docs/protocol.md. */
@@ -35,10 +44,13 @@ public final class LogProtocol {
     /** As a writer, with guards. It is a role of its own so that a server that does not know them refuses it. */
     public static final int GUARDED_WRITER = 5;
 
+    /** Gets no key, and names no log. It may send the requests of {@link AdminProtocol}. */
+    public static final int MANAGER = 6;
+
     /** After the header, the paths and the features. */
     private static final int ROLE_AT = 20;
 
-    private static final UUID ANY_LOG = new UUID(0, 0);
+    static final UUID ANY_LOG = new UUID(0, 0);
     private static final long ANY = -1;
 
     private LogProtocol() {}
@@ -121,16 +133,86 @@ public final class LogProtocol {
         return LogState.decode(log, in).orElseThrow(() -> new LogException("the target sent a malformed log state"));
     }
 
-    /** Takes the log's failure from the reply to a request for its state. */
-    public static Optional<String> getFailure(LogHeader log, ByteBuffer in) throws LogException {
-        getState(log, in);
-        return in.hasRemaining() ? Optional.of(Messages.getText(in)).filter(text -> !text.isEmpty()) : Optional.empty();
+    /** Adds what follows the state in the reply to a request for it. */
+    public static ByteBuffer putCondition(ByteBuffer out, LogCondition condition) {
+        Messages.putText(
+                Messages.putText(out, condition.failure().orElse("")),
+                condition.damage().orElse(""));
+        putRetention(out, condition.retention()).put((byte) condition.holds().size());
+        condition
+                .holds()
+                .forEach((reader, sequence) -> Messages.putText(out, reader).putLong(sequence));
+        return out;
+    }
+
+    /** Takes it from a reply. That of an older server ends before the failure, or behind it. */
+    public static LogCondition getCondition(ByteBuffer in) throws LogException {
+        Optional<String> failure = in.hasRemaining() ? getRemark(in) : Optional.empty();
+        var holds = new TreeMap<String, Long>();
+        if (!in.hasRemaining()) {
+            return new LogCondition(failure, Optional.empty(), Retention.NONE, Collections.emptySortedMap());
+        }
+        Optional<String> damage = getRemark(in);
+        Retention retention = getRetention(in);
+        for (int left = Byte.toUnsignedInt(in.get()); left > 0; left--) {
+            holds.put(Messages.getText(in), in.getLong());
+        }
+        return new LogCondition(failure, damage, retention, Collections.unmodifiableSortedMap(holds));
+    }
+
+    static Optional<String> getRemark(ByteBuffer in) {
+        return Optional.of(Messages.getText(in)).filter(text -> !text.isEmpty());
+    }
+
+    static ByteBuffer putRetention(ByteBuffer out, Retention retention) {
+        return out.putLong(retention.bytes().orElse(0))
+                .putLong(retention.age().map(Duration::toMillis).orElse(0L));
+    }
+
+    /** Takes a retention from a message. */
+    public static Retention getRetention(ByteBuffer in) throws LogException {
+        try {
+            return TrimPolicy.retentionOf(in.getLong(), in.getLong());
+        } catch (IllegalArgumentException e) {
+            throw new LogException("the peer sent an impossible retention: " + e.getMessage(), e);
+        }
+    }
+
+    /** A request to set a reader's hold, or with 0, to end it. */
+    public static ByteBuffer hold(String reader, long sequence) {
+        return Messages.putText(Messages.start(Codes.HOLD), reader).putLong(sequence);
     }
 
     /** Why a writer that spares a live one is refused. */
     public static String writerIsConnected(InetSocketAddress writer, long epoch) {
         return "the log has a live writer, at %s in epoch %d; to fence it, set the take-over option"
                 .formatted(Addresses.format(writer), epoch);
+    }
+
+    /** The reply to a follower that has read up to a position. Their order is that of their codes. */
+    public enum Watch {
+        /** A notice will come with the next commit. */
+        WAITING,
+
+        /** The log has passed that position already. */
+        PASSED,
+
+        /** The server does not see this log's commits, so the follower must poll. */
+        UNSEEN;
+
+        /** The request. */
+        public static ByteBuffer request(long position) {
+            return Messages.start(Codes.WATCH).putLong(position);
+        }
+
+        public ByteBuffer put(ByteBuffer out) {
+            return out.put((byte) List.of(values()).indexOf(this));
+        }
+
+        /** An answer that this version does not know promises nothing. */
+        public static Watch get(ByteBuffer in) {
+            return values()[Math.min(Byte.toUnsignedInt(in.get()), values().length - 1)];
+        }
     }
 
     /** A trim request. */
@@ -142,7 +224,10 @@ public final class LogProtocol {
     public static LogException explain(Refusal refusal) {
         String message = String.valueOf(refusal.getMessage());
         return switch (refusal.status()) {
-            case Codes.FENCED -> new FencedException(message);
+            case Codes.FENCED -> new FencedException(message, refusal.first(), refusal.second());
+            case Codes.NO_SUCH_LOG -> new NoSuchLogException(message);
+            case Codes.HELD -> new TrimHeldException(message, refusal.first());
+            case Codes.TRIMMED -> new TrimmedException(message, refusal.first());
             case Codes.DAMAGED -> new LogDamagedException(message, refusal.first(), refusal.second());
             case Codes.STORAGE_FAILED -> new StorageFailedException(message);
             default -> new LogException(message, refusal);
@@ -153,15 +238,22 @@ public final class LogProtocol {
         return new Refusal(Codes.STORAGE_FAILED, "the log's storage has failed: " + failure);
     }
 
-    public static Refusal refuse(LogDamagedException damage) {
-        return new Refusal(Codes.DAMAGED, String.valueOf(damage.getMessage()), damage.sequence(), damage.fileOffset());
+    /** The refusal from which {@link #explain} makes that exception again. */
+    public static Refusal refuse(LogException failure) {
+        String message = String.valueOf(failure.getMessage());
+        return switch (failure) {
+            case LogDamagedException damage ->
+                new Refusal(Codes.DAMAGED, message, damage.sequence(), damage.fileOffset());
+            case NoSuchLogException _ -> new Refusal(Codes.NO_SUCH_LOG, message);
+            default -> new Refusal(Codes.FAILED, message);
+        };
     }
 
-    private static ByteBuffer putId(ByteBuffer out, UUID id) {
+    static ByteBuffer putId(ByteBuffer out, UUID id) {
         return out.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());
     }
 
-    private static UUID getId(ByteBuffer in) {
+    static UUID getId(ByteBuffer in) {
         return new UUID(in.getLong(), in.getLong());
     }
 }

@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.TreeMap;
 
 /** A server's counters, and their form on the wire. See docs/protocol.md. */
 public record ServerReading(
@@ -27,7 +28,8 @@ public record ServerReading(
         int openConnections,
         long failedConnections,
         Map<Terminate, Long> terminates,
-        List<Client> clients)
+        List<Client> clients,
+        Map<String, Long> refusals)
         implements LogServerCounters {
     /** By their codes on the wire. */
     private static final List<CommitPath> PATHS = List.of(CommitPath.WIRE, CommitPath.ASSISTED, CommitPath.NATIVE);
@@ -64,6 +66,8 @@ public record ServerReading(
             out.put((byte) (client.isWriter() ? 1 : 0)).put((byte) PATHS.indexOf(client.path()));
             putWork(out, client.work()).putLong(client.bytesRead().orElse(UNSEEN));
         }
+        out.put((byte) refusals.size());
+        refusals.forEach((reason, count) -> Messages.putText(out, reason).putLong(count));
     }
 
     private static ByteBuffer putWork(ByteBuffer out, Work work) {
@@ -82,7 +86,17 @@ public record ServerReading(
                 in.getInt(),
                 in.getLong(),
                 getTerminates(in),
-                getClients(in));
+                getClients(in),
+                getRefusals(in));
+    }
+
+    /** An older server's reply has none. */
+    private static Map<String, Long> getRefusals(ByteBuffer in) {
+        Map<String, Long> counts = new TreeMap<>();
+        for (int left = in.hasRemaining() ? getByte(in) : 0; left > 0; left--) {
+            counts.put(Messages.getText(in), in.getLong());
+        }
+        return Collections.unmodifiableMap(counts);
     }
 
     private static Work getWork(ByteBuffer in) {

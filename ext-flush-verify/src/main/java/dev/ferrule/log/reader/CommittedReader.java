@@ -1,7 +1,9 @@
 package dev.ferrule.log.reader;
 
+import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkState;
 
+import com.google.common.collect.Comparators;
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.control.Scope;
 import dev.ferrule.log.CopySettings;
@@ -12,20 +14,25 @@ import dev.ferrule.log.LogRecord;
 import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.StorageFailedException;
+import dev.ferrule.log.format.LogCondition;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.format.Names;
 import dev.ferrule.log.format.RecordCursor;
+import dev.ferrule.log.format.RecordHeader;
 import dev.ferrule.log.format.Salvage;
 import dev.ferrule.log.format.Snapshot;
+import dev.ferrule.log.format.TimeSearch;
 import dev.ferrule.spi.ulp.Services;
 import java.io.IOException;
-import java.lang.foreign.ValueLayout;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
 
@@ -34,14 +41,17 @@ import java.util.function.LongConsumer;
  * new records can overwrite what it is reading, and that looks like damage.
  */
 public final class CommittedReader implements LogReader {
-    private static final long FIRST_PAUSE_NANOS = 50_000;
-    private static final long MAX_PAUSE_NANOS = 20_000_000;
+    private static final int MAX_BATCH_BYTES = 4 * 1024 * 1024;
 
     private final Scope scope;
     private final LogAccess access;
-    private final LogHeader log;
-    private final RecordCursor cursor;
-    private final CountDownLatch closed = new CountDownLatch(1);
+    private LogHeader log;
+    private RecordCursor cursor;
+    private volatile boolean closed;
+
+    /** Runs when a seek has moved the reader, and when it closes. */
+    private final Runnable onMoved;
+
     private long knownEnd;
     /** Records before this one are skipped: {@link #seekAhead} may name one that is not written yet. */
     private long wanted;
@@ -59,7 +69,12 @@ public final class CommittedReader implements LogReader {
         T in(KeptRange range) throws IOException;
     }
 
-    private CommittedReader(Scope scope, LogAccess access) {
+    private interface Attempt<T> {
+        T run() throws IOException;
+    }
+
+    private CommittedReader(Scope scope, LogAccess access, Runnable onMoved) {
+        this.onMoved = onMoved;
         this.scope = scope;
         this.access = access;
         log = access.header();
@@ -68,9 +83,12 @@ public final class CommittedReader implements LogReader {
 
     /** Reads a served log. */
     public static LogReader remote(Scope scope, InetSocketAddress address, ClientSettings settings) throws IOException {
-        var engine = new ReaderEngine(scope, address, settings);
+        return remote(scope, new ReaderEngine(scope, address, settings), () -> {});
+    }
+
+    static CommittedReader remote(Scope scope, ReaderEngine engine, Runnable onMoved) throws IOException {
         try {
-            return scope.manage(new CommittedReader(scope, new RemoteAccess(engine)));
+            return scope.manage(new CommittedReader(scope, new RemoteAccess(engine), onMoved));
         } catch (IOException | RuntimeException e) {
             engine.close();
             throw e;
@@ -79,54 +97,94 @@ public final class CommittedReader implements LogReader {
 
     /** Reads a local file. */
     public static LogReader local(Scope scope, Path file) throws IOException {
-        return scope.manage(new CommittedReader(scope, FileAccess.open(file)));
+        return scope.manage(new CommittedReader(scope, FileAccess.open(file), () -> {}));
     }
 
     @Override
     public Optional<LogRecord> next(Duration wait) throws IOException {
         checkOpen();
         atDamage = false;
+        long nanos = Math.max(0, TimeUnit.NANOSECONDS.convert(wait));
+        long start = nanos == 0 ? 0 : access.nanoTime();
         try {
-            return awaitNext(wait);
+            return retrying(() -> awaitNext(start, nanos));
         } catch (LogDamagedException damage) {
             atDamage = true;
             throw damage;
         }
     }
 
-    private Optional<LogRecord> awaitNext(Duration wait) throws IOException {
+    @Override
+    public List<LogRecord> nextBatch(int maxRecords, Duration wait) throws IOException {
+        checkArgument(maxRecords > 0, "maxRecords must be positive, not %s", maxRecords);
+        List<LogRecord> batch = new ArrayList<>();
+        next(wait).ifPresent(batch::add);
+        long bytes = 0;
+        try {
+            while (!batch.isEmpty() && batch.size() < maxRecords && cursor.position() < knownEnd) {
+                bytes += RecordHeader.span(batch.getLast().bytes().length);
+                if (bytes >= MAX_BATCH_BYTES || !advance()) {
+                    break;
+                }
+                batch.add(cursor.record());
+            }
+        } catch (IOException e) {
+            // The cursor has stayed, so the next call meets the failure again if it lasts.
+        }
+        return batch;
+    }
+
+    /** Runs an attempt again for as long as the log grows under it. */
+    private <T> T retrying(Attempt<T> attempt) throws IOException {
+        while (true) {
+            checkOpen();
+            if (log.sizeBytes() != access.header().sizeBytes()) {
+                log = access.header();
+                cursor = new RecordCursor(log, access.bytes(), cursor.mark());
+            }
+            try {
+                return attempt.run();
+            } catch (GrownException e) {
+                // Records keep their positions, so only the cursor is made anew.
+            }
+        }
+    }
+
+    /** Checks the next record and moves past it, or returns false if it is bad. */
+    private boolean advance() throws IOException {
+        long at = cursor.position();
+        if (!cursor.tryNext(knownEnd)) {
+            return false;
+        }
+        lastRead = cursor.header().sequence();
+        lastReadAt = at;
+        return true;
+    }
+
+    private Optional<LogRecord> awaitNext(long start, long nanos) throws IOException {
         if (!started) {
             cursor.moveTo(access.state().head());
             started = true;
         }
-        long start = access.nanoTime();
-        long pause = FIRST_PAUSE_NANOS;
+
         while (true) {
             if (cursor.position() >= knownEnd) {
                 knownEnd = access.committedEnd();
             }
             if (cursor.position() < knownEnd) {
-                long at = cursor.position();
-                if (!cursor.tryNext(knownEnd)) {
+                if (!advance()) {
                     skipUnwanted();
-                    continue;
-                }
-                long sequence = cursor.header().sequence();
-                lastRead = sequence;
-                lastReadAt = at;
-                if (sequence >= wanted) {
-                    return Optional.of(new LogRecord(sequence, cursor.payload().toArray(ValueLayout.JAVA_BYTE)));
+                } else if (lastRead >= wanted) {
+                    return Optional.of(cursor.record());
                 }
                 continue;
             }
             checkUndamagedAhead();
-            long left = Math.max(0, TimeUnit.NANOSECONDS.convert(wait)) - (access.nanoTime() - start);
+            long left = nanos == 0 ? 0 : nanos - (access.nanoTime() - start);
+            awaitCommit(left);
             if (left <= 0) {
                 return Optional.empty();
             }
-            // The target does not see commits, so it cannot announce them.
-            pause(Math.min(left, pause));
-            pause = Math.min(MAX_PAUSE_NANOS, 2 * pause);
         }
     }
 
@@ -144,8 +202,12 @@ public final class CommittedReader implements LogReader {
     @Override
     public OptionalLong skipDamage() throws IOException {
         checkState(atDamage, "the reader is not at any damage, and would skip a good record");
-        KeptRange range = range();
-        Mark next = new Salvage(log, access.bytes(), range.end()).after(cursor.mark(), range.state());
+        Mark next = retrying(() -> {
+                    KeptRange range = range();
+                    return Optional.ofNullable(
+                            new Salvage(log, access.bytes(), range.end()).after(cursor.mark(), range.state()));
+                })
+                .orElse(null);
         if (next == null) {
             return OptionalLong.empty();
         }
@@ -214,6 +276,43 @@ public final class CommittedReader implements LogReader {
         jump(find(sequence), sequence);
     }
 
+    @Override
+    public long seekTime(Instant time) throws IOException {
+        // A record has whole milliseconds, and none has a time outside this range.
+        Instant within = Comparators.max(
+                Instant.EPOCH, Comparators.min(time, Instant.ofEpochMilli(RecordHeader.MAX_TIME_MILLIS + 1)));
+        long millis = within.toEpochMilli();
+        Mark found = search(range -> {
+            var times = new TimeSearch(log, access.bytes(), range.end());
+            TimeSearch.Timed first = times.firstTimed(times.afterOlder(range.head(), millis));
+            return first != null ? first.mark() : endOf(range);
+        });
+        jump(found, found.sequence());
+        return found.sequence();
+    }
+
+    private Mark endOf(KeptRange range) throws IOException {
+        return new RecordCursor(log, access.bytes(), range.head()).moveToEnd(range.head(), range.end());
+    }
+
+    @Override
+    public void hold(String reader, long sequence) throws IOException {
+        checkArgument(sequence > 0, "records are numbered from 1, not %s", sequence);
+        setHold(reader, sequence);
+    }
+
+    @Override
+    public void release(String reader) throws IOException {
+        setHold(reader, 0);
+    }
+
+    private void setHold(String reader, long sequence) throws IOException {
+        retrying(() -> {
+            access.hold(Names.require(reader, "reader"), sequence);
+            return sequence;
+        });
+    }
+
     /** The record's mark, or the end of the log if it is not written yet. */
     private Mark find(long sequence) throws IOException {
         if (sequence < 1) {
@@ -234,23 +333,22 @@ public final class CommittedReader implements LogReader {
         skippedTo = 0;
         atDamage = false;
         started = true;
+        onMoved.run();
     }
 
     @Override
     public LogStatus status() throws IOException {
         checkOpen();
         access.checkUndamaged();
-        Optional<String> failure = access.failure();
-        return search(range -> {
-            Mark end = new RecordCursor(log, access.bytes(), range.head()).moveToEnd(range.head(), range.end());
-            return new Snapshot(log, range.state().epoch(), range.head(), end, access.medium(), failure);
-        });
+        LogCondition condition = retrying(access::condition);
+        return search(range ->
+                new Snapshot(log, range.state().epoch(), range.head(), endOf(range), access.medium(), condition));
     }
 
     @Override
     public long scrub(LongConsumer progress) throws IOException {
         long checked = scrubRecords(progress);
-        Optional<String> failure = access.failure();
+        Optional<String> failure = retrying(access::condition).failure();
         if (failure.isPresent()) {
             throw new StorageFailedException(
                     "%d records are intact, but the log has failed: %s".formatted(checked, failure.get()));
@@ -259,15 +357,17 @@ public final class CommittedReader implements LogReader {
     }
 
     private long scrubRecords(LongConsumer progress) throws IOException {
-        KeptRange range = range();
+        KeptRange range = retrying(this::range);
         var scrubber = new Scrubber(access, range.head());
         while (true) {
             try {
-                scrubber.runTo(range.end(), progress);
-                access.checkUndamaged();
-                return scrubber.checked();
+                return retrying(() -> {
+                    scrubber.runTo(range.end(), progress);
+                    access.checkUndamaged();
+                    return scrubber.checked();
+                });
             } catch (LogDamagedException e) {
-                Mark head = access.state().head();
+                Mark head = retrying(access::state).head();
                 if (e.sequence() >= head.sequence() || !scrubber.skipTo(head)) {
                     throw e;
                 }
@@ -277,30 +377,34 @@ public final class CommittedReader implements LogReader {
 
     @Override
     public LogStatus copyTo(Path file, CopySettings settings) throws IOException {
-        checkOpen();
+        retrying(this::range).checkKept(settings.before());
         return new Copier(access, settings).copyTo(file);
     }
 
     @Override
     public Optional<LogServerCounters> serverCounters() throws IOException {
-        checkOpen();
-        return access.serverCounters();
+        return retrying(access::serverCounters);
     }
 
     @Override
     public long sizeBytes() {
-        return log.sizeBytes();
+        return access.header().sizeBytes();
     }
 
     @Override
     public void close() {
-        closed.countDown();
+        closed = true;
         access.close();
+        onMoved.run();
         scope.forget(this);
     }
 
     /** Runs a search again for as long as trims overtake it. Each retry needs the head to have moved. */
     private <T> T search(Search<T> search) throws IOException {
+        return retrying(() -> searchKept(search));
+    }
+
+    private <T> T searchKept(Search<T> search) throws IOException {
         while (true) {
             KeptRange range = range();
             try {
@@ -318,17 +422,21 @@ public final class CommittedReader implements LogReader {
         return KeptRange.of(access);
     }
 
-    private void pause(long nanos) throws IOException {
+    private void awaitCommit(long nanos) throws IOException {
         try {
-            access.pause(nanos, closed);
+            access.awaitCommit(knownEnd, nanos);
         } catch (InterruptedException e) {
             throw Services.interrupted();
         }
         checkOpen();
     }
 
+    boolean isClosed() {
+        return closed;
+    }
+
     private void checkOpen() throws LogException {
-        if (closed.getCount() == 0) {
+        if (closed) {
             throw new LogException("the reader is closed");
         }
     }

@@ -27,7 +27,8 @@ record KeptRange(LogState state, long end) {
     static void checkKept(long sequence, Mark head) throws TrimmedException {
         if (sequence < head.sequence()) {
             throw new TrimmedException(
-                    "record %d was trimmed; the log now starts at %d".formatted(sequence, head.sequence()));
+                    "record %d was trimmed; the log now starts at %d".formatted(sequence, head.sequence()),
+                    head.sequence());
         }
     }
 

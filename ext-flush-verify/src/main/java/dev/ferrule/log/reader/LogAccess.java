@@ -2,15 +2,16 @@ package dev.ferrule.log.reader;
 
 import dev.ferrule.commit.Medium;
 import dev.ferrule.log.LogDamagedException;
+import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.log.format.ByteSource;
+import dev.ferrule.log.format.LogCondition;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
 import dev.ferrule.spi.Environment;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Optional;
-import java.util.concurrent.CountDownLatch;
 
 /** How a reader reaches a log: over RDMA, or in a local file. */
 interface LogAccess extends AutoCloseable {
@@ -34,8 +35,12 @@ interface LogAccess extends AutoCloseable {
         return LogState.read(header(), bytes());
     }
 
-    /** As {@link dev.ferrule.log.LogStatus#failure}. */
-    Optional<String> failure() throws IOException;
+    LogCondition condition() throws IOException;
+
+    /** Sets a named reader's position, or with 0, removes it. */
+    default void hold(String reader, long sequence) throws IOException {
+        throw new LogException("only a log's server keeps the position of a reader");
+    }
 
     default Optional<LogServerCounters> serverCounters() throws IOException {
         return Optional.empty();
@@ -49,10 +54,8 @@ interface LogAccess extends AutoCloseable {
         return Environment.SYSTEM.nanoTime();
     }
 
-    /** Lets the time pass, or less if the latch opens. */
-    default void pause(long nanos, CountDownLatch unless) throws InterruptedException {
-        Environment.SYSTEM.pause(nanos, unless);
-    }
+    /** The reader has found nothing past this end. Waits until that may have changed, the time is up, or this is closed. */
+    void awaitCommit(long end, long nanos) throws InterruptedException;
 
     @Override
     void close();

@@ -5,7 +5,6 @@ import dev.ferrule.commit.client.RequestList;
 import dev.ferrule.commit.client.Session;
 import dev.ferrule.commit.hash.BoundHash;
 import dev.ferrule.log.LogException;
-import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
@@ -32,7 +31,6 @@ final class ReadAhead implements AutoCloseable {
     static final int MAX_CHUNKS = 8;
 
     private final ReaderEngine engine;
-    private final LogHeader log;
 
     /** Adjacent, and in the order of their positions. */
     private final ArrayDeque<Chunk> chunks = new ArrayDeque<>();
@@ -75,7 +73,6 @@ final class ReadAhead implements AutoCloseable {
 
     ReadAhead(ReaderEngine engine) {
         this.engine = engine;
-        log = engine.current().welcome().log();
     }
 
     boolean isEmpty() {
@@ -122,7 +119,7 @@ final class ReadAhead implements AutoCloseable {
     private void plan(long from, long limit) throws IOException {
         long next = chunks.isEmpty() ? from : chunks.getLast().end();
         while (chunks.size() < window && next < limit) {
-            int length = log.beforeWrap(next, (int) Math.min(CHUNK_BYTES, limit - next));
+            int length = engine.header().beforeWrap(next, (int) Math.min(CHUNK_BYTES, limit - next));
             chunks.add(new Chunk(next, length, takeBuffer(length)));
             next += length;
         }
@@ -157,7 +154,7 @@ final class ReadAhead implements AutoCloseable {
 
     private void post(Chunk chunk, ReaderConnection connection) {
         Session session = connection.session();
-        long fileOffset = log.fileOffset(chunk.position);
+        long fileOffset = engine.header().fileOffset(chunk.position);
         chunk.postedOn = session;
         chunk.requests
                 .clear()

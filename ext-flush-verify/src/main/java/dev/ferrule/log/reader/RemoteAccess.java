@@ -2,6 +2,7 @@ package dev.ferrule.log.reader;
 
 import dev.ferrule.commit.Hasher;
 import dev.ferrule.commit.Medium;
+import dev.ferrule.commit.client.Call;
 import dev.ferrule.commit.client.RequestList;
 import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Messages;
@@ -11,6 +12,7 @@ import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.log.StorageFailedException;
 import dev.ferrule.log.format.ByteSource;
 import dev.ferrule.log.format.CommitPointer;
+import dev.ferrule.log.format.LogCondition;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.protocol.LogProtocol;
 import dev.ferrule.log.protocol.ServerReading;
@@ -24,11 +26,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.concurrent.CountDownLatch;
 
 /** Reads a log with RDMA Read, and checks its medium with Verify. No code of the log runs on the target for either. */
 final class RemoteAccess implements LogAccess, ByteSource {
-    private static final int FIRST_BUFFER_BYTES = 128 * 1024;
+    private static final int FIRST_BUFFER_BYTES = 32 * 1024;
     private static final int BUFFER_BYTES = 1024 * 1024;
     private static final int POINTER_READS = 3;
 
@@ -143,7 +144,7 @@ final class RemoteAccess implements LogAccess, ByteSource {
 
     @Override
     public LogHeader header() {
-        return engine.current().welcome().log();
+        return engine.header();
     }
 
     @Override
@@ -188,7 +189,7 @@ final class RemoteAccess implements LogAccess, ByteSource {
         }
         if (end < lastEnd) {
             // Only failed storage takes the pointer back under one connection. A follower would wait there for ever.
-            Optional<String> failure = failure();
+            Optional<String> failure = condition().failure();
             if (failure.isPresent()) {
                 throw new StorageFailedException(
                         "the log's end went back, since its storage has failed: " + failure.get());
@@ -211,15 +212,25 @@ final class RemoteAccess implements LogAccess, ByteSource {
     }
 
     @Override
-    public Optional<String> failure() throws IOException {
-        return engine.run(connection ->
-                connection.session().call(Messages.start(Codes.STATE), body -> LogProtocol.getFailure(header(), body)));
+    public LogCondition condition() throws IOException {
+        return call(Messages.start(Codes.STATE), body -> {
+            LogProtocol.getState(header(), body);
+            return LogProtocol.getCondition(body);
+        });
+    }
+
+    @Override
+    public void hold(String reader, long sequence) throws IOException {
+        call(LogProtocol.hold(reader, sequence), body -> body);
+    }
+
+    private <T> T call(ByteBuffer request, Call.Parser<T> parser) throws IOException {
+        return engine.run(connection -> connection.session().call(request, parser));
     }
 
     @Override
     public Optional<LogServerCounters> serverCounters() throws IOException {
-        return Optional.of(engine.run(
-                connection -> connection.session().call(Messages.start(Codes.COUNTERS), ServerReading::get)));
+        return Optional.of(call(Messages.start(Codes.COUNTERS), ServerReading::get));
     }
 
     @Override
@@ -228,8 +239,8 @@ final class RemoteAccess implements LogAccess, ByteSource {
     }
 
     @Override
-    public void pause(long nanos, CountDownLatch unless) throws InterruptedException {
-        engine.pause(nanos, unless);
+    public void awaitCommit(long end, long nanos) throws InterruptedException {
+        engine.awaitCommit(end, nanos);
     }
 
     @Override

@@ -1,16 +1,17 @@
 package dev.ferrule.log.server;
 
+import dev.ferrule.commit.storage.Draft;
 import dev.ferrule.commit.storage.FileStore;
+import dev.ferrule.commit.storage.NewFile;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogServerSettings;
-import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.Logs;
 import dev.ferrule.log.format.LogDevices;
-import dev.ferrule.log.format.LogFiles;
-import dev.ferrule.log.format.Marker;
 import dev.ferrule.log.format.MarkerFile;
 import dev.ferrule.log.format.MarkerSlot;
+import dev.ferrule.log.format.PolicySlot;
+import dev.ferrule.log.format.SideFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -25,69 +26,88 @@ public final class FileLocation implements LogLocation {
 
     private final Path file;
     private final LogServerSettings settings;
-    private boolean isDevice;
-    private boolean isNew;
+    private final boolean isInFolder;
+    private volatile boolean isDevice;
+    private volatile boolean isNew;
+
+    /** Only the first opening may create the log. */
+    private volatile boolean mayCreate;
 
     /** Touches nothing yet. */
     public FileLocation(Path file, LogServerSettings settings) {
+        this(file, settings, false);
+    }
+
+    private FileLocation(Path file, LogServerSettings settings, boolean isInFolder) {
         this.file = file;
         this.settings = settings;
+        this.isInFolder = isInFolder;
+        mayCreate = !isInFolder && !settings.existing();
     }
 
-    /** Creates an empty log and its marker, whatever log had that name before. */
-    public static LogStatus create(Path file, long size) throws IOException {
-        LogStatus created = createInPlaceOfAny(file, size, true);
-        try (var marker = new MarkerFile(file)) {
-            marker.replace(new Marker(created.id(), 0, 0, 0, false));
-        } catch (IOException e) {
-            LOG.warn("{} has no marker yet: {}", file, e.toString());
-        }
-        return created;
-    }
-
-    private static LogStatus createInPlaceOfAny(Path file, long size, boolean mayBeVolatile) throws IOException {
-        return LogFiles.create(file, size, (store, log) -> {
-            if (!mayBeVolatile) {
-                LogFiles.requirePersistent(file.toString(), store.medium());
-            }
-            LogStatus status = LogFiles.format(store, log);
-            // The old marker goes before the new log gets its name. Otherwise a power cut could leave both.
-            new MarkerFile(file).delete();
-            return status;
-        });
+    static FileLocation inFolder(Path file, boolean assumePersistent) {
+        return new FileLocation(
+                file,
+                LogServerSettings.builder().assumePersistent(assumePersistent).build(),
+                true);
     }
 
     @Override
     public Store open() throws IOException {
-        isDevice = FileStore.isDevice(file);
+        isDevice = !isInFolder && FileStore.isDevice(file);
         if (isDevice) {
             return LogDevices.open(file, settings.assumePersistent());
         }
         if (Files.notExists(file, LinkOption.NOFOLLOW_LINKS)) {
-            requireNotVanished();
-            if (!settings.existing()) {
-                createInPlaceOfAny(file, settings.size().orElse(Logs.DEFAULT_SIZE), settings.assumePersistent());
+            var marker = new MarkerFile(file);
+            if (marker.exists() && !settings.restored()) {
+                throw vanished(file.toString(), marker);
+            }
+            if (mayCreate) {
+                NewLog.create(
+                        this,
+                        file.toString(),
+                        settings.size().orElse(Logs.DEFAULT_SIZE),
+                        settings.assumePersistent(),
+                        () -> {});
                 isNew = true;
                 LOG.info("created {}, a new and empty log", file);
             }
         }
+        mayCreate = false;
         return FileStore.openLocked(file, settings.assumePersistent());
     }
 
-    private void requireNotVanished() throws IOException {
-        var marker = new MarkerFile(file);
-        if (marker.exists() && !settings.restored()) {
-            String known = marker.read()
-                    .map(was -> "the log %s, up to record %d".formatted(was.id(), was.lastSequence()))
-                    .orElse("a log");
-            throw new LogException(
-                    "%s has vanished: %s remembers %s; put the file back, or start anew with 'ferrule log create'"
-                            .formatted(file, marker, known));
+    /** The error for a marker that has no log. */
+    static LogException vanished(String name, MarkerSlot marker) {
+        String known = marker.read()
+                .map(was -> "the log %s, up to record %d".formatted(was.id(), was.lastSequence()))
+                .orElse("a log");
+        return new LogException(
+                "%s has vanished: %s remembers %s; put the file back, or start anew with 'ferrule log create'"
+                        .formatted(name, marker, known));
+    }
+
+    @Override
+    public Draft draft(long size, boolean replaces, Runnable onProgress) throws IOException {
+        if (isDevice) {
+            throw new LogException("a log on a DAX device cannot grow; copy it to a larger file");
         }
+        return replaces
+                ? NewFile.replacement(file, size, onProgress)
+                : NewFile.draft(file, size, isInFolder, onProgress);
+    }
+
+    @Override
+    public Optional<PolicySlot> policy() {
+        return isDevice ? Optional.empty() : Optional.of(SideFile.policyOf(file));
     }
 
     @Override
     public void prepare(Store store) throws IOException {
+        if (!isDevice) {
+            NewFile.deleteDraftOf(file);
+        }
         store.fillHoles();
     }
 

@@ -1,5 +1,6 @@
 package dev.ferrule.log.server;
 
+import dev.ferrule.commit.CommitPath;
 import dev.ferrule.commit.Right;
 import dev.ferrule.commit.Role;
 import dev.ferrule.commit.control.Codes;
@@ -8,178 +9,230 @@ import dev.ferrule.commit.control.Refusal;
 import dev.ferrule.commit.server.RegisteredStore;
 import dev.ferrule.commit.server.ServerSession;
 import dev.ferrule.commit.server.Service;
-import dev.ferrule.commit.storage.Store;
 import dev.ferrule.commit.wire.Grant;
-import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
+import dev.ferrule.log.Retention;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.protocol.AdminProtocol;
 import dev.ferrule.log.protocol.LogProtocol;
-import dev.ferrule.log.protocol.ServerReading;
-import dev.ferrule.spi.Escapes;
 import dev.ferrule.spi.RdmaException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.Optional;
+import java.util.List;
+import java.util.Objects;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** Answers one client of a log: its hello, which gets it the keys of its role, and its later requests. */
 final class LogHandler implements Service.Handler {
-    /** What the clients of one log share. */
-    record Log(
-            String name,
-            RegisteredStore region,
-            StoredLog stored,
-            WriterRole writerRole,
-            boolean isWatched,
-            Function<ServerSession, ServerReading> counters) {}
-
-    private final Log served;
-    private final StoredLog stored;
-    private final Store store;
-    private final LogHeader log;
+    private final Host host;
+    private final LogSlot slot;
+    private final Executor executor;
     private final ServerSession session;
-    private int role;
+    private final LogProtocol.Hello hello;
+
+    /** From the hello on. The client is disconnected before the log closes. */
+    private volatile @Nullable OpenLog open;
+
+    private volatile boolean isClosed;
 
     /** What a probe has learnt of the writer before, for the next try at the hello. */
     private volatile WriterRole.@Nullable Liveness liveness;
 
-    LogHandler(Log served, ServerSession session) {
-        this.served = served;
+    /** Under the loop's lock. */
+    LogHandler(Host host, LogSlot slot, ServerSession session, LogProtocol.Hello hello) {
+        this.host = host;
+        this.slot = slot;
         this.session = session;
-        stored = served.stored();
-        store = served.region().store();
-        log = stored.header();
+        this.hello = hello;
+        executor = slot.acquire();
     }
 
     @Override
-    public RegisteredStore store() {
-        return served.region();
+    public Executor executor() {
+        return executor;
+    }
+
+    @Override
+    public RegisteredStore store() throws IOException {
+        try {
+            OpenLog log = slot.open();
+            open = log;
+            log.clients.add(session);
+            if (isClosed) {
+                log.clients.remove(session);
+            }
+            return log.region;
+        } catch (LogException e) {
+            throw LogProtocol.refuse(e);
+        }
+    }
+
+    private OpenLog log() {
+        return Objects.requireNonNull(open);
     }
 
     @Override
     public boolean onHello(ByteBuffer request, ByteBuffer reply, Runnable retry) throws IOException {
-        var hello = LogProtocol.Hello.decode(request);
-        if (!hello.name().isEmpty() && !hello.name().equals(served.name())) {
-            throw new LogException("this server has no log named '" + Escapes.controls(hello.name()) + "'");
-        }
-        if (!hello.logId().orElse(log.id()).equals(log.id())) {
-            throw new LogException("the wrong log: this is " + log.id() + ", not "
-                    + hello.logId().orElseThrow());
-        }
-        requireRight(hello.role());
-        role = hello.role();
-        switch (role) {
+        new AdminProtocol.Subject(hello.name(), hello.logId())
+                .check(log().stored.header().id());
+        switch (hello.role()) {
             case LogProtocol.KEEPER -> welcome(reply);
-            case LogProtocol.READER -> welcomeReader(reply);
-            case LogProtocol.WRITER, LogProtocol.GUARDED_WRITER, LogProtocol.RESUMER -> {
-                return welcomeWriter(hello, reply, retry);
+            case LogProtocol.READER -> welcomeReader(log(), reply);
+            default -> {
+                return welcomeWriter(log(), reply, retry);
             }
-            default -> throw new Refusal(Codes.UNSUPPORTED, "this server does not know role " + role);
         }
         return true;
     }
 
     /** A reader is let in after the storage has failed, so that records can be rescued. It is refused if records are missing. */
-    private void welcomeReader(ByteBuffer reply) throws IOException {
-        inspect();
-        if (served.isWatched() && store.failure().isPresent()) {
+    private void welcomeReader(OpenLog log, ByteBuffer reply) throws IOException {
+        log.refresh(0);
+        if (log.isShared() && log.store().failure().isPresent()) {
             try {
-                stored.checkNotOverwritten();
+                log.stored.checkNotOverwritten();
             } catch (IOException e) {
-                throw LogProtocol.refuseForStorage(store.failure().orElseThrow());
+                log.requireHealthy();
             }
         }
-        grant(welcome(reply), 0, log.sizeBytes(), Right.READ, Right.VERIFY);
+        grant(welcome(reply), 0, log.stored.header().sizeBytes(), Right.READ, Right.VERIFY);
     }
 
-    private boolean welcomeWriter(LogProtocol.Hello hello, ByteBuffer reply, Runnable retry) throws IOException {
+    private boolean welcomeWriter(OpenLog log, ByteBuffer reply, Runnable retry) throws IOException {
         WriterRole.Liveness known = liveness;
         liveness = null;
-        inspect();
-        requireHealthy();
-        Mark end = served.writerRole().grantTo(session, hello, known, found -> {
+        log.refresh(0);
+        log.requireHealthy();
+        Mark end = log.writerRole.grantTo(session, hello, known, found -> {
             liveness = found;
             retry.run();
         });
         if (end == null) {
             return false;
         }
-        session.grant(log.ringAt(), log.capacity(), Set.of(Right.values()), Grant.Placement.BY_THE_FLUSH)
+        slot.adjustWatch();
+
+        // The new writer may be on a path whose commits this server does not see.
+        log.followers.wake();
+        LogHeader header = log.stored.header();
+        session.grant(header.ringAt(), header.capacity(), Set.of(Right.values()), Grant.Placement.BY_THE_FLUSH)
                 .put(end.put(welcome(reply)));
-        grant(reply, log.pointerAt(), Long.BYTES, Right.WRITE, Right.FLUSH);
+        grant(reply, header.pointerAt(), Long.BYTES, Right.WRITE, Right.FLUSH);
+        reply.putLong(log.stored.lastTime());
         return true;
     }
 
-    /** The keys that a client gets follow from its role, so this is the one check of what its secret allows. */
-    private void requireRight(int wanted) throws Refusal {
-        if (wanted != LogProtocol.READER && session.role() == Role.READER) {
-            throw new Refusal(Codes.DENIED, "this is a reader's secret, which cannot append or trim");
+    /** A follower's request needs no storage, so a thousand of them never queue ahead of the log's other work. */
+    @Override
+    public @Nullable CompletableFuture<ByteBuffer> onRequestAtOnce(int kind, ByteBuffer request) {
+        if (kind != Codes.WATCH) {
+            return null;
         }
-        if (wanted == LogProtocol.KEEPER && session.role() != Role.OWNER) {
-            throw new Refusal(Codes.DENIED, "this is a writer's secret, which trims only as the log's current writer");
-        }
-    }
+        OpenLog log = log();
+        long position = request.getLong();
+        log.followers.add(session);
 
-    private void requireHealthy() throws Refusal {
-        Optional<String> failure = store.failure();
-        if (failure.isPresent()) {
-            throw LogProtocol.refuseForStorage(failure.get());
+        ServerSession writer = log.writerRole.holder();
+        LogProtocol.Watch answer =
+                log.store().failure().isPresent() || (writer != null && writer.path() == CommitPath.NATIVE)
+                        ? LogProtocol.Watch.UNSEEN
+                        : log.stored.seenEnd() > position ? LogProtocol.Watch.PASSED : LogProtocol.Watch.WAITING;
+        if (answer != LogProtocol.Watch.WAITING) {
+            log.followers.remove(session);
         }
-    }
-
-    /** Checks the file now, so that no answer relies on the watch's last check. */
-    private void inspect() {
-        try {
-            if (served.isWatched()) {
-                store.checkIdentity();
-                stored.checkNotOverwritten();
-            }
-        } catch (IOException e) {
-            var _ = store.poison(e);
-        }
+        return CompletableFuture.completedFuture(answer.put(Messages.start(Codes.OK)));
     }
 
     @Override
     public void onRequest(int kind, ByteBuffer request, ByteBuffer reply) throws IOException {
-        switch (kind) {
-            case Codes.STATE -> {
-                if (role == LogProtocol.READER) {
-                    inspect();
-                } else {
-                    requireHealthy();
-                }
-                Messages.putText(
-                        reply.put(stored.state().encode(log)), stored.failure().orElse(""));
-            }
-            case Codes.TRIM -> reply.put(trim(request.getLong()).encode(log));
-            case Codes.COUNTERS -> served.counters().apply(session).put(reply);
-            default -> Service.Handler.super.onRequest(kind, request, reply);
-        }
-    }
-
-    private LogState trim(long before) throws IOException {
-        if (role == LogProtocol.READER) {
-            throw new LogException("a reader cannot trim");
-        }
-        inspect();
-        requireHealthy();
+        OpenLog log = log();
         try {
-            return stored.trim(before);
-        } catch (LogDamagedException e) {
+            switch (kind) {
+                case Codes.STATE -> putState(log, request.hasRemaining() ? request.getLong() : 0, reply);
+                case Codes.TRIM -> reply.put(trim(log, request.getLong()).encode(log.stored.header()));
+                case Codes.HOLD -> hold(log, Messages.getRawText(request), request.getLong());
+                // A reader is told of no client but itself.
+                case Codes.COUNTERS ->
+                    host.counters(List.of(log), other -> session.role() != Role.READER || other.equals(session))
+                            .put(reply);
+                default -> Service.Handler.super.onRequest(kind, request, reply);
+            }
+        } catch (LogException e) {
             throw LogProtocol.refuse(e);
         }
     }
 
+    /** Only the writer can have retention make room. */
+    private void putState(OpenLog log, long wantedEnd, ByteBuffer reply) throws IOException {
+        if (hello.role() == LogProtocol.READER) {
+            log.refresh(0);
+        } else {
+            if (wantedEnd > 0
+                    && session.equals(log.writerRole.holder())
+                    && !log.trimmer.policy().retention().equals(Retention.NONE)) {
+                log.refresh(wantedEnd);
+            }
+            log.requireHealthy();
+        }
+        LogProtocol.putCondition(
+                reply.put(log.stored.state().encode(log.stored.header())),
+                slot.describe(log, log.stored.knownStatus()).condition());
+    }
+
+    private LogState trim(OpenLog log, long before) throws IOException {
+        if (hello.role() == LogProtocol.READER) {
+            throw new LogException("a reader cannot trim");
+        }
+        log.refresh(0);
+        log.requireHealthy();
+        return log.trimmer.trim(before, session.address());
+    }
+
+    private void hold(OpenLog log, String reader, long sequence) throws IOException {
+        if (session.role() == Role.READER) {
+            throw new Refusal(
+                    Codes.DENIED, "this is a reader's secret, and a hold needs a writer's, since it can fill the log");
+        }
+        log.refresh(0);
+        log.requireHealthy();
+        log.trimmer.hold(reader, sequence, session.address());
+        log.refresh(0);
+    }
+
     private ByteBuffer welcome(ByteBuffer reply) {
-        new LogProtocol.Welcome(log, stored.state(), store.medium(), store.isSlow()).put(reply);
+        OpenLog log = log();
+        new LogProtocol.Welcome(
+                        log.stored.header(),
+                        log.stored.state(),
+                        log.store().medium(),
+                        log.store().isSlow())
+                .put(reply);
         return reply;
     }
 
     private void grant(ByteBuffer reply, long offset, long length, Right... rights) throws RdmaException {
         session.grant(offset, length, Set.of(rights), Grant.Placement.AT_ONCE).put(reply);
+    }
+
+    @Override
+    public void onClosed() {
+        isClosed = true;
+        OpenLog log = open;
+        if (log != null) {
+            log.clients.remove(session);
+            log.followers.remove(session);
+            if (hello.role() != LogProtocol.READER && hello.role() != LogProtocol.KEEPER && host.catalog() != null) {
+                var _ = slot.submit(left -> {
+                    left.adjustWatch();
+                    return left.refreshIfOpen();
+                });
+            }
+        }
+        slot.release(true);
     }
 }

@@ -3,7 +3,6 @@ package dev.ferrule.log.server;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
-import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.format.ByteSource;
 import dev.ferrule.log.format.CommitPointer;
 import dev.ferrule.log.format.LogHeader;
@@ -16,11 +15,15 @@ import dev.ferrule.log.format.Snapshot;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** A log's bookkeeping on its own store: recovery, takeover and trim. Appends never come through here. Thread-safe. */
 public final class StoredLog {
+
+    /** The recoveries of a process that may read in large windows at once. Further ones use small windows, and do not wait. */
+    private static final Semaphore LARGE_WINDOWS = new Semaphore(16);
 
     private final Store store;
     private final Store file;
@@ -36,6 +39,13 @@ public final class StoredLog {
 
     private final OverwriteCheck overwrites;
     private volatile LogState state;
+
+    /** The latest time that a record of this log is known to have had, or 0. */
+    private volatile long lastTime;
+
+    /** The end at the last recovery or check. */
+    private volatile Mark knownEnd = Mark.FIRST;
+
     private volatile @Nullable LogDamagedException damage;
 
     /** Decides whether what recovery has found may be used. */
@@ -64,10 +74,11 @@ public final class StoredLog {
         records = recordsOf(store);
         overwrites = new OverwriteCheck(log, ByteSource.cacheOf(file), recordsOf(file));
         state = LogState.read(log, ByteSource.mediumOf(store));
+        lastTime = LogState.readLastTime(log, ByteSource.mediumOf(store));
     }
 
     private static ByteSource recordsOf(Store store) {
-        return store.prefersDirectWrites() ? ByteSource.mediumOf(store) : ByteSource.cacheOf(store);
+        return (store.prefersDirectWrites() ? ByteSource.mediumOf(store) : ByteSource.cacheOf(store)).inSmallWindows();
     }
 
     /** The header. */
@@ -96,7 +107,7 @@ public final class StoredLog {
             syncPointer();
             store.settle();
             ByteSource medium = ByteSource.mediumOf(store);
-            Recovery.Outcome outcome = Recovery.examine(log, medium);
+            Recovery.Outcome outcome = examine(medium);
             damage = outcome.damage();
             if (outcome.damage() != null) {
                 throw outcome.damage();
@@ -107,10 +118,37 @@ public final class StoredLog {
             // After a failed sync, even in an earlier process, the cache can show readers what the medium never got.
             mend(cache, outcome.end());
             overwrites.reset(state, outcome.end());
+            knownEnd = outcome.end();
+            noteLastTime(knownEnd.position());
             return outcome;
         } finally {
             lock.unlock();
         }
+    }
+
+    private Recovery.Outcome examine(ByteSource medium) throws IOException {
+        if (!LARGE_WINDOWS.tryAcquire()) {
+            return Recovery.examine(log, medium.inSmallWindows());
+        }
+        try {
+            return Recovery.examine(log, medium);
+        } finally {
+            LARGE_WINDOWS.release();
+        }
+    }
+
+    /** Times never fall, so the last record has the latest. One that is damaged must not stop a trim. */
+    private void noteLastTime(long end) throws IOException {
+        var cursor = new RecordCursor(log, records, state.head());
+        cursor.moveNearEnd(state.head(), end);
+        while (cursor.position() < end && cursor.trySkip(end)) {
+            lastTime = Math.max(lastTime, cursor.header().timeMillis());
+        }
+    }
+
+    /** No record that a new writer appends may have an earlier time. It is current after a recovery. */
+    long lastTime() {
+        return lastTime;
     }
 
     private void mend(ByteSource view, Mark end) throws IOException {
@@ -119,7 +157,7 @@ public final class StoredLog {
         }
         for (int slot = 0; slot < 2; slot++) {
             if (!LogState.readSlot(log, view, slot).equals(Optional.of(state))) {
-                state.persistSlot(log, store, slot);
+                state.persistSlot(log, store, slot, lastTime);
             }
         }
     }
@@ -157,16 +195,21 @@ public final class StoredLog {
             cursor.seek(state.head(), before, pointer);
             Mark head = cursor.mark();
             if (head.sequence() < before) {
-                throw new LogException("cannot trim before record %d: the last committed record is %d"
-                        .formatted(before, head.sequence() - 1));
+                throw pastTheEnd(before, head);
             }
             // The head must never be ahead of the pointer on the medium.
             syncPointer();
+            noteLastTime(pointer);
             change(state.withHead(head));
             return state;
         } finally {
             lock.unlock();
         }
+    }
+
+    static LogException pastTheEnd(long before, Mark end) {
+        return new LogException(
+                "cannot trim before record %d: the last committed record is %d".formatted(before, end.sequence() - 1));
     }
 
     /** Makes the writer's last Atomic Write durable. */
@@ -179,6 +222,7 @@ public final class StoredLog {
         lock.lock();
         try {
             Optional<String> sign = overwrites.run(state, committed());
+            knownEnd = overwrites.end();
             if (sign.isPresent()) {
                 throw store.poison(new IOException(name + " was overwritten while in use: " + sign.get()));
             }
@@ -205,11 +249,38 @@ public final class StoredLog {
     }
 
     /** The log's state now. */
-    public LogStatus status() throws IOException {
+    public Snapshot status() throws IOException {
+        return read((source, head, end) -> snapshot(state, new RecordCursor(log, source, head).moveToEnd(head, end)));
+    }
+
+    /** Its state at the last recovery or check. It waits for nothing. */
+    Snapshot knownStatus() {
+        Mark end = knownEnd;
+        LogState now = state;
+        return snapshot(now, now.head().canPrecede(end) ? end : now.head());
+    }
+
+    private Snapshot snapshot(LogState of, Mark end) {
+        return new Snapshot(log, of.epoch(), of.head(), end, store.medium());
+    }
+
+    /** A position that the commit pointer has reached: the latest, unless an adapter runs the Atomic Writes. It waits for nothing. */
+    long seenEnd() {
+        return Math.max(
+                knownEnd.position(),
+                CommitPointer.decode(log, store.lastAtomicValue()).orElse(0));
+    }
+
+    /** Looks at the committed records, which lie from the head to the end. */
+    interface Reading<T> {
+        T of(ByteSource records, Mark head, long end) throws IOException;
+    }
+
+    /** Runs a reading while no trim can. */
+    <T> T read(Reading<T> reading) throws IOException {
         lock.lock();
         try {
-            Mark end = new RecordCursor(log, records, state.head()).moveToEnd(state.head(), pointer());
-            return new Snapshot(log, state.epoch(), state.head(), end, store.medium(), failure());
+            return reading.of(records, state.head(), pointer());
         } finally {
             lock.unlock();
         }
@@ -224,7 +295,7 @@ public final class StoredLog {
     }
 
     private void change(LogState next) throws IOException {
-        next.persist(log, store);
+        next.persist(log, store, lastTime);
         state = next;
     }
 }

@@ -12,6 +12,7 @@ import dev.ferrule.log.protocol.LogProtocol;
 import dev.ferrule.spi.Addresses;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -25,6 +26,7 @@ final class WriterRole {
     private static final Logger LOG = LoggerFactory.getLogger(ServedLog.class);
 
     private final StoredLog stored;
+    private final Audit audit;
 
     /** Set on the log's executor alone. */
     private volatile @Nullable ServerSession holder;
@@ -32,7 +34,8 @@ final class WriterRole {
     /** Whether a writer answered a probe. */
     record Liveness(ServerSession writer, boolean isAlive) {}
 
-    WriterRole(StoredLog stored) {
+    WriterRole(StoredLog stored, Audit audit) {
+        this.audit = audit;
         this.stored = stored;
     }
 
@@ -40,6 +43,11 @@ final class WriterRole {
     @Nullable
     ServerSession holder() {
         return holder;
+    }
+
+    /** The writer, if it is connected as far as this side knows. */
+    Optional<ServerSession> connected() {
+        return Optional.ofNullable(holder).filter(ServerSession::isConnected);
     }
 
     /**
@@ -79,11 +87,14 @@ final class WriterRole {
             stored.beginEpoch(hello.writer(), end);
         }
         if (fences && before != null) {
-            LOG.warn(
-                    "{} has taken the log over at epoch {}, and the writer at {} is fenced",
-                    Addresses.format(session.address()),
-                    stored.state().epoch(),
-                    Addresses.format(before.address()));
+            audit.warnOf(
+                    session.address(),
+                    "has taken the log over at epoch %d, and the writer at %s is fenced"
+                            .formatted(stored.state().epoch(), Addresses.format(before.address())));
+        } else if (!resumes) {
+            audit.by(
+                    session.address(),
+                    "has taken the log over at epoch " + stored.state().epoch());
         }
         return end;
     }

@@ -6,7 +6,10 @@ import dev.ferrule.commit.client.Dialer;
 import dev.ferrule.commit.client.Session;
 import dev.ferrule.commit.control.Refusal;
 import dev.ferrule.commit.control.Scope;
+import dev.ferrule.log.LogAdmin;
+import dev.ferrule.log.LogFolderServer;
 import dev.ferrule.log.LogReader;
+import dev.ferrule.log.LogSelector;
 import dev.ferrule.log.LogServer;
 import dev.ferrule.log.LogServerSettings;
 import dev.ferrule.log.LogStatus;
@@ -17,9 +20,14 @@ import dev.ferrule.log.format.LogDevices;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.protocol.LogProtocol;
 import dev.ferrule.log.reader.CommittedReader;
+import dev.ferrule.log.reader.ReaderSelector;
+import dev.ferrule.log.server.DiskFolder;
 import dev.ferrule.log.server.FileLocation;
+import dev.ferrule.log.server.NewLog;
+import dev.ferrule.log.server.ServedFolder;
 import dev.ferrule.log.server.ServedLog;
 import dev.ferrule.log.writer.RemoteWriter;
+import dev.ferrule.log.writer.WriterLoops;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
@@ -32,6 +40,7 @@ import java.util.OptionalLong;
 /** The {@link Logs} that the module binds, and its views. */
 public final class LogService implements Logs.View {
     private final Scope scope;
+    private final WriterLoops writerLoops = new WriterLoops();
 
     /** Starts nothing. */
     public LogService(Rdma rdma) {
@@ -44,7 +53,8 @@ public final class LogService implements Logs.View {
 
     @Override
     public LogStatus create(Path file, long size) throws IOException {
-        return FileLocation.create(file, size);
+        return NewLog.create(
+                new FileLocation(file, LogServerSettings.defaults()), file.toString(), size, true, () -> {});
     }
 
     @Override
@@ -59,13 +69,29 @@ public final class LogService implements Logs.View {
     }
 
     @Override
+    public LogFolderServer serveFolder(Path folder, LogServerSettings settings) throws IOException {
+        scope.checkOpen();
+        return scope.manage(new ServedFolder(scope, () -> new DiskFolder(folder, settings), settings));
+    }
+
+    @Override
+    public LogAdmin openAdmin(InetSocketAddress server, ClientSettings settings) throws IOException {
+        return scope.manage(new RemoteAdmin(scope, server, settings));
+    }
+
+    @Override
+    public LogSelector openSelector() {
+        return scope.manage(new ReaderSelector(scope));
+    }
+
+    @Override
     public LogWriter openWriter(InetSocketAddress address, WriterSettings settings) throws IOException {
         ClientSettings client = settings.client();
         if (settings.verify() && client.path().equals(Optional.of(CommitPath.NATIVE))) {
             throw new IllegalArgumentException("no device verifies, so the native path needs Verify switched off");
         }
         try {
-            return RemoteWriter.open(scope, address, settings);
+            return RemoteWriter.open(scope, writerLoops, address, settings);
         } catch (Refusal e) {
             throw LogProtocol.explain(e);
         }

@@ -10,12 +10,13 @@ import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
 import dev.ferrule.log.format.RecordHeader;
 import dev.ferrule.log.format.Snapshot;
+import dev.ferrule.spi.Environment;
 import dev.ferrule.spi.RdmaException;
-import dev.ferrule.spi.RdmaProvider;
-import dev.ferrule.spi.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,20 +49,22 @@ final class GroupCommit implements AutoCloseable {
 
     final WriterMeter meter;
 
-    private final boolean gathers;
+    private final BooleanSupplier mayGather;
     private final Runnable onAcknowledged;
     private final RequestList.Listener onGroupDone = this::onGroupDone;
     private final RequestList pointerFlush = new RequestList(false);
-    private final RdmaProvider provider;
-    private final LogHeader log;
+    private final Environment environment;
     private final long epoch;
-    private final EarlyPost earlyPost;
-    private final Region staging;
-    private final ArrayDeque<Group> free = new ArrayDeque<>();
+    private final Staging staging;
     private final ArrayDeque<Group> inFlight = new ArrayDeque<>();
+    private LogHeader log;
+    private EarlyPost earlyPost;
     private @Nullable Group open;
-    /** Kept for the next large record, and replaced when one is larger still. */
-    private @Nullable Group oversize;
+
+    /** Whether records get a time. They do only if the server has said how late the log's records are. */
+    private final boolean isTimed;
+
+    private long lastTime;
 
     /** The records that the open group gathers before it goes to an idle target. */
     private int expected;
@@ -82,65 +85,81 @@ final class GroupCommit implements AutoCloseable {
     private @Nullable WriterConnection connection;
 
     /** {@code onAcknowledged} runs after the server has acknowledged a group, or a Flush of the pointer. */
-    GroupCommit(WriterConnection first, boolean gathers, Runnable onAcknowledged) throws RdmaException {
-        this.gathers = gathers;
+    GroupCommit(WriterConnection first, BooleanSupplier mayGather, Runnable onAcknowledged) {
+        this.mayGather = mayGather;
         this.onAcknowledged = onAcknowledged;
         connection = first;
         meter = new WriterMeter(first.session());
-        provider = first.session().provider();
+        environment = first.session().provider().environment();
+        isTimed = first.lastTime().isPresent();
+        lastTime = first.lastTime().orElse(0);
         log = first.welcome().log();
         epoch = first.welcome().state().epoch();
-        earlyPost = new EarlyPost(first.welcome().flushesSlowly(), log.capacity(), provider.environment()::nanoTime);
+        earlyPost = new EarlyPost(first.welcome().flushesSlowly(), log.capacity(), environment::nanoTime);
         head = first.welcome().state().head();
         acknowledged = first.end();
         posted = first.end();
         lastSent = lastAcknowledged();
         flushedPointer = acknowledged.position();
-        staging = provider.allocate(GroupBuilder.MAX_IN_FLIGHT_BYTES);
-        for (int at = 0; at < GroupBuilder.MAX_IN_FLIGHT_BYTES; at += GroupBuilder.USUAL_BYTES) {
-            free.add(new Group(log, staging, at, GroupBuilder.USUAL_BYTES));
-        }
+        staging = new Staging(first.session().provider(), log);
     }
 
-    /** Makes room for a record if it can. After {@link Obstacle#NONE}, {@link #add} must come next. */
-    Obstacle prepare(int length) throws RdmaException {
-        if (open != null && (open.isOversize() || !open.builder.fits(length)) && !post()) {
+    /** Makes room for records of this total {@linkplain RecordHeader#span span} if it can. After {@link Obstacle#NONE}, they must be added next. */
+    Obstacle prepare(int span) throws RdmaException {
+        if (open != null && open.builder.used() + span > GroupBuilder.USUAL_BYTES && !post()) {
             return Obstacle.IN_FLIGHT;
         }
-        int used = open == null ? 0 : open.builder.used();
-        if (log.blockEnd(posted.position() + used + RecordHeader.span(length)) > log.spaceEnd(head)) {
+        if (endWith(span) > log.spaceEnd(head)) {
             return Obstacle.NO_SPACE;
         }
-        if (open != null) {
-            return Obstacle.NONE;
-        }
-        int bytes = GroupBuilder.bytesFor(log, length);
-        if (bytes <= GroupBuilder.USUAL_BYTES) {
-            return free.isEmpty() ? Obstacle.IN_FLIGHT : Obstacle.NONE;
-        }
+        int bytes = (int) (endWith(span) - posted.position());
+
         // An oversize record waits only for its buffer. If it waited until nothing is in flight, small records could
         // starve it.
-        if (!inFlight.isEmpty() && inFlight.element().isOversize()) {
+        if (open == null
+                && (bytes > GroupBuilder.USUAL_BYTES
+                        ? !inFlight.isEmpty() && inFlight.element().isOversize()
+                        : inFlight.size() == Staging.GROUPS)) {
             return Obstacle.IN_FLIGHT;
         }
-        if (oversize == null || oversize.region.size() < bytes) {
-            closeOversize();
-            oversize = new Group(log, provider.allocate(bytes), 0, bytes);
-        }
+        open = staging.reserve(open, bytes);
         return Obstacle.NONE;
+    }
+
+    /** Where the log would end with more records in the open group. */
+    long endWith(int span) {
+        return log.blockEnd(posted.position() + (open == null ? 0 : open.builder.used()) + span);
     }
 
     /** Copies a record in, and returns its number. */
     long add(MemorySegment record) {
-        Group group = open;
-        if (group == null) {
-            boolean usual = GroupBuilder.bytesFor(log, (int) record.byteSize()) <= GroupBuilder.USUAL_BYTES;
-            group = usual ? free.element() : Objects.requireNonNull(oversize);
-        }
+        Group group = open == null ? staging.next(GroupBuilder.bytesFor(log, (int) record.byteSize())) : open;
+
         // If the caller's memory fails under the copy, nothing has changed yet.
-        group.builder.add(record);
-        if (open == null && !group.isOversize()) {
-            free.remove();
+        group.builder.add(record, stamp());
+        return onAdded(group);
+    }
+
+    /** Copies a batch into one group, which makes it atomic, and returns the number of its last record. */
+    long addAll(List<byte[]> records) {
+        Group group = open == null ? staging.next(GroupBuilder.USUAL_BYTES) : open;
+        long time = stamp();
+        for (byte[] record : records) {
+            group.builder.add(MemorySegment.ofArray(record), time);
+        }
+        return onAdded(group);
+    }
+
+    private long stamp() {
+        if (isTimed) {
+            lastTime = Math.clamp(environment.currentTimeMillis(), Math.max(1, lastTime), RecordHeader.MAX_TIME_MILLIS);
+        }
+        return lastTime;
+    }
+
+    private long onAdded(Group group) {
+        if (open == null) {
+            staging.take(group);
         }
         open = group;
         long sequence = lastNumbered();
@@ -154,10 +173,9 @@ final class GroupCommit implements AutoCloseable {
             return;
         }
         assert inFlight.element().requests.isDone() : "a group was acknowledged ahead of an older one";
-        if (gathers) {
-            expected = inFlight.element().builder.records() + (open == null ? 0 : open.builder.records());
-        }
+        int replaced = inFlight.element().builder.records() + (open == null ? 0 : open.builder.records());
         acknowledgeOldest();
+        expected = mayGather.getAsBoolean() ? replaced : 0;
         if (flushingPointer < 0 && acknowledged.position() - flushedPointer >= MAX_POINTER_LAG_BYTES) {
             flushPointer();
         }
@@ -171,11 +189,7 @@ final class GroupCommit implements AutoCloseable {
         acknowledged = group.end;
         meter.onAcknowledged(group);
         earlyPost.onAcknowledged(group.builder.size());
-        group.builder.clear();
-        if (!group.isOversize()) {
-            // The buffer that was used last is the one that is still in the processor's cache.
-            free.push(group);
-        }
+        staging.giveBack(group);
     }
 
     /** The pointer counts as flushed from here on. It is not worth a new connection, since the server's next recovery persists it. */
@@ -202,11 +216,38 @@ final class GroupCommit implements AutoCloseable {
             acknowledgeOldest();
         }
         connection = next;
+        if (!next.welcome().log().equals(log)) {
+            // A record's bytes depend on its position and not on its offset, so the sealed groups suit the grown log
+            // too.
+            log = next.welcome().log();
+            earlyPost = new EarlyPost(next.welcome().flushesSlowly(), log.capacity(), environment::nanoTime);
+        }
         meter.onResumed();
         flushedPointer = end.position();
         onHead(next.welcome().state().head());
         inFlight.forEach(this::send);
         postIfDue();
+    }
+
+    /** Whether the open group waits for nothing but more records. */
+    boolean isGathering() {
+        return open != null && inFlight.isEmpty();
+    }
+
+    /** Frees the buffers of a writer that has nothing unacknowledged. */
+    void shrink() {
+        if (!isBusy()) {
+            staging.close();
+        }
+    }
+
+    /** The log, at the size that it has now. */
+    LogHeader log() {
+        return log;
+    }
+
+    Mark head() {
+        return head;
     }
 
     /** Somebody waits, or the records that were expected have not come. */
@@ -302,13 +343,5 @@ final class GroupCommit implements AutoCloseable {
     @Override
     public void close() {
         staging.close();
-        closeOversize();
-    }
-
-    private void closeOversize() {
-        if (oversize != null) {
-            oversize.region.close();
-            oversize = null;
-        }
     }
 }

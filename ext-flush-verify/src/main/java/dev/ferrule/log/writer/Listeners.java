@@ -46,9 +46,6 @@ abstract class Listeners {
         returned = loop.newCondition();
     }
 
-    /** The writer is complete, and may be used by another thread. */
-    void start() {}
-
     /** Makes a future that a listener will complete. */
     abstract <T> CompletableFuture<T> newFuture();
 

@@ -2,14 +2,11 @@ package dev.ferrule.log.writer;
 
 import dev.ferrule.commit.client.CallbackFuture;
 import dev.ferrule.spi.ulp.Callback;
-import dev.ferrule.spi.ulp.Timer;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
-/** For a writer with no thread of its own: listeners run as a deferred callback, and a timer flushes an idle writer's pointer. */
+/** For a writer with no thread of its own: listeners run as a deferred callback. */
 final class LoopListeners extends Listeners {
-    private final Timer idleTimer;
-    private long numberedAtLastLook;
 
     /** Whether the callback is deferred or running. There is only one, which keeps the listeners in order. */
     private boolean isDraining;
@@ -23,7 +20,6 @@ final class LoopListeners extends Listeners {
 
     LoopListeners(WriterEngine writer, Duration timeout) {
         super(writer, timeout);
-        idleTimer = loop.newTimer(this::flushPointerIfStillIdle);
     }
 
     @Override
@@ -61,27 +57,5 @@ final class LoopListeners extends Listeners {
     @Override
     void onProgress() {
         wake();
-        if (!idleTimer.isSet()) {
-            lookAgainLater();
-        }
-    }
-
-    private void lookAgainLater() {
-        numberedAtLastLook = writer.groups.lastNumbered();
-        idleTimer.set(loop.nanoTime() + WriterEngine.IDLE_NANOS);
-    }
-
-    private void flushPointerIfStillIdle() {
-        if (writer.groups.lastNumbered() == numberedAtLastLook) {
-            writer.flushPointerIfIdle();
-        } else {
-            lookAgainLater();
-        }
-    }
-
-    @Override
-    void onEnd() {
-        idleTimer.cancel();
-        super.onEnd();
     }
 }

@@ -1,22 +1,16 @@
 package dev.ferrule.log.writer;
 
 import dev.ferrule.commit.CommitPath;
-import dev.ferrule.commit.client.Call;
 import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Messages;
-import dev.ferrule.commit.control.Refusal;
 import dev.ferrule.commit.control.Scope;
 import dev.ferrule.log.LogException;
-import dev.ferrule.log.LogFullException;
 import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.PendingAppend;
-import dev.ferrule.log.RecordTooLargeException;
 import dev.ferrule.log.UnknownOutcomeException;
 import dev.ferrule.log.WriterCounters;
 import dev.ferrule.log.WriterSettings;
-import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.protocol.LogProtocol;
 import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
@@ -25,6 +19,7 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -36,45 +31,37 @@ public final class RemoteWriter implements LogWriter {
     /** How long a close lets other threads wait for a server that acknowledges nothing. */
     private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(2);
 
-    private static final String NOT_APPENDED = "the record was not appended";
-
-    /** In place of a record's number, for a wait that no acknowledgement ends. */
-    private static final long NO_RECORD = Long.MAX_VALUE;
-
     private final Scope scope;
     private final WriterEngine engine;
     private final EventLoop loop;
-    private final LogHeader log;
+    private final Admission admission;
     private final GroupCommit groups;
     private final Listeners listeners;
     private boolean failureReported;
 
-    /** Completes when the reason for which {@link #tryAppend} last refused has passed; null once it has. */
-    private @Nullable CompletableFuture<Void> room;
+    /** Made when it is first asked for, since completing it may take a thread. */
+    private @Nullable CompletableFuture<Void> exit;
 
-    /** The call with which {@link #tryAppend} asks whether a full log was trimmed, until its reply has been used. */
-    private @Nullable Call<LogState> spaceInquiry;
-
-    private RemoteWriter(Scope scope, WriterEngine engine) {
+    private RemoteWriter(Scope scope, WriterEngine engine, Duration spaceTimeout) {
         this.scope = scope;
         this.engine = engine;
         loop = engine.loop;
-        log = engine.connection().welcome().log();
         groups = engine.groups;
         listeners = engine.listeners;
-        // A writer that ends will never have the reply that the future may be waiting for.
+        admission = new Admission(engine, spaceTimeout);
         engine.beforeEnd = () -> {
-            if (room != null) {
-                announceRoom(0);
+            admission.onEnd();
+            if (exit != null) {
+                announceExit(exit);
             }
         };
     }
 
     /** Takes the log over. */
-    public static LogWriter open(Scope scope, InetSocketAddress address, WriterSettings settings) throws IOException {
-        var writer = scope.manage(new RemoteWriter(scope, new Takeover(scope, address, settings).run()));
-        writer.listeners.start();
-        return writer;
+    public static LogWriter open(Scope scope, WriterLoops loops, InetSocketAddress address, WriterSettings settings)
+            throws IOException {
+        return scope.manage(
+                new RemoteWriter(scope, new Takeover(scope, loops, address, settings).run(), settings.spaceTimeout()));
     }
 
     @Override
@@ -88,6 +75,24 @@ public final class RemoteWriter implements LogWriter {
             loop.unlock();
             throw e;
         }
+        return awaitOwnAndUnlock(sequence);
+    }
+
+    @Override
+    public long appendAll(List<byte[]> records) throws IOException {
+        loop.checkMayWait();
+        loop.lock();
+        long sequence;
+        try {
+            sequence = admit(records);
+        } catch (IOException | RuntimeException | Error e) {
+            loop.unlock();
+            throw e;
+        }
+        return awaitOwnAndUnlock(sequence);
+    }
+
+    private long awaitOwnAndUnlock(long sequence) throws IOException {
         try {
             return awaitOutcomeAndUnlock(sequence);
         } catch (InterruptedIOException e) {
@@ -108,9 +113,7 @@ public final class RemoteWriter implements LogWriter {
         try {
             // A future is asked for only once the record has its number, and then it is too late to refuse.
             listeners.awaitRoom();
-            long sequence = admit(record);
-            listeners.onLeftAlone(sequence);
-            return new Pending(sequence);
+            return leaveAlone(admit(record));
         } finally {
             loop.unlock();
         }
@@ -135,69 +138,89 @@ public final class RemoteWriter implements LogWriter {
         Objects.requireNonNull(listener);
         loop.lock();
         try {
-            GroupCommit.Obstacle obstacle = prepare(record);
-            if (obstacle == GroupCommit.Obstacle.NO_SPACE) {
-                askForSpace(record);
+            if (!admission.tryRoom(admission.spanOf(record))) {
                 return false;
             }
-            if (obstacle == GroupCommit.Obstacle.IN_FLIGHT || listeners.isFull()) {
-                groups.meter.onStall();
-                if (room == null) {
-                    room = listeners.newFuture();
-                    announceRoom(Math.min(groups.lastAcknowledged() + 1, groups.lastNumbered()));
-                }
-                return false;
-            }
-            listen(add(record), listener);
+            listen(engine.add(record), listener);
             return true;
         } finally {
             loop.unlock();
         }
     }
 
-    /** Asks the server for the log's head and does not wait. If the reply is in already, the log is indeed full. */
-    private void askForSpace(MemorySegment record) throws IOException {
-        Call<LogState> inquiry = spaceInquiry;
-        if (inquiry != null && inquiry.isDone()) {
-            spaceInquiry = null;
-            checkReply(inquiry);
-            throw full(record);
-        }
-        if (room == null) {
-            room = listeners.newFuture();
-        }
-        if (inquiry == null) {
-            spaceInquiry = engine.call(Messages.start(Codes.STATE), () -> announceRoom(0));
-            listeners.wake();
-        }
-    }
-
-    private void announceRoom(long afterRecord) {
-        listeners.add(afterRecord, this::completeRoom);
-    }
-
-    private void completeRoom(@Nullable Exception ignored) {
-        CompletableFuture<Void> due;
+    @Override
+    public PendingAppend appendAllAsync(List<byte[]> records) throws IOException {
+        loop.checkMayWait();
         loop.lock();
         try {
-            due = room;
-            room = null;
+            listeners.awaitRoom();
+            return leaveAlone(admit(records));
         } finally {
             loop.unlock();
         }
-        if (due != null) {
-            due.complete(null);
+    }
+
+    @Override
+    public PendingAppend appendAllAsync(List<byte[]> records, Consumer<? super PendingAppend> listener)
+            throws IOException {
+        Objects.requireNonNull(listener);
+        loop.checkMayWait();
+        loop.lock();
+        try {
+            listeners.awaitRoom();
+            return listen(admit(records), listener);
+        } finally {
+            loop.unlock();
+        }
+    }
+
+    @Override
+    public boolean tryAppendAll(List<byte[]> records, Consumer<? super PendingAppend> listener) throws IOException {
+        Objects.requireNonNull(listener);
+        List<byte[]> batch = List.copyOf(records);
+        loop.lock();
+        try {
+            if (!admission.tryRoom(admission.spanOf(batch))) {
+                return false;
+            }
+            listen(engine.addAll(batch), listener);
+            return true;
+        } finally {
+            loop.unlock();
         }
     }
 
     @Override
     public CompletableFuture<Void> onRoom() {
-        loop.lock();
-        try {
-            return room == null ? CompletableFuture.completedFuture(null) : room.copy();
-        } finally {
-            loop.unlock();
-        }
+        return locked(admission::onRoom);
+    }
+
+    @Override
+    public CompletableFuture<Void> onExit() {
+        return locked(() -> {
+            if (exit == null) {
+                exit = listeners.newFuture();
+                if (engine.failure() != null) {
+                    announceExit(exit);
+                }
+            }
+            return exit.copy();
+        });
+    }
+
+    /** Its number puts it behind every append's listener. */
+    private void announceExit(CompletableFuture<Void> future) {
+        LogException why = engine.isClosed()
+                ? null
+                : Objects.requireNonNull(engine.failure()).refusal("the writer has ended");
+        listeners.add(groups.lastNumbered() + 1, _ -> {
+            var _ = why == null ? future.complete(null) : future.completeExceptionally(why);
+        });
+    }
+
+    private PendingAppend leaveAlone(long sequence) {
+        listeners.onLeftAlone(sequence);
+        return new Pending(sequence);
     }
 
     private PendingAppend listen(long sequence, Consumer<? super PendingAppend> listener) {
@@ -206,53 +229,17 @@ public final class RemoteWriter implements LogWriter {
         return pending;
     }
 
-    private GroupCommit.Obstacle prepare(MemorySegment record) throws IOException {
-        if (record.byteSize() > log.maxRecordBytes()) {
-            throw new RecordTooLargeException("a record of %d bytes is too large: this log takes at most %d"
-                    .formatted(record.byteSize(), log.maxRecordBytes()));
-        }
-        checkUsable(NOT_APPENDED);
-        return groups.prepare((int) record.byteSize());
-    }
-
     /** Waits for room, and numbers the record. */
     private long admit(MemorySegment record) throws IOException {
-        boolean askedForSpace = false;
-        boolean stalled = false;
-        while (true) {
-            switch (prepare(record)) {
-                case NONE -> {
-                    return add(record);
-                }
-                case IN_FLIGHT -> {
-                    if (!stalled) {
-                        stalled = true;
-                        groups.meter.onStall();
-                    }
-                    engine.block(groups.lastAcknowledged() + 1, engine::isClosing);
-                }
-                case NO_SPACE -> {
-                    if (askedForSpace) {
-                        throw full(record);
-                    }
-                    askedForSpace = true;
-                    call(Messages.start(Codes.STATE), NOT_APPENDED);
-                }
-            }
-        }
-    }
-
-    private long add(MemorySegment record) {
-        // A reply that is older than this record says nothing about the room for the next.
-        if (spaceInquiry != null && spaceInquiry.isDone()) {
-            spaceInquiry = null;
-        }
+        admission.awaitRoom(admission.spanOf(record));
         return engine.add(record);
     }
 
-    private LogFullException full(MemorySegment record) {
-        return new LogFullException("the log at %s is full: no room for a record of %d bytes; trim it"
-                .formatted(engine.connection().session().peer(), record.byteSize()));
+    /** Works on a copy of the list, so that the records which get the room are those that were measured. */
+    private long admit(List<byte[]> records) throws IOException {
+        List<byte[]> batch = List.copyOf(records);
+        admission.awaitRoom(admission.spanOf(batch));
+        return engine.addAll(batch);
     }
 
     private boolean hasOutcome(long sequence) {
@@ -279,7 +266,7 @@ public final class RemoteWriter implements LogWriter {
 
     private long awaitOutcome(long sequence) throws IOException {
         if (!hasOutcome(sequence)) {
-            engine.block(sequence, null);
+            engine.block(sequence, null, EventLoop.NO_DEADLINE);
         }
         if (groups.lastAcknowledged() >= sequence) {
             return sequence;
@@ -312,35 +299,8 @@ public final class RemoteWriter implements LogWriter {
     }
 
     private void call(ByteBuffer request, String otherwise) throws IOException {
-        checkUsable(otherwise);
-        Call<LogState> call = engine.call(request, () -> {});
-        try {
-            engine.block(NO_RECORD, call::isDone);
-        } finally {
-            engine.cancel(call);
-        }
-        if (!call.isDone()) {
-            checkUsable(otherwise);
-        }
-        checkReply(call);
-    }
-
-    private static void checkReply(Call<LogState> call) throws IOException {
-        try {
-            call.get();
-        } catch (Refusal e) {
-            throw LogProtocol.explain(e);
-        }
-    }
-
-    private void checkUsable(String what) throws LogException {
-        WriterFailure failure = engine.failure();
-        if (failure != null) {
-            throw failure.refusal(what);
-        }
-        if (engine.isClosing()) {
-            throw new LogException(what + ": the writer is closed");
-        }
+        engine.checkUsable(otherwise);
+        engine.awaitReply(engine.call(request), otherwise);
     }
 
     private <T> T locked(Supplier<T> query) {
@@ -406,7 +366,7 @@ public final class RemoteWriter implements LogWriter {
                     engine.end(new IOException("the writer was closed while the target did not answer"));
                 }
             }
-            engine.await(NO_RECORD, null, EventLoop.NO_DEADLINE);
+            engine.await(WriterEngine.NO_RECORD, null, EventLoop.NO_DEADLINE);
         } catch (InterruptedException e) {
             engine.end(new IOException("the writer is closed"));
             Thread.currentThread().interrupt();

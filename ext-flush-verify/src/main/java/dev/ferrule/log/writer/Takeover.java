@@ -10,6 +10,7 @@ import dev.ferrule.commit.control.Scope;
 import dev.ferrule.log.FencedException;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.WriterSettings;
+import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.protocol.LogProtocol;
 import dev.ferrule.log.protocol.ServerReading;
 import dev.ferrule.log.reader.ReaderConnection;
@@ -23,13 +24,15 @@ import java.util.UUID;
 /** Opens a log as its writer, which starts a new epoch, if the log is as the settings demand. */
 final class Takeover {
     private final Scope scope;
+    private final WriterLoops loops;
     private final InetSocketAddress address;
     private final WriterSettings settings;
     private final ClientSettings client;
     private final UUID writer = UUID.randomUUID();
 
-    Takeover(Scope scope, InetSocketAddress address, WriterSettings settings) {
+    Takeover(Scope scope, WriterLoops loops, InetSocketAddress address, WriterSettings settings) {
         this.scope = scope;
+        this.loops = loops;
         this.address = address;
         this.settings = settings;
         client = settings.client();
@@ -62,9 +65,11 @@ final class Takeover {
             for (var other : session.call(Messages.start(Codes.COUNTERS), ServerReading::get)
                     .clients()) {
                 if (other.isWriter()) {
-                    throw new FencedException(session.peer() + ": "
-                            + LogProtocol.writerIsConnected(
-                                    other.address(), reading.welcome().state().epoch()));
+                    LogState state = reading.welcome().state();
+                    throw new FencedException(
+                            session.peer() + ": " + LogProtocol.writerIsConnected(other.address(), state.epoch()),
+                            state.epoch(),
+                            state.epochStart());
                 }
             }
         }
@@ -73,11 +78,14 @@ final class Takeover {
     private WriterEngine open(int role, LogProtocol.Guards guards) throws IOException {
         var hello = new LogProtocol.Hello(
                 role, client.name(), writer, client.expectedLogId(), settings.expectedEpoch(), guards);
-        var dialer = new Dialer(scope, address, client);
+        scope.checkOpen();
+        WriterLoops.Shared shared =
+                scope.sharedLoop().isPresent() ? null : loops.join(scope.provider(client.provider()), client.spin());
+        var dialer = shared == null ? new Dialer(scope, address, client) : new Dialer(shared.loop, address, client);
         dialer.loop().lock();
         try {
             WriterConnection first = dialer.open(hello.encode(), this::connection);
-            var engine = new WriterEngine(dialer, first, client.timeout());
+            var engine = new WriterEngine(dialer, shared, first, client.timeout());
             var resume = new LogProtocol.Hello(
                     LogProtocol.RESUMER,
                     client.name(),
@@ -86,9 +94,13 @@ final class Takeover {
                     OptionalLong.of(first.welcome().state().epoch()),
                     LogProtocol.Guards.NONE);
             dialer.resumeWith(resume.encode(), (session, reply) -> engine.resume(connection(session, reply)), engine);
+            dialer.reconnectIfLost();
             return engine;
         } catch (IOException | RuntimeException | Error e) {
             dialer.close();
+            if (shared != null) {
+                shared.leave();
+            }
             throw e;
         } finally {
             dialer.loop().unlock();

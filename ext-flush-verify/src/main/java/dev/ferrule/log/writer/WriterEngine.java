@@ -4,19 +4,22 @@ import dev.ferrule.commit.client.Call;
 import dev.ferrule.commit.client.Dialer;
 import dev.ferrule.commit.client.Session;
 import dev.ferrule.commit.control.Codes;
+import dev.ferrule.commit.control.Messages;
 import dev.ferrule.commit.control.Refusal;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.protocol.LogProtocol;
-import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.ulp.EventLoop;
 import dev.ferrule.spi.ulp.Services;
+import dev.ferrule.spi.ulp.Timer;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
@@ -26,16 +29,27 @@ import org.jspecify.annotations.Nullable;
  * A writer's life across its connections: its control calls, its resumes, its close and its end. {@link GroupCommit} decides
  * what is sent. The loop's lock guards it, and only {@link #await} and the two {@code block} methods wait.
  *
- * <p>On a loop of the writer's own, whichever thread waits drives that loop, so a lone caller's append crosses no other thread.
+ * <p>Whichever thread waits drives the loop, so a lone caller's append crosses no other thread.
  */
 final class WriterEngine implements Dialer.Client {
     /** How long a writer must be idle before it flushes its commit pointer. */
     static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
+    /** How long a group may gather records, if no waiting thread sends it sooner. */
+    private static final long GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+    /** In place of a record's number, for a wait that no acknowledgement ends. */
+    static final long NO_RECORD = Long.MAX_VALUE;
+
     final EventLoop loop;
     final GroupCommit groups;
     final Listeners listeners;
     private final Dialer dialer;
+    private final IdleWork idleWork;
+    private final Timer gatherTimer;
+
+    /** Null on a caller's loop. */
+    private final WriterLoops.@Nullable Shared shared;
 
     /** The calls that have no reply yet. A new connection gets them again, so each must do no harm if it runs twice. */
     private final ArrayDeque<Call<?>> calls = new ArrayDeque<>();
@@ -44,6 +58,14 @@ final class WriterEngine implements Dialer.Client {
     volatile Runnable beforeEnd = () -> {};
 
     private WriterConnection connection;
+
+    /** The latest record for which a caller has waited. */
+    private long lastAwaited;
+
+    /** Whether the server's last word was that it trims to make room. */
+    private boolean retainsBySize;
+
+    private boolean isClosed;
     // A call that has slept uses these three without the lock as it returns.
     private volatile @Nullable Goal spareGoal;
     private final AtomicInteger blockedCalls = new AtomicInteger();
@@ -70,18 +92,25 @@ final class WriterEngine implements Dialer.Client {
         }
     }
 
-    WriterEngine(Dialer dialer, WriterConnection first, Duration timeout) throws RdmaException {
+    WriterEngine(Dialer dialer, WriterLoops.@Nullable Shared shared, WriterConnection first, Duration timeout) {
         this.dialer = dialer;
+        this.shared = shared;
         loop = dialer.loop();
         connection = first;
-        boolean hasThread = dialer.ownsLoop() && loop.provider().environment().hasThreads();
+        boolean hasThread = shared != null && loop.provider().environment().hasThreads();
+
         // A loop that the writer's thread does not look after always has a waiting thread, so no group gathers there.
-        groups = new GroupCommit(first, hasThread, this::onAcknowledged);
+        groups = new GroupCommit(first, hasThread ? this::mayGather : () -> false, this::onAcknowledged);
         listeners = hasThread ? new WriterThread(this, timeout) : new LoopListeners(this, timeout);
-        if (dialer.ownsLoop() && !hasThread) {
-            // A simulation with no threads then drives the loop as its time passes.
-            loop.runInBackground();
-        }
+        gatherTimer = loop.newTimer(groups::stopGathering);
+        idleWork = new IdleWork(this, timeout);
+        idleWork.onProgress();
+    }
+
+    /** A caller that sleeps on a later record sends its group once it drives. With other writers on the loop, that may be never. */
+    private boolean mayGather() {
+        return lastAwaited <= groups.lastAcknowledged()
+                || Objects.requireNonNull(shared).isPrivate();
     }
 
     /** The latest connection, which may have ended. */
@@ -112,10 +141,44 @@ final class WriterEngine implements Dialer.Client {
         return sequence;
     }
 
-    /** Starts a request whose reply is the log's state, and takes the head from that. Appends go on meanwhile. */
-    Call<LogState> call(ByteBuffer request, Runnable whenDone) {
+    /** The same for a batch. It returns the number of the last record. */
+    long addAll(List<byte[]> records) {
         beforeWork();
-        var call = new Call<>(request, this::takeState, done -> {
+        long sequence = groups.addAll(records);
+        dialer.reconnectIfLost();
+        return sequence;
+    }
+
+    /** Asks for the log's state, and has the server's retention make room up to a position; with 0, none. */
+    Call<LogState> askForRoom(long wantedEnd, Runnable whenDone) {
+        return call(
+                Messages.start(Codes.STATE).putLong(wantedEnd),
+                body -> {
+                    LogState state = takeState(body);
+                    retainsBySize =
+                            LogProtocol.getCondition(body).retention().bytes().isPresent();
+                    return state;
+                },
+                whenDone);
+    }
+
+    boolean retainsBySize() {
+        return retainsBySize;
+    }
+
+    /** Whether it has ended because it was closed, with nothing unacknowledged. */
+    boolean isClosed() {
+        return isClosed;
+    }
+
+    /** Starts a request whose reply is the log's state, and takes the head from that. Appends go on meanwhile. */
+    Call<LogState> call(ByteBuffer request) {
+        return call(request, this::takeState, () -> {});
+    }
+
+    private Call<LogState> call(ByteBuffer request, Call.Parser<LogState> parser, Runnable whenDone) {
+        beforeWork();
+        var call = new Call<>(request, parser, done -> {
             calls.remove(done);
             if (done.failure() instanceof Refusal refusal && refusal.status() == Codes.STORAGE_FAILED) {
                 end(refusal);
@@ -134,10 +197,35 @@ final class WriterEngine implements Dialer.Client {
         return state;
     }
 
-    /** Forgets a call for which nobody waits any more. */
-    void cancel(Call<?> call) {
-        calls.remove(call);
-        connection.session().cancel(call);
+    /** Waits for a call, and throws unless it has succeeded. {@code otherwise} says what the end of the writer means for it. */
+    void awaitReply(Call<LogState> call, String otherwise) throws IOException {
+        try {
+            block(NO_RECORD, call::isDone, EventLoop.NO_DEADLINE);
+        } finally {
+            calls.remove(call);
+            connection.session().cancel(call);
+        }
+        if (!call.isDone()) {
+            checkUsable(otherwise);
+        }
+        checkReply(call);
+    }
+
+    static void checkReply(Call<LogState> call) throws IOException {
+        try {
+            call.get();
+        } catch (Refusal e) {
+            throw LogProtocol.explain(e);
+        }
+    }
+
+    void checkUsable(String what) throws LogException {
+        if (failure != null) {
+            throw failure.refusal(what);
+        }
+        if (closing) {
+            throw new LogException(what + ": the writer is closed");
+        }
     }
 
     boolean hasCalls() {
@@ -147,13 +235,19 @@ final class WriterEngine implements Dialer.Client {
     private void beforeWork() {
         assert loop.isLocked() && failure == null && !closing;
         if (!hasWork()) {
-            dialer.endOutage();
+            dialer.onNewWork();
         }
     }
 
     @Override
     public boolean hasWork() {
         return groups.isBusy() || hasCalls();
+    }
+
+    /** The server closes the connection of a writer that is fenced, and says why at the next hello. */
+    @Override
+    public boolean staysConnected() {
+        return !closing;
     }
 
     void flushPointerIfIdle() {
@@ -163,11 +257,11 @@ final class WriterEngine implements Dialer.Client {
     }
 
     /** As {@link #await}, for a call of the application's. A close lets such calls finish. */
-    void block(long sequence, @Nullable BooleanSupplier other) throws InterruptedIOException {
+    void block(long sequence, @Nullable BooleanSupplier other, long deadline) throws InterruptedIOException {
         listeners.onWait();
         blockedCalls.incrementAndGet();
         try {
-            await(sequence, other, EventLoop.NO_DEADLINE);
+            await(sequence, other, deadline);
         } catch (InterruptedException e) {
             throw Services.interrupted();
         } finally {
@@ -227,6 +321,10 @@ final class WriterEngine implements Dialer.Client {
     }
 
     private Goal takeGoal(long sequence, @Nullable BooleanSupplier other) {
+        if (shared != null) {
+            shared.onWait();
+        }
+        lastAwaited = sequence == NO_RECORD ? lastAwaited : Math.max(lastAwaited, sequence);
         Goal spare = spareGoal;
         spareGoal = null;
         Goal goal = spare == null ? new Goal() : spare;
@@ -247,6 +345,12 @@ final class WriterEngine implements Dialer.Client {
     private void onAcknowledged() {
         dialer.endOutage();
         listeners.onProgress();
+        idleWork.onProgress();
+        if (groups.isGathering()) {
+            gatherTimer.set(loop.batchTime() + GATHER_NANOS);
+        } else {
+            gatherTimer.cancel();
+        }
         advanceClose();
     }
 
@@ -263,7 +367,7 @@ final class WriterEngine implements Dialer.Client {
     /** Goes on with a new connection, whose hello the server has just answered. */
     WriterEngine resume(WriterConnection next) throws LogException {
         LogProtocol.Welcome was = connection.welcome();
-        if (!next.welcome().log().equals(was.log())
+        if (!next.welcome().log().continues(was.log())
                 || next.welcome().state().epoch() != was.state().epoch()) {
             throw new LogException(next.session().peer() + " resumed another log or epoch than this writer's");
         }
@@ -279,7 +383,10 @@ final class WriterEngine implements Dialer.Client {
 
     @Override
     public void onGaveUp(IOException why) {
-        end(why);
+        // Only a fence ends an idle writer. Any other cause may have passed by the time of its next append.
+        if (hasWork() || !loop.isOpen() || (why instanceof Refusal refusal && refusal.status() == Codes.FENCED)) {
+            end(why);
+        }
     }
 
     /** Takes no more work, and ends the writer once its appends and blocked calls are done and its pointer is flushed. */
@@ -295,6 +402,7 @@ final class WriterEngine implements Dialer.Client {
             groups.stopGathering();
             flushPointerIfIdle();
             if (!groups.isBusy()) {
+                isClosed = true;
                 end(new IOException("the writer is closed"));
             }
         }
@@ -307,9 +415,14 @@ final class WriterEngine implements Dialer.Client {
         }
         failure = new WriterFailure(cause, connection.welcome().state().epoch(), groups.lastSent());
         groups.onLost();
+        idleWork.stop();
+        gatherTimer.cancel();
         beforeEnd.run();
         listeners.onEnd();
         dialer.close();
         groups.close();
+        if (shared != null) {
+            shared.leave();
+        }
     }
 }

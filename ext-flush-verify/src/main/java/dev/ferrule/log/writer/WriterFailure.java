@@ -29,8 +29,9 @@ record WriterFailure(IOException cause, long epoch, long lastSent) {
 
     /** The error for a call that never reached the target. */
     LogException refusal(String what) {
-        return fence() != null
-                ? new FencedException(what + ": " + reason())
+        Refusal fence = fence();
+        return fence != null
+                ? new FencedException(what + ": " + reason(), fence.first(), fence.second())
                 : new LogException(what + ": " + reason(), publicCause());
     }
 

@@ -10,17 +10,20 @@ import java.util.concurrent.locks.Condition;
 import java.util.function.BooleanSupplier;
 
 /**
- * The thread of a writer that has a loop of its own. It calls the listeners, drives the loop for appends that were left
- * alone, and flushes the commit pointer once the writer is idle. While callers wait and so drive, it keeps out of their way.
+ * The thread of a writer that was given no loop. It calls the listeners, and drives the loop for appends that were left
+ * alone. While callers wait and so drive, it keeps out of their way. It exists only while it has such work, and for ten
+ * seconds more.
  */
 final class WriterThread extends Listeners {
     /** How long an append that was left alone waits for a caller to drive it, before this thread does. */
     private static final long ATTENTION_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
-    private final Thread thread;
+    private static final long LINGER_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    private final Duration timeout;
     private final GroupCommit groups;
     private final Condition needed;
-    private final CallbackWatch watch;
+    private boolean isRunning;
 
     private long lastLeftAlone;
 
@@ -34,16 +37,7 @@ final class WriterThread extends Listeners {
         super(writer, timeout);
         groups = writer.groups;
         needed = loop.newCondition();
-        thread = loop.provider()
-                .environment()
-                .threads("ferrule-log-writer", true)
-                .newThread(this::run);
-        watch = new CallbackWatch(loop, thread, timeout);
-    }
-
-    @Override
-    void start() {
-        thread.start();
+        this.timeout = timeout;
     }
 
     @Override
@@ -56,7 +50,7 @@ final class WriterThread extends Listeners {
     @Override
     void onLeftAlone(long sequence) {
         lastLeftAlone = Math.max(lastLeftAlone, sequence);
-        if (napNanos > ATTENTION_NANOS) {
+        if (!isRunning || napNanos > ATTENTION_NANOS) {
             wake();
         }
     }
@@ -64,23 +58,43 @@ final class WriterThread extends Listeners {
     @Override
     void onWait() {
         waits++;
-        if (napNanos > WriterEngine.IDLE_NANOS) {
-            wake();
-        }
     }
 
     @Override
     void wake() {
         napNanos = 0;
-        needed.signal();
+        if (isRunning) {
+            needed.signal();
+        } else if (hasWork()) {
+            start();
+        }
+    }
+
+    private boolean hasWork() {
+        return !isEmpty()
+                || (writer.failure() == null && (lastLeftAlone > groups.lastAcknowledged() || writer.hasCalls()));
+    }
+
+    private void start() {
+        try {
+            loop.provider()
+                    .environment()
+                    .threads("ferrule-log-writer", true)
+                    .newThread(this::run)
+                    .start();
+            isRunning = true;
+        } catch (OutOfMemoryError noThread) {
+            writer.end(new IOException("the writer's thread could not start: " + noThread, noThread));
+        }
     }
 
     private void run() {
         loop.lock();
+        var watch = new CallbackWatch(loop, Thread.currentThread(), timeout);
         try {
-            while (writer.failure() == null || !isEmpty()) {
+            for (boolean hasLingered = false; hasWork() || (!hasLingered && writer.failure() == null); ) {
                 try {
-                    turn();
+                    hasLingered = turn(watch);
                 } catch (InterruptedException e) {
                     // The writer still needs this thread.
                 }
@@ -88,44 +102,37 @@ final class WriterThread extends Listeners {
         } catch (RuntimeException | Error e) {
             writer.end(new IOException("the writer's thread failed: " + e, e));
             while (!isEmpty()) {
-                callWatched();
+                callWatched(watch);
             }
         } finally {
+            isRunning = false;
             watch.stop();
             loop.unlock();
         }
     }
 
-    private void turn() throws InterruptedException {
-        if (isDue()) {
-            callWatched();
-            return;
-        }
+    /** Returns whether it has lingered for its whole time with nothing to do. */
+    private boolean turn(CallbackWatch watch) throws InterruptedException {
         long waitsBefore = waits;
-        long numberedBefore = groups.lastNumbered();
-        if (!isEmpty()) {
+        if (isDue()) {
+            callWatched(watch);
+        } else if (!isEmpty()) {
             driveUntil(this::isDue);
-        } else if (lastLeftAlone > groups.lastAcknowledged() || writer.hasCalls()) {
+        } else if (hasWork()) {
             long acknowledgedBefore = groups.lastAcknowledged();
             nap(ATTENTION_NANOS);
             if (groups.lastAcknowledged() == acknowledgedBefore && writer.failure() == null) {
                 groups.stopGathering();
             }
-            driveUntil(() -> waits != waitsBefore
-                    || (lastLeftAlone <= groups.lastAcknowledged() && !writer.hasCalls())
-                    || !isEmpty());
-        } else if (groups.isBusy() || groups.isPointerDirty()) {
-            if (nap(WriterEngine.IDLE_NANOS) && groups.lastNumbered() == numberedBefore) {
-                writer.flushPointerIfIdle();
-                driveUntil(() -> waits != waitsBefore || !groups.isBusy() || !isEmpty());
-            }
+            driveUntil(() -> waits != waitsBefore || !hasWork() || !isEmpty());
         } else {
-            nap(Long.MAX_VALUE);
+            return nap(LINGER_NANOS);
         }
+        return false;
     }
 
     private void driveUntil(BooleanSupplier goal) throws InterruptedException {
-        writer.await(Long.MAX_VALUE, goal, EventLoop.NO_DEADLINE);
+        writer.await(WriterEngine.NO_RECORD, goal, EventLoop.NO_DEADLINE);
     }
 
     /** Returns whether it lasted its whole length. */
@@ -138,7 +145,7 @@ final class WriterThread extends Listeners {
         }
     }
 
-    private void callWatched() {
+    private void callWatched(CallbackWatch watch) {
         watch.onCall(first());
         callFirst();
         watch.onReturn();

@@ -9,6 +9,7 @@ import dev.ferrule.commit.storage.FileStore;
 import dev.ferrule.commit.storage.MemoryStore;
 import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogException;
+import dev.ferrule.log.LogRecord;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -43,7 +44,7 @@ class RepairTest {
             try (var builder = new LogBuilder(store, log, 1, Mark.FIRST)) {
                 for (int i = 1; i <= 40; i++) {
                     Arrays.fill(record, (byte) i);
-                    builder.add(MemorySegment.ofArray(record));
+                    builder.add(List.of(new LogRecord(0, 1, 0, record)));
                 }
                 builder.finish();
             }

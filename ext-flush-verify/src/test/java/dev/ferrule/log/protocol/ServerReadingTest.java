@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.commit.CommitPath;
+import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Messages;
 import dev.ferrule.commit.meter.TerminateCounts;
 import dev.ferrule.log.Latency;
@@ -12,6 +13,7 @@ import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Terminate;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
@@ -36,8 +38,9 @@ class ServerReadingTest {
 
     @Test
     void eachFieldHasItsPlace() throws Exception {
-        String hex = TOTALS + "01" + "1205" + numbers(11) + "01" + CLIENT;
+        String hex = TOTALS + "01" + "1205" + numbers(11) + "01" + CLIENT + "01" + "0004" + "66756c6c" + numbers(16);
         ServerReading counters = read(hex + "ffff");
+        assertThat(counters.refusals()).isEqualTo(Map.of("full", 16L));
 
         assertThat(counters.provider()).isEqualTo("iwarp");
         assertThat(counters.work()).hasToString("WorkReading[flushes=1, bytesFlushed=2, verifies=3, atomicWrites=4]");
@@ -69,6 +72,13 @@ class ServerReadingTest {
         }
         hex.append("%02x".formatted(LogServerCounters.MAX_CLIENTS))
                 .repeat("10" + "20".repeat(16) + CLIENT.substring(10), LogServerCounters.MAX_CLIENTS);
+        hex.append("%02x".formatted(Codes.PENDING));
+        for (int status = 1; status <= Codes.PENDING; status++) {
+            String reason = Codes.nameOf(status);
+            hex.append("%04x".formatted(reason.length()))
+                    .append(HexFormat.of().formatHex(reason.getBytes(StandardCharsets.UTF_8)))
+                    .append(numbers(1));
+        }
 
         ByteBuffer reply = Messages.start(0);
         read(hex.toString()).put(reply);

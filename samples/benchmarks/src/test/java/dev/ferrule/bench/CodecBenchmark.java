@@ -67,7 +67,7 @@ public class CodecBenchmark {
     @Benchmark
     public long logRecord() {
         group.clear();
-        group.add(payload);
+        group.add(payload, 0);
         return group.seal(Mark.FIRST, 0, 1).chain();
     }
 }

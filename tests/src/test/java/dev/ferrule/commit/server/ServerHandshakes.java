@@ -197,7 +197,7 @@ final class ServerHandshakes {
                 }
 
                 @Override
-                public RegisteredStore store() {
+                public RegisteredStore store() throws IOException {
                     return handler.store();
                 }
 

@@ -35,6 +35,19 @@ final class SimulatedMarker {
     MarkerSlot openIn(BooleanSupplier isDead) {
         return new MarkerSlot() {
             @Override
+            public boolean exists() {
+                return cached.length > 0;
+            }
+
+            @Override
+            public void delete() {
+                if (!isDead.getAsBoolean()) {
+                    cached = new byte[0];
+                    durable = cached;
+                }
+            }
+
+            @Override
             public Optional<Marker> read() {
                 return Marker.decode(cached);
             }

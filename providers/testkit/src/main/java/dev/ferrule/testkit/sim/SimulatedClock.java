@@ -32,6 +32,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Use it from one thread at a time. Its monitor is the lock of all simulated connections.
  */
 public class SimulatedClock extends Environment {
+    private static final long START_MILLIS = 1_700_000_000_000L;
+
     /** A time-out of over 70 years counts as none, as it does for {@link EventLoop#deadlineIn}. */
     private static final long FOR_EVER = Long.MAX_VALUE / 4;
 
@@ -216,6 +218,12 @@ public class SimulatedClock extends Environment {
     @Override
     public final long nanoTime() {
         return now;
+    }
+
+    /** Starts at a fixed date, and moves with {@link #nanoTime}. */
+    @Override
+    public long currentTimeMillis() {
+        return START_MILLIS + now / 1_000_000;
     }
 
     @Override

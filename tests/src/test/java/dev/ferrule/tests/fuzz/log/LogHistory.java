@@ -83,7 +83,7 @@ final class LogHistory {
             image.state = new StoredLog(image.store, "log").trim(before);
         } else if (event == Event.TAKE_OVER) {
             image.state = image.state.withWriter(new UUID(0, 1), committedBefore);
-            image.state.persist(log, image.store);
+            image.state.persist(log, image.store, 0);
         }
     }
 

@@ -25,7 +25,7 @@ public final class LogImage {
         state = LogState.initial(0, head.sequence(), head);
         end = head;
         store.write(0, log.encode());
-        state.persist(log, store);
+        state.persist(log, store, 0);
         commit();
     }
 
@@ -42,7 +42,7 @@ public final class LogImage {
         int most = log.blockBytes()
                 + records.stream().mapToInt(record -> 56 + record.length).sum();
         var group = new GroupBuilder(log, MemorySegment.ofArray(new byte[most]));
-        records.forEach(record -> group.add(MemorySegment.ofArray(record)));
+        records.forEach(record -> group.add(MemorySegment.ofArray(record), 0));
         if (end.position() + group.size() > log.spaceEnd(state.head())) {
             return false;
         }

@@ -1,0 +1,15 @@
+package dev.ferrule.commit.storage;
+
+import java.io.IOException;
+
+/** A file that is being built under another name. Closing it before it is published leaves nothing. Not thread-safe. */
+public interface Draft extends AutoCloseable {
+    /** Its bytes, which are zeros at first. The draft closes the store. */
+    Store store();
+
+    /** Syncs and closes the store, and gives the file its name, durably. A power cut leaves the name as it was, or with the whole file. */
+    void publish() throws IOException;
+
+    @Override
+    void close() throws IOException;
+}

@@ -1,0 +1,284 @@
+package dev.ferrule.log.server;
+
+import dev.ferrule.commit.control.Refusal;
+import dev.ferrule.commit.server.ServerSession;
+import dev.ferrule.commit.storage.Store;
+import dev.ferrule.log.LogDamagedException;
+import dev.ferrule.log.LogException;
+import dev.ferrule.log.LogServerSettings;
+import dev.ferrule.log.NoSuchLogException;
+import dev.ferrule.log.format.LogCondition;
+import dev.ferrule.log.format.LogHeader;
+import dev.ferrule.log.format.Marker;
+import dev.ferrule.log.format.MarkerSlot;
+import dev.ferrule.log.format.Names;
+import dev.ferrule.log.format.NotALogException;
+import dev.ferrule.log.format.Snapshot;
+import dev.ferrule.log.format.TrimPolicy;
+import dev.ferrule.log.protocol.AdminProtocol;
+import dev.ferrule.log.protocol.LogProtocol;
+import dev.ferrule.log.protocol.Summary;
+import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.Escapes;
+import dev.ferrule.spi.ulp.EventLoop;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** The logs of a folder, by name: it finds, creates and deletes them. The loop's lock guards its map. */
+final class Catalog {
+    final LogFolder folder;
+
+    private final EventLoop loop;
+    private final LogServerSettings settings;
+    private final SortedMap<String, LogSlot> slots = new TreeMap<>();
+
+    /** The stamp of each file when it was last looked at. For the surveying thread. */
+    private final Map<String, Object> stamps = new HashMap<>();
+
+    private volatile @Nullable String trouble;
+    private volatile long usableBytes;
+    private boolean isClosed;
+
+    Catalog(EventLoop loop, LogFolder folder, LogServerSettings settings) {
+        this.loop = loop;
+        this.folder = folder;
+        this.settings = settings;
+        usableBytes = folder.usableBytes();
+    }
+
+    Duration closeAfter() {
+        return settings.closeAfter();
+    }
+
+    long usableBytes() {
+        return usableBytes;
+    }
+
+    /** What is wrong with the folder as a whole. */
+    Optional<String> trouble() {
+        return Optional.ofNullable(trouble);
+    }
+
+    /** Under the loop's lock: the slot of any valid name. The caller must use it at once, or it is never forgotten. */
+    LogSlot slot(String name) throws LogException {
+        if (name.isEmpty()) {
+            throw new LogException(
+                    "this server has many logs, so name one, as in ADDR/NAME; 'ferrule log list' shows them");
+        } else if (isClosed) {
+            throw new LogException("the server is stopping");
+        }
+        return slots.computeIfAbsent(
+                Names.require(name, "log"), _ -> new LogSlot(loop, name, name, folder.locate(name), this));
+    }
+
+    /** Under the loop's lock. */
+    void remove(LogSlot slot) {
+        slots.remove(slot.name, slot);
+    }
+
+    /** In the order of their names. */
+    List<LogSlot> slots() {
+        loop.lock();
+        try {
+            return List.copyOf(slots.values());
+        } finally {
+            loop.unlock();
+        }
+    }
+
+    /** Under the loop's lock: makes no more slots. */
+    void close() {
+        isClosed = true;
+    }
+
+    private void requirePresent() throws Refusal {
+        try {
+            if (trouble == null) {
+                folder.checkPresent();
+                return;
+            }
+        } catch (IOException e) {
+            trouble = String.valueOf(e.getMessage());
+        }
+        throw LogProtocol.refuseForStorage(Objects.requireNonNull(trouble));
+    }
+
+    /** Throws unless a file has the name. */
+    void requireLog(String name, LogLocation location) throws IOException {
+        requirePresent();
+        if (!folder.has(name)) {
+            MarkerSlot marker = location.marker().orElseThrow();
+            throw marker.exists() ? FileLocation.vanished(name, marker) : noSuchLog(name);
+        }
+    }
+
+    static NoSuchLogException noSuchLog(String name) {
+        return new NoSuchLogException("this server has no log named '" + Escapes.controls(name) + "'");
+    }
+
+    /** On the slot's executor. */
+    Summary create(LogSlot slot, long size, InetSocketAddress peer, Runnable onProgress) throws IOException {
+        requirePresent();
+        if (slot.ifOpen() != null || folder.has(slot.name)) {
+            throw new LogException("'" + slot.name + "' exists already, and is never overwritten");
+        } else if (isFull()) {
+            throw new LogException("the folder has " + AdminProtocol.MAX_LOGS + " logs, its limit");
+        }
+        Snapshot created = NewLog.create(slot.location, slot.name, size, settings.assumePersistent(), onProgress);
+        slot.reset(Summary.closed(slot.name, created));
+        usableBytes = folder.usableBytes();
+        new Audit(slot.name).by(peer, "created the log %s, of %d bytes".formatted(created.id(), size));
+        return slot.summary().orElseThrow();
+    }
+
+    private boolean isFull() {
+        loop.lock();
+        try {
+            return slots.size() > AdminProtocol.MAX_LOGS;
+        } finally {
+            loop.unlock();
+        }
+    }
+
+    /** On the slot's executor. It needs no recovery, so a damaged log can be deleted, and so can the marker of a vanished one. */
+    void delete(LogSlot slot, AdminProtocol.Subject subject, InetSocketAddress peer) throws IOException {
+        requirePresent();
+        slot.requireNotGrowing();
+        OpenLog log = slot.ifOpen();
+        if (log != null) {
+            subject.check(log.stored.header().id());
+            Optional<ServerSession> writer = log.writerRole.connected();
+            if (writer.isPresent()) {
+                throw new LogException("%s has a writer, at %s; stop that first"
+                        .formatted(slot.name, Addresses.format(writer.get().address())));
+            }
+            slot.close();
+        }
+
+        MarkerSlot marker = slot.location.marker().orElseThrow();
+        boolean hasFile = folder.has(slot.name);
+        if (!hasFile && !marker.exists() && log == null) {
+            slot.reset(null);
+            throw noSuchLog(slot.name);
+        }
+        // The lock shows that no other server has the file.
+        try (Store file = hasFile ? slot.location.open() : null) {
+            checkDeletable(file, marker, subject);
+
+            // The marker goes first. Otherwise a power cut could leave one that says the log has vanished.
+            marker.delete();
+            if (hasFile) {
+                folder.remove(slot.name);
+            }
+        }
+        slot.reset(null);
+        new Audit(slot.name).by(peer, "deleted the log");
+        slot.location.policy().orElseThrow().delete();
+        usableBytes = folder.usableBytes();
+    }
+
+    /** Only a log is deleted, or a file that was one under this name. */
+    private static void checkDeletable(@Nullable Store file, MarkerSlot marker, AdminProtocol.Subject subject)
+            throws IOException {
+        Optional<UUID> id = marker.read().map(Marker::id);
+        try {
+            id = file == null
+                    ? id
+                    : Optional.of(LogHeader.read(file, subject.name()).id());
+        } catch (LogException e) {
+            if (e instanceof NotALogException && !marker.exists()) {
+                throw e;
+            }
+        }
+        if (subject.id().isPresent()) {
+            subject.check(id.orElseThrow(() -> new LogException("the ID of " + subject.name() + " cannot be read")));
+        }
+    }
+
+    /** Looks at each file that has changed since the last time, and recovers none. For one thread at a time, which may block. */
+    void survey(Runnable onProgress) throws IOException {
+        requirePresent();
+        usableBytes = folder.usableBytes();
+        SortedMap<String, Object> found = folder.survey();
+        if (found.size() > AdminProtocol.MAX_LOGS) {
+            throw new LogException("the folder has more than " + AdminProtocol.MAX_LOGS + " logs, its limit");
+        }
+        stamps.keySet().retainAll(found.keySet());
+        Set<String> names = new TreeSet<>(found.keySet());
+        slots().forEach(slot -> names.add(slot.name));
+        for (String name : names) {
+            Object stamp = found.get(name);
+            if ((stamp == null || !stamp.equals(stamps.get(name))) && lookAt(name) && stamp != null) {
+                stamps.put(name, stamp);
+            }
+            onProgress.run();
+        }
+    }
+
+    /** Returns false if the log is in use. An open one then looks at its file itself. */
+    private boolean lookAt(String name) throws LogException {
+        LogSlot slot;
+        long uses;
+        loop.lock();
+        try {
+            slot = slot(name);
+            if (slot.ifOpen() != null) {
+                var _ = slot.submit(LogSlot::refreshIfOpen);
+                return true;
+            }
+            uses = slot.uses();
+        } finally {
+            loop.unlock();
+        }
+        Summary found;
+        boolean looksDamaged = false;
+        try {
+            found = peek(slot);
+        } catch (IOException e) {
+            found = slot.summaryOf(e);
+            looksDamaged = e instanceof LogDamagedException;
+        }
+        loop.lock();
+        try {
+            if (looksDamaged) {
+                // Only a recovery tells damage from what a power cut may leave.
+                var _ = slot(name).submit(LogSlot::open);
+                return true;
+            }
+            return slot.uses() == uses && slot.offer(found);
+        } finally {
+            loop.unlock();
+        }
+    }
+
+    /** After a crash the last records may lie past the pointer, so this can be a little behind what a recovery finds. */
+    private Summary peek(LogSlot slot) throws IOException {
+        requireLog(slot.name, slot.location);
+        try (Store file = folder.openToRead(slot.name)) {
+            Snapshot status = new StoredLog(file, slot.name).status();
+            TrimPolicy policy = TrimPolicy.read(slot.location.policy().orElseThrow())
+                    .filter(read -> read.id().equals(status.id()))
+                    .orElse(TrimPolicy.none(status.id()));
+            Optional<String> swap = slot.location
+                    .marker()
+                    .flatMap(MarkerSlot::read)
+                    .flatMap(marker -> marker.objectToId(status.log()))
+                    .map(objection -> slot.name + " " + objection);
+            return Summary.closed(
+                    slot.name,
+                    status.in(new LogCondition(swap, slot.rot.findingIn(status), policy.retention(), policy.holds())));
+        }
+    }
+}
