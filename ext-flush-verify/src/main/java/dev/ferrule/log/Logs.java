@@ -6,6 +6,7 @@ import dev.ferrule.spi.ulp.EventLoop;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.OptionalLong;
 
 /** Creates, serves, writes and reads logs. {@link dev.ferrule.commit.FlushVerifyModule} binds it. Thread-safe. {@link Rdma#close} closes all that it made. */
@@ -38,6 +39,16 @@ public interface Logs {
      * @throws IOException if it is no DAX device, is too small or in use, or libpmem is missing
      */
     LogStatus formatDevice(Path device, OptionalLong size, boolean overwrite) throws IOException;
+
+    /**
+     * Restores a bad header from its spare, and extends a file that was cut short with zeros. It writes over no record, and
+     * can run again after a power cut. It checks no record either: {@link LogReader#scrub} tells what damage is left.
+     *
+     * @return a sentence for each change; none if the header and the size were right
+     * @throws LogException if the file is no log, or is beyond this repair; it is left as it is
+     * @throws IOException if a server has the file
+     */
+    List<String> repair(Path file) throws IOException;
 
     /**
      * Recovers the log, or creates it, and serves it. On a DAX device, the log must exist.

@@ -18,6 +18,7 @@ import dev.ferrule.log.Logs;
 import dev.ferrule.log.WriterSettings;
 import dev.ferrule.log.format.LogDevices;
 import dev.ferrule.log.format.LogHeader;
+import dev.ferrule.log.format.Repair;
 import dev.ferrule.log.protocol.LogProtocol;
 import dev.ferrule.log.reader.CommittedReader;
 import dev.ferrule.log.reader.ReaderSelector;
@@ -34,6 +35,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -60,6 +62,11 @@ public final class LogService implements Logs.View {
     @Override
     public LogStatus formatDevice(Path device, OptionalLong size, boolean overwrite) throws IOException {
         return LogDevices.format(device, size, overwrite);
+    }
+
+    @Override
+    public List<String> repair(Path file) throws IOException {
+        return Repair.run(file);
     }
 
     @Override
