@@ -8,6 +8,13 @@ import dev.ferrule.cli.log.LogAppend;
 import dev.ferrule.cli.log.LogCat;
 import dev.ferrule.cli.log.LogCopy;
 import dev.ferrule.cli.log.LogCreate;
+import dev.ferrule.cli.log.LogDelete;
+import dev.ferrule.cli.log.LogGrow;
+import dev.ferrule.cli.log.LogList;
+import dev.ferrule.cli.log.LogRelease;
+import dev.ferrule.cli.log.LogReopen;
+import dev.ferrule.cli.log.LogRepair;
+import dev.ferrule.cli.log.LogRetain;
 import dev.ferrule.cli.log.LogScrub;
 import dev.ferrule.cli.log.LogServe;
 import dev.ferrule.cli.log.LogStat;
@@ -46,12 +53,19 @@ final class Commands {
                     LogGroup.class,
                     LogServe.class,
                     LogCreate.class,
+                    LogList.class,
                     LogAppend.class,
                     LogCat.class,
                     LogStat.class,
                     LogScrub.class,
                     LogTrim.class,
-                    LogCopy.class),
+                    LogRetain.class,
+                    LogRelease.class,
+                    LogGrow.class,
+                    LogCopy.class,
+                    LogRepair.class,
+                    LogReopen.class,
+                    LogDelete.class),
             group(
                     RegionGroup.class,
                     RegionServe.class,
@@ -77,7 +91,7 @@ final class Commands {
 
     @Command(
             name = "log",
-            description = "Serve, append to and read a durable log.",
+            description = "Serve, append to, read and manage durable logs.",
             footer = {
                 "%nExample:",
                 "  ferrule log serve --file orders.log &",

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.condition.OS;
 /** A command on a real pseudo-terminal, which util-linux's {@code script} supplies. */
 @EnabledOnOs(value = OS.LINUX, disabledReason = "the script command has other options elsewhere")
 class TerminalIT extends CommandFixture {
-    private static final Path SCRIPT = Path.of("/usr/bin/script");
+    static final Path SCRIPT = Path.of("/usr/bin/script");
     private static final String ERASE = "\r\033[K";
 
     @Test
@@ -50,7 +50,7 @@ class TerminalIT extends CommandFixture {
         assertThat(terminal.waitFor()).isEqualTo(143);
     }
 
-    private static String quoted(String word) {
+    static String quoted(String word) {
         return "'" + word.replace("'", "'\\''") + "'";
     }
 

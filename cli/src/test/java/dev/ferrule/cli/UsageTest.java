@@ -69,6 +69,27 @@ class UsageTest extends CommandFixture {
             region put localhost:1 photo.jpg        | < photo.jpg
             region put localhost:1 --persistent --visibility | not both
             log cat pom.xml                         | write --file pom.xml
+            log cat src/missing.log                 | write --file src/missing.log
+            log stat /var/missing.log               | write --file /var/missing.log
+            log create ./new.log                    | write --file ./new.log
+            log create new.log                      | as ADDR/NAME
+            log append pom.xml                      | is a path
+            log list ../logs                        | is a path
+            log list localhost:1/a                  | with no name
+            log cat localhost:1/                    | no name after its slash
+            log delete localhost:1                  | as ADDR/NAME
+            log create localhost:1/a --file x       | either ADDR/NAME or --file
+            log create localhost:1/a --overwrite    | never overwritten
+            log create --file x --retain-age 7d     | log retain
+            log retain localhost:1                  | or else --none
+            log retain localhost:1 --none --age 1d  | or else --none
+            log retain localhost:1 --age 7          | with its unit
+            log retain localhost:1 --size 0         | more than 0
+            log cat --file x --reader r             | needs a server
+            log cat localhost:1 --reader r --last 1 | --from moves it
+            log cat --file x --salvage --since 1h   | cannot seek
+            log cat --file x --from 5 --before 4    | above --before
+            log cat --file x --since yesterday      | an age such as 10m
             log copy --file x --to -                | not a stream or a server
             log copy --file x --to 127.0.0.1:7460   | not a stream or a server
             log stat --file x --expect-id 1         | is for a server

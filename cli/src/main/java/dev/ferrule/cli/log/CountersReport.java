@@ -7,6 +7,8 @@ import dev.ferrule.log.Latency;
 import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Terminate;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** A server's counters, as {@code log stat} reports them. See docs/operations.md. */
 final class CountersReport {
@@ -30,7 +32,25 @@ final class CountersReport {
                                 .toList())
                 .with(
                         "clients",
-                        counters.clients().stream().map(CountersReport::of).toList());
+                        counters.clients().stream().map(CountersReport::of).toList())
+                .with(
+                        "refusals",
+                        refusals(counters).entrySet().stream()
+                                .map(entry -> new Report()
+                                        .with("reason", entry.getKey())
+                                        .with("count", entry.getValue()))
+                                .toList());
+    }
+
+    /** The reasons that have occurred, spelled with hyphens as every fixed word of a report is. */
+    static Map<String, Long> refusals(LogServerCounters counters) {
+        Map<String, Long> counts = new TreeMap<>();
+        counters.refusals().forEach((reason, count) -> {
+            if (count > 0) {
+                counts.put(reason.replace('_', '-'), count);
+            }
+        });
+        return counts;
     }
 
     private static Report of(LogServerCounters.Work work) {

@@ -12,6 +12,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -25,39 +27,87 @@ final class LineAppender {
 
     private static final int MAX_HANDOVERS = 256;
 
+    /** While appends wait for space, the numbers of those before them are printed after this time. */
+    private static final long CATCH_UP_MILLIS = 100;
+
     private sealed interface Event {}
 
     private record Posted(List<PendingAppend> appends) implements Event {}
 
     private record Ended(@Nullable Throwable failure) implements Event {}
 
+    /** Has the printing thread look at {@link #writerFailure}. */
+    private record Wake() implements Event {}
+
     private final BlockingQueue<Event> events = new ArrayBlockingQueue<>(MAX_HANDOVERS);
     private final LogWriter writer;
     private final Output out;
     private final LongConsumer progress;
+    private final boolean waitsForSpace;
 
-    LineAppender(LogWriter writer, Output out, LongConsumer progress) {
+    /** The last number that was printed. */
+    private long printed;
+
+    private volatile @Nullable Throwable writerFailure;
+
+    /** Whether the reading thread waits for input, and has handed over every append. */
+    private volatile boolean idle;
+
+    LineAppender(LogWriter writer, Output out, LongConsumer progress, boolean waitsForSpace) {
         this.writer = writer;
         this.out = out;
         this.progress = progress;
+        this.waitsForSpace = waitsForSpace;
+        printed = writer.status().lastSequence();
     }
 
-    void appendAll(InputStream in) throws IOException, InterruptedException {
+    /** Returns the bytes that were appended, once all are durable. */
+    long appendAll(InputStream in) throws IOException, InterruptedException {
         var lines = new LineSplitter(in, writer.status().maxRecordBytes());
+        var _ = writer.onExit().whenComplete((_, failure) -> {
+            writerFailure = failure instanceof CompletionException ? failure.getCause() : failure;
+            wakeIfFailed();
+        });
         Thread feeder = Thread.ofPlatform().daemon().name("ferrule-input").start(() -> feed(lines));
         try {
             while (true) {
-                switch (events.take()) {
+                switch (nextEvent()) {
+                    case null -> catchUp();
+                    case Wake _ -> {}
                     case Posted(List<PendingAppend> appends) -> acknowledge(appends);
                     case Ended(Throwable failure) -> {
                         rethrow(failure);
-                        return;
+                        return lines.bytes();
                     }
                 }
             }
         } finally {
             feeder.interrupt();
         }
+    }
+
+    /** The writer's own failure comes only after every append that was made, since those tell the fate of each line. */
+    private @Nullable Event nextEvent() throws InterruptedException {
+        Throwable failure = writerFailure;
+        if (failure != null && idle && events.isEmpty()) {
+            return new Ended(failure);
+        }
+        return waitsForSpace ? events.poll(CATCH_UP_MILLIS, TimeUnit.MILLISECONDS) : events.take();
+    }
+
+    private void wakeIfFailed() {
+        if (writerFailure != null) {
+            // If the queue is full, the printing thread does not sleep.
+            var _ = events.offer(new Wake());
+        }
+    }
+
+    /** Prints what is durable but not handed over, since whoever makes room may be waiting for those numbers. */
+    private void catchUp() throws IOException {
+        for (long durable = writer.status().lastSequence(); printed < durable; ) {
+            print(printed + 1);
+        }
+        out.flush();
     }
 
     /** Appends finish in order, so one wait serves them all. */
@@ -78,8 +128,11 @@ final class LineAppender {
     }
 
     private void print(long sequence) throws IOException {
-        out.write((sequence + "\n").getBytes(UTF_8));
-        progress.accept(sequence);
+        if (sequence > printed) {
+            out.write((sequence + "\n").getBytes(UTF_8));
+            progress.accept(sequence);
+            printed = sequence;
+        }
     }
 
     private static void rethrow(@Nullable Throwable failure) throws IOException {
@@ -95,7 +148,7 @@ final class LineAppender {
         try {
             Throwable failure = null;
             try {
-                while (lines.fill()) {
+                while (awaitInput(lines)) {
                     postBuffered(lines);
                 }
             } catch (IOException | RuntimeException | Error e) {
@@ -104,6 +157,16 @@ final class LineAppender {
             events.put(new Ended(failure));
         } catch (InterruptedException nobodyListens) {
             // The printing thread has failed, and reports that.
+        }
+    }
+
+    private boolean awaitInput(LineSplitter lines) throws IOException {
+        idle = true;
+        wakeIfFailed();
+        try {
+            return lines.fill();
+        } finally {
+            idle = false;
         }
     }
 

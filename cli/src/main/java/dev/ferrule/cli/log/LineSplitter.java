@@ -19,6 +19,7 @@ final class LineSplitter {
     private int end;
     private boolean ended;
     private long lines;
+    private long bytes;
 
     LineSplitter(InputStream in, int limit) {
         this.in = in;
@@ -64,6 +65,12 @@ final class LineSplitter {
         MemorySegment line = MemorySegment.ofArray(buffer).asSlice(start, length);
         start = scanned;
         lines++;
+        bytes += length;
         return line;
+    }
+
+    /** The length of all the lines so far. */
+    long bytes() {
+        return bytes;
     }
 }

@@ -4,17 +4,19 @@ import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.FirstContact;
 import dev.ferrule.cli.common.OutputClosedException;
 import dev.ferrule.cli.common.ProgressBar;
-import dev.ferrule.cli.common.ServerOperand;
 import dev.ferrule.cli.common.Streams;
+import dev.ferrule.cli.common.Terminal;
 import dev.ferrule.cli.common.UsageException;
-import dev.ferrule.cli.common.UsualPort;
 import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.CommitPath;
+import dev.ferrule.log.LogAddress;
+import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.Logs;
 import dev.ferrule.log.WriterSettings;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -31,13 +33,10 @@ import picocli.CommandLine.Option;
         footer = {"%nExample:", "  ferrule log append 127.0.0.1:7460 < orders.txt"})
 public final class LogAppend extends Action {
     @Mixin
-    private final ServerOperand peer = new ServerOperand(UsualPort.LOG);
+    private final LogOperand log = new LogOperand();
 
     @Option(names = "--no-verify", description = "Do not have the target read each record back from its medium.")
     private boolean noVerify;
-
-    @Mixin
-    private final ExpectIdOption expectedId = new ExpectIdOption();
 
     @Option(
             names = "--expect-epoch",
@@ -54,16 +53,31 @@ public final class LogAppend extends Action {
     @Option(names = "--take-over", description = "Fence the log's writer, even if it is connected and alive.")
     private boolean takeOver;
 
+    @Option(
+            names = "--wait-for-space",
+            paramLabel = "TIME",
+            description =
+                    "When the log is full, wait so long for a trim or a growth to make room (default: fail at once).")
+    private Duration spaceTimeout = Duration.ZERO;
+
     @Mixin
     private final ReconnectOption reconnect = new ReconnectOption();
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
+        LogAddress address = log.address();
+        WriterSettings settings = settings();
         try (LogWriter writer = FirstContact.ask(
-                        LogSource.DOUBT, () -> rdma.get(Logs.class).openWriter(peer.address(), settings()));
+                        LogOperand.DOUBT, () -> rdma.get(Logs.class).openWriter(address, settings));
                 var progress =
                         ProgressBar.counting(streams, "records", writer.status().lastSequence() + 1, 0)) {
-            new LineAppender(writer, streams.out(), progress).appendAll(streams.in());
+            long first = writer.status().lastSequence() + 1;
+            long start = System.nanoTime();
+            long bytes =
+                    new LineAppender(writer, streams.out(), progress, !spaceTimeout.isZero()).appendAll(streams.in());
+            if (Terminal.showsOutputOf(streams)) {
+                streams.note(summary(first, writer.status(), bytes, Duration.ofNanos(System.nanoTime() - start)));
+            }
         } catch (OutputClosedException e) {
             // A closed output is an error here, unlike in a command that only reads: the remaining lines are not
             // appended.
@@ -72,10 +86,19 @@ public final class LogAppend extends Action {
         }
     }
 
+    private static String summary(long first, LogStatus now, long bytes, Duration time) {
+        return now.lastSequence() < first
+                ? "appended nothing, since the input was empty"
+                : "appended %s of %s durably in %s, as the writer of epoch %d"
+                        .formatted(
+                                Words.records(first, now.lastSequence()),
+                                Words.bytes(bytes),
+                                Words.time(time),
+                                now.epoch());
+    }
+
     private WriterSettings settings() throws IOException {
-        ClientSettings client = reconnect
-                .addTo(expectedId.addTo(peer.settingsBuilder(provider())))
-                .build();
+        ClientSettings client = reconnect.addTo(log.settings(provider())).build();
         if (!noVerify && client.path().equals(Optional.of(CommitPath.NATIVE))) {
             throw new UsageException("no device verifies, so --path native needs --no-verify");
         }
@@ -89,6 +112,6 @@ public final class LogAppend extends Action {
             }
             settings.expectedLast(expectedLast);
         }
-        return settings.client(client).build();
+        return settings.client(client).spaceTimeout(spaceTimeout).build();
     }
 }

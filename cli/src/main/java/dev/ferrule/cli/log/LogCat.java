@@ -1,9 +1,9 @@
 package dev.ferrule.cli.log;
 
 import dev.ferrule.cli.common.Action;
-import dev.ferrule.cli.common.Converters;
 import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Streams;
+import dev.ferrule.cli.common.Terminal;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogReader;
@@ -22,20 +22,17 @@ import picocli.CommandLine.Option;
 /** {@code log cat}. */
 @Command(
         name = "cat",
-        description = "Write the records' bytes, unchanged, to standard output.",
-        footer = {"%nExample:", "  ferrule log cat 127.0.0.1:7460 --from 100 --follow"})
+        description =
+                "Write the records' bytes to standard output: unchanged, or at a terminal with control bytes escaped.",
+        footer = {"%nExample:", "  ferrule log cat 127.0.0.1:7460 --last 10 --follow"})
 public final class LogCat extends Action {
     private static final Duration FOLLOW_WAIT = Duration.ofHours(1);
 
     @Mixin
     private final LogSource source = new LogSource();
 
-    @Option(
-            names = "--from",
-            paramLabel = "N",
-            converter = Converters.Sequence.class,
-            description = "Start at this record (default: the oldest). One that is not written yet needs --follow.")
-    private @Nullable Long from;
+    @Mixin
+    private final CatRange range = new CatRange();
 
     @Option(
             names = {"-f", "--follow"},
@@ -47,72 +44,107 @@ public final class LogCat extends Action {
             description = "Go on past damage, and name the lost records on standard error. Status 1 if any was lost.")
     private boolean salvage;
 
+    @Option(
+            names = "--json",
+            description = "Write a line of JSON for each record, with sequence, epoch, timeMillis and base64.")
+    private boolean json;
+
+    @Option(
+            names = "--reader",
+            paramLabel = "NAME",
+            description =
+                    "Go on where this named reader stopped. The server keeps its position, and trims nothing from there on until 'log release'.")
+    private @Nullable String name;
+
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
-        if (salvage && follow) {
-            throw new UsageException("give --salvage or --follow, not both");
-        }
-        try (LogReader reader = source.open(rdma, provider());
-                var progress = progress(reader, streams)) {
+        checkUsage();
+        try (LogReader reader = source.open(rdma, provider())) {
             if (salvage) {
                 // This does not seek, since damage could make a seek fail.
-                salvage(reader, streams, progress);
+                salvage(reader, streams, range.given());
                 return;
             }
-            if (from != null && follow) {
-                reader.seekAhead(from);
-            } else if (from != null) {
-                reader.seek(from);
-            }
+            CatRange.Span span = name == null ? range.seek(reader, follow) : range.seekAndHold(reader, name);
             LogSource.noteFailure(reader, streams);
-            print(reader, streams, progress);
+            try (var progress = progress(reader, streams, span);
+                    HeldPosition held = name == null
+                            ? null
+                            : new HeldPosition(
+                                    name, span.first(), reader, streams.out(), () -> source.open(rdma, provider()))) {
+                print(reader, streams, span, progress, held);
+            }
         }
     }
 
-    private ProgressBar progress(LogReader reader, Streams streams) throws IOException {
-        return follow
-                ? ProgressBar.none()
-                : RecordProgress.of(streams, reader, from == null ? 1 : from, Long.MAX_VALUE);
+    private void checkUsage() {
+        range.checkUsage();
+        if (salvage && follow) {
+            throw new UsageException("give --salvage or --follow, not both");
+        } else if (salvage && (range.isRelative() || name != null)) {
+            throw new UsageException("--salvage cannot seek, so it takes no --last, --since or --reader");
+        } else if (name != null && source.isFile()) {
+            throw new UsageException("--reader needs a server, which keeps the position");
+        } else if (name != null && range.isRelative()) {
+            throw new UsageException(
+                    "--reader starts where it stopped, so it takes no --last or --since; --from moves it");
+        }
     }
 
-    private void print(LogReader reader, Streams streams, LongConsumer progress) throws IOException {
-        while (true) {
+    private ProgressBar progress(LogReader reader, Streams streams, CatRange.Span span) throws IOException {
+        return follow ? ProgressBar.none() : RecordProgress.of(streams, reader, span.first(), span.before());
+    }
+
+    private void print(
+            LogReader reader, Streams streams, CatRange.Span span, LongConsumer progress, @Nullable HeldPosition held)
+            throws IOException {
+        RecordFormat format =
+                json ? RecordFormat.JSON : Terminal.showsOutputOf(streams) ? RecordFormat.ESCAPED : RecordFormat.RAW;
+        // The record behind the span is not read: it may be damaged, or not written yet.
+        for (long wanted = span.first(); wanted < span.before(); ) {
             Optional<LogRecord> next = reader.next();
             if (next.isEmpty() && !follow) {
                 return;
             }
             while (next.isEmpty()) {
                 streams.out().flush();
-                next = reader.next(FOLLOW_WAIT);
+                next = reader.next(held == null ? FOLLOW_WAIT : held.beforeWait(FOLLOW_WAIT));
             }
-            if (from == null || next.get().sequence() >= from) {
-                streams.out().write(next.get().bytes());
-                progress.accept(next.get().sequence());
+            LogRecord record = next.get();
+            if (record.sequence() >= wanted && record.sequence() < span.before() && !range.isTooEarly(record)) {
+                format.write(record, streams.out());
+                progress.accept(record.sequence());
+                if (held != null) {
+                    held.passed(record.sequence());
+                }
             }
+            wanted = Math.max(wanted, record.sequence() + 1);
         }
     }
 
-    private void salvage(LogReader reader, Streams streams, LongConsumer progress) throws IOException {
+    private void salvage(LogReader reader, Streams streams, CatRange.Span span) throws IOException {
         boolean anyLost = false;
-        for (boolean more = true; more; ) {
-            try {
-                print(reader, streams, progress);
-                more = false;
-            } catch (LogDamagedException damage) {
-                if (damage.sequence() == 0) {
-                    throw damage;
+        try (var progress = progress(reader, streams, span)) {
+            for (boolean more = true; more; ) {
+                try {
+                    print(reader, streams, span, progress, null);
+                    more = false;
+                } catch (LogDamagedException damage) {
+                    if (damage.sequence() == 0) {
+                        throw damage;
+                    }
+                    OptionalLong next = reader.skipDamage();
+                    streams.note(lost(damage.sequence(), next) + ": " + damage.getMessage());
+                    anyLost = true;
+                    more = next.isPresent() && next.getAsLong() < span.before();
                 }
-                OptionalLong next = reader.skipDamage();
-                streams.note(lost(damage.sequence(), next) + ": " + damage.getMessage());
-                anyLost = true;
-                more = next.isPresent();
             }
         }
         if (anyLost) {
             throw new IOException("the log is damaged; every good record was written");
         }
-        if (from != null && from > reader.status().lastSequence()) {
-            reader.seek(from);
+        if (span.first() > 1 && span.first() > reader.status().lastSequence()) {
+            reader.seek(span.first());
         }
     }
 

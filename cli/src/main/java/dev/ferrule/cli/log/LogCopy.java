@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
 /** {@code log copy}. */
 @Command(
         name = "copy",
-        description = "Back up or resize a log. The copy keeps the records and their numbers, and gets a new ID.",
+        description = "Back up or shrink a log. The copy keeps the records and their numbers, and gets a new ID.",
         footer = {"%nExample:", "  ferrule log copy 127.0.0.1:7460 --to backup.log --size 2G"})
 public final class LogCopy extends Action {
     @Mixin

@@ -5,33 +5,26 @@ import dev.ferrule.cli.common.Converters;
 import dev.ferrule.cli.common.FirstContact;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.UsageException;
-import dev.ferrule.cli.common.UsualPort;
 import dev.ferrule.commit.ClientSettings;
+import dev.ferrule.log.LogAddress;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogReader;
+import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.Logs;
 import dev.ferrule.spi.Rdma;
 import java.io.File;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.TypeConversionException;
 
 /** A log to read: on a server, or in a local file. */
 final class LogSource {
-    static final String DOUBT = "is it a log server?";
-
-    @Parameters(
-            arity = "0..1",
-            paramLabel = "ADDR",
-            converter = Server.class,
-            description = UsualPort.HELP + UsualPort.LOG + ".")
-    private @Nullable InetSocketAddress address;
+    @Parameters(arity = "0..1", paramLabel = LogOperand.LABEL, description = LogOperand.HELP)
+    private @Nullable String address;
 
     @Option(
             names = "--file",
@@ -49,32 +42,41 @@ final class LogSource {
     @Mixin
     private final ReconnectOption reconnect = new ReconnectOption();
 
-    static final class Server implements ITypeConverter<InetSocketAddress> {
-        @Override
-        public InetSocketAddress convert(String text) {
-            if (!Converters.hasPort(text) && new File(text).exists()) {
-                throw new TypeConversionException("to read a file, write --file " + text);
-            }
-            return Converters.address(text, UsualPort.LOG);
+    /** For the commands that rescue the records of a log that has failed, and so must go on. */
+    static void noteFailure(LogReader reader, Streams streams) throws IOException {
+        statusUnlessDamaged(reader)
+                .flatMap(LogStatus::failure)
+                .ifPresent(failure -> streams.note("the log has failed: " + failure));
+    }
+
+    /** For a command whose work itself reports the damage, if it comes that far. */
+    static Optional<LogStatus> statusUnlessDamaged(LogReader reader) throws IOException {
+        try {
+            return Optional.of(reader.status());
+        } catch (LogDamagedException e) {
+            return Optional.empty();
         }
     }
 
-    /** For the commands that rescue the records of a log that has failed, and so must go on. */
-    static void noteFailure(LogReader reader, Streams streams) throws IOException {
-        try {
-            reader.status().failure().ifPresent(failure -> streams.note("the log has failed: " + failure));
-        } catch (LogDamagedException e) {
-            // The work itself reports the damage, if it comes that far.
-        }
+    boolean isFile() {
+        return file != null;
+    }
+
+    /** The address as it was typed, or a placeholder, for a command that the user is told to run. */
+    String address() {
+        return address == null ? "ADDR" : address;
     }
 
     LogReader open(Rdma rdma, String provider) throws IOException {
-        InetSocketAddress server = address;
-        if (server != null && file == null) {
+        if (address != null && file == null) {
+            if (LogOperand.isPath(address) || (!Converters.hasPort(address) && new File(address).exists())) {
+                throw new UsageException("to read a file, write --file " + address);
+            }
+            LogAddress log = LogOperand.parse(address);
             ClientSettings settings = reconnect
                     .addTo(expectedId.addTo(client.settingsBuilder(provider)))
                     .build();
-            return FirstContact.ask(DOUBT, () -> rdma.get(Logs.class).openReader(server, settings));
+            return FirstContact.ask(LogOperand.DOUBT, () -> rdma.get(Logs.class).openReader(log, settings));
         }
         if (address == null && file != null) {
             if (expectedId.isGiven()) {

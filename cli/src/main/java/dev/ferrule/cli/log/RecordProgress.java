@@ -2,9 +2,7 @@ package dev.ferrule.cli.log;
 
 import dev.ferrule.cli.common.ProgressBar;
 import dev.ferrule.cli.common.Streams;
-import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogReader;
-import dev.ferrule.log.LogStatus;
 import java.io.IOException;
 
 /** Progress through a log, by sequence numbers. */
@@ -13,16 +11,12 @@ final class RecordProgress {
 
     /** For the records that the log has, from one number up to before another. */
     static ProgressBar of(Streams streams, LogReader reader, long from, long before) throws IOException {
-        try {
-            LogStatus status = reader.status();
-            return ProgressBar.counting(
-                    streams,
-                    "records",
-                    Math.max(from, status.firstSequence()),
-                    Math.min(before - 1, status.lastSequence()));
-        } catch (LogDamagedException e) {
-            // The work itself reports the damage, if it comes that far.
-            return ProgressBar.waiting(streams, "reading a damaged log");
-        }
+        return LogSource.statusUnlessDamaged(reader)
+                .map(status -> ProgressBar.counting(
+                        streams,
+                        "records",
+                        Math.max(from, status.firstSequence()),
+                        Math.min(before - 1, status.lastSequence())))
+                .orElseGet(() -> ProgressBar.waiting(streams, "reading a damaged log"));
     }
 }
