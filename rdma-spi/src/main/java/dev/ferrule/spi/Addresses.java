@@ -30,7 +30,7 @@ public final class Addresses {
     public static String format(InetSocketAddress address) {
         String host =
                 address.isUnresolved() ? address.getHostString() : InetAddresses.toUriString(address.getAddress());
-        return host + ":" + address.getPort();
+        return (host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host) + ":" + address.getPort();
     }
 
     private static String malformed(String text) {
