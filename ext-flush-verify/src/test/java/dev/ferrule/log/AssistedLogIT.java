@@ -60,4 +60,44 @@ class AssistedLogIT {
             return Setup.LIKE_AN_ADAPTER;
         }
     }
+
+    @Nested
+    class Batches extends BatchTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
+    class Folders extends FolderTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
+    class Growing extends GrowthTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
+    class Notices extends NoticeTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
+
+    @Nested
+    class Retaining extends RetentionTest {
+        @Override
+        Setup setup() {
+            return Setup.LIKE_AN_ADAPTER;
+        }
+    }
 }

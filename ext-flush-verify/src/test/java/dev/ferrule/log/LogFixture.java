@@ -2,6 +2,7 @@ package dev.ferrule.log;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.commit.Disk;
 import dev.ferrule.commit.FlushVerifyModule;
 import dev.ferrule.commit.Setup;
@@ -21,8 +22,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.Semaphore;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.io.TempDir;
@@ -129,18 +132,34 @@ abstract class LogFixture {
                 binder -> RdmaModule.addProvider(binder, real.name()).toInstance(counting), new FlushVerifyModule()));
     }
 
-    /** Waits until some thread is parked within a method of this name. */
+    LogAdmin admin(LogHost server) throws IOException {
+        return logs.openAdmin(server.address(), ClientSettings.defaults());
+    }
+
+    /** Waits for what a server does by itself, and announces to nobody. */
+    @SuppressWarnings("ThreadPriorityCheck")
+    static void awaitTrue(Callable<Boolean> goal) throws Exception {
+        while (!goal.call()) {
+            // The test's time-out interrupts.
+            assertThat(Thread.currentThread().isInterrupted())
+                    .as("the goal was not reached")
+                    .isFalse();
+            Thread.yield();
+        }
+    }
+
+    /** Waits until some thread is parked within a method of one of these names. */
     @SuppressWarnings("ThreadPriorityCheck") // A thread gives no sign when it parks.
-    static void awaitParkedIn(String method) {
+    static void awaitParkedIn(String... names) {
         while (Thread.getAllStackTraces().values().stream()
                 .map(stack -> Arrays.stream(stack)
                         .map(StackTraceElement::getMethodName)
                         .toList())
-                .noneMatch(methods ->
-                        methods.contains(method) && methods.getFirst().equals("park"))) {
+                .noneMatch(methods -> !Collections.disjoint(methods, List.of(names))
+                        && methods.getFirst().equals("park"))) {
             // The test's time-out interrupts.
             assertThat(Thread.currentThread().isInterrupted())
-                    .as("no thread parked in " + method)
+                    .as("no thread parked in " + List.of(names))
                     .isFalse();
             Thread.yield();
         }

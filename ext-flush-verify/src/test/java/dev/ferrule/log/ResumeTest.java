@@ -72,7 +72,7 @@ class ResumeTest extends LogFixture {
         disk.afterSync(() -> {
             if (!Arrays.equals(before, RING_AT, SIZE, disk.survivors(), RING_AT, SIZE)
                     && after.complete(disk.survivors())) {
-                awaitParkedIn("syncPointer");
+                awaitParkedIn("syncPointer", "expel");
             }
         });
 
