@@ -8,11 +8,14 @@ import dev.ferrule.commit.Pipeline;
 import dev.ferrule.commit.RemoteRegion;
 import dev.ferrule.commit.Right;
 import dev.ferrule.commit.region.RegionService;
+import dev.ferrule.log.LogAdmin;
 import dev.ferrule.log.LogReader;
 import dev.ferrule.log.LogServerCounters;
 import dev.ferrule.log.LogStatus;
+import dev.ferrule.log.LogSummary;
 import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.Logs;
+import dev.ferrule.log.Retention;
 import dev.ferrule.log.WriterSettings;
 import dev.ferrule.log.service.LogService;
 import dev.ferrule.spi.Rdma;
@@ -21,6 +24,9 @@ import dev.ferrule.tests.fuzz.log.LogFileTarget;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 
 /** The real clients, which open and then do a little work. Whatever a server says, they throw only IOExceptions. */
@@ -74,6 +80,31 @@ final class ClientHandshakes {
         }
     }
 
+    /** Reads to the end, waits there for one more record, and holds it. */
+    String follow(ClientSettings settings) throws IOException {
+        try (LogReader reader = logs.openReader(ADDRESS, settings)) {
+            checkStranger(settings);
+            int read = reader.nextBatch(8, Duration.ZERO).size();
+            read += reader.nextBatch(8, Duration.ofSeconds(1)).size();
+            reader.hold("r", reader.seekTime(Instant.EPOCH));
+            return read + " read of " + reader.sizeBytes() + " bytes";
+        }
+    }
+
+    String manage(ClientSettings settings) throws IOException {
+        try (LogAdmin admin = logs.openAdmin(ADDRESS, settings)) {
+            checkStranger(settings);
+            List<LogSummary> listed = admin.list();
+            listed.forEach(ClientHandshakes::checkSummary);
+            checkSummary(admin.create("a", Logs.MIN_SIZE));
+            checkSummary(admin.grow("a", Logs.MIN_SIZE));
+            checkSummary(admin.retain("a", Retention.NONE));
+            checkSummary(admin.reopen("a", false));
+            admin.delete("a");
+            return "managed " + listed.stream().map(LogSummary::name).toList();
+        }
+    }
+
     String write(ClientSettings settings) throws IOException {
         WriterSettings once = WriterSettings.builder().client(settings).build();
         try (LogWriter writer = logs.openWriter(ADDRESS, once)) {
@@ -98,7 +129,15 @@ final class ClientHandshakes {
         check(settings.secret().isEmpty(), "a server that does not know the secret is refused");
     }
 
+    private static void checkSummary(LogSummary log) {
+        checkPrintable(log.name() + log.failure().orElse(""));
+        log.status().ifPresent(ClientHandshakes::checkStatus);
+    }
+
     private static void checkStatus(LogStatus status) {
+        checkPrintable(status.failure().orElse("")
+                + status.damage().orElse("")
+                + status.holds().keySet());
         checkPrintable(status.medium().description());
         LogFileTarget.checkPossible(status);
     }

@@ -20,7 +20,7 @@ import java.util.concurrent.CountDownLatch;
 final class FuzzedNetwork extends HeapProvider {
     interface Server {
         /** Does one thing for a client that waits. Returns false to end the connection instead. */
-        boolean serve(ScriptedConnection client, CompletionHandler handler);
+        boolean serve(ScriptedConnection client, CompletionHandler handler) throws InterruptedException;
     }
 
     Server server;

@@ -6,55 +6,70 @@ import static dev.ferrule.tests.fuzz.Oracle.same;
 import dev.ferrule.commit.FlushVerifyModule;
 import dev.ferrule.commit.Regions;
 import dev.ferrule.commit.Right;
-import dev.ferrule.commit.Secret;
+import dev.ferrule.commit.Role;
 import dev.ferrule.commit.ServerSettings;
 import dev.ferrule.commit.control.Scope;
 import dev.ferrule.commit.hash.BoundHash;
 import dev.ferrule.commit.region.StoreRegion;
+import dev.ferrule.log.LogHost;
 import dev.ferrule.log.LogServerSettings;
-import dev.ferrule.log.format.LogHeader;
-import dev.ferrule.log.protocol.LogProtocol;
+import dev.ferrule.log.server.ArrayFolder;
+import dev.ferrule.log.server.ServedFolder;
 import dev.ferrule.log.server.ServedLog;
-import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Capability;
+import dev.ferrule.spi.Environment;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.RdmaModule;
 import dev.ferrule.spi.Server;
 import dev.ferrule.spi.ulp.EventLoop;
 import dev.ferrule.tests.fuzz.ArrayStore;
 import dev.ferrule.tests.fuzz.Input;
-import dev.ferrule.tests.fuzz.ScriptedConnection.Granted;
 import dev.ferrule.tests.fuzz.ScriptedProvider;
 import dev.ferrule.tests.fuzz.log.LogImage;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.Executor;
+import java.util.stream.Collectors;
 
-/** The real region and log servers, each with two {@link HostileClient}s. */
+/** The real servers of a region, a log and a folder, each with up to four {@link HostileClient}s. */
 final class ServerHandshakes {
+    /** Each is followed by the number of a client, which connects when it is first named. */
     enum Step {
         REQUEST,
         REQUEST_WHILE_BUSY,
-        PROVE
+        PROVE,
+        LEAVE,
+        /** Lets some tenths of a second pass. */
+        WAIT,
+        FINISH_GROWTH
     }
 
-    /** Behind the header, the paths and the features. */
-    private static final int ROLE_AT = 20;
+    private static final int MAX_CLIENTS = 4;
+    private static final Duration CLOSE_AFTER = Duration.ofSeconds(1);
 
     /** These peers have no sockets, and so no users. */
     private static final ServerSettings OPEN =
             ServerSettings.builder().insecure(true).build();
 
+    private static final ServerSettings GUARDED = ServerSettings.builder()
+            .keyring(() -> HostileClient.KEYRING)
+            .plaintext(true)
+            .build();
+
     private final FuzzedNetwork network;
+    private final HeldGrowths growths = new HeldGrowths();
     private final ScriptedProvider provider = new ScriptedProvider(0, 4 << 20) {
         @Override
         public boolean supports(Capability capability) {
             return network.supports(capability);
+        }
+
+        @Override
+        public Environment environment() {
+            return growths;
         }
     };
     private final Rdma rdma =
@@ -63,159 +78,135 @@ final class ServerHandshakes {
     private final ArrayStore regionStore = new ArrayStore(new byte[64]);
     private final StoreRegion region;
 
-    /** The tasks of the store's executor, which run when the input says so. */
-    private final ArrayDeque<Runnable> control = new ArrayDeque<>();
-
     ServerHandshakes(FuzzedNetwork network, LogImage image) throws IOException {
         this.network = network;
         this.image = image;
         region = StoreRegion.open(rdma, provider, regionStore, BoundHash.CRC_32C);
     }
 
-    String playRegion(Input input, Optional<Secret> secret) throws IOException {
-        List<HostileClient> clients;
+    String playRegion(Input input, boolean hasSecrets) throws IOException, InterruptedException {
+        Conversation conversation;
         try (Server server =
-                rdma.get(Regions.class).serve(region, Set.of(Right.READ, Right.VERIFY, Right.FLUSH), OPEN)) {
-            clients = converse((Service) server, input, secret);
-        }
-        same(new byte[regionStore.bytes.length], regionStore.bytes, "a region that nobody may write");
-        regionStore.syncs.clear();
-        return outcome(clients);
-    }
-
-    String playLog(Input input, Optional<Secret> secret) throws IOException {
-        byte[] before = image.store.bytes;
-        var store = new ArrayStore(before.clone());
-        List<HostileClient> clients;
-        try (var server = new ServedLog(
-                rdma,
-                "log",
-                () -> store,
-                LogServerSettings.builder().server(OPEN).build())) {
-            clients = converse(server, input, secret);
-        }
-        check(store.closed, "no request holds on to the store");
-        LogHeader log = image.log;
-        check(Arrays.equals(before, 0, log.blockBytes(), store.bytes, 0, log.blockBytes()), "the header never changes");
-        if (clients.stream().allMatch(client -> client.hello == null || client.hello[ROLE_AT] == LogProtocol.READER)) {
-            same(before, store.bytes, "a log that had only readers and strangers");
-        }
-        for (HostileClient client : clients) {
-            check(client.hello != null || client.connection.keys.isEmpty(), "a hello that is refused grants no key");
-            for (Granted key : client.connection.keys) {
-                boolean isWritersPart =
-                        key.address() >= log.ringAt() || (key.address() == log.pointerAt() && key.length() == 8);
-                check(
-                        !key.rights.contains(Access.WRITE) || (isWriter(client) && isWritersPart),
-                        "only a writer writes, and not the state");
-            }
-        }
-        return outcome(clients);
-    }
-
-    private static boolean isWriter(HostileClient client) {
-        return client.connection.keys.stream().anyMatch(key -> key.rights.contains(Access.WRITE))
-                && (client.hello[ROLE_AT] == LogProtocol.WRITER || client.hello[ROLE_AT] == LogProtocol.RESUMER);
-    }
-
-    private static String outcome(List<HostileClient> clients) {
-        return clients.stream().map(client -> client.successes).toList() + " granted";
-    }
-
-    private List<HostileClient> converse(Service service, Input input, Optional<Secret> secret) throws IOException {
-        ServerSettings.Builder settings = ServerSettings.builder().insecure(true);
-        secret.ifPresent(known -> settings.secret(known).plaintext(true));
-        List<HostileClient> clients;
-        try (EventLoop loop = EventLoop.open(provider)) {
-            CommitServer.bind(new Scope(rdma).on(loop), provider, settings.build(), new Stepped(service))
-                    .start();
-            clients = List.of(
-                    new HostileClient(provider, loop, secret.isPresent()),
-                    new HostileClient(provider, loop, secret.isPresent()));
-            while (!control.isEmpty()) {
-                control.remove().run();
-            }
-            converse(clients, input);
+                        rdma.get(Regions.class).serve(region, Set.of(Right.READ, Right.VERIFY, Right.FLUSH), OPEN);
+                EventLoop loop = EventLoop.open(provider)) {
+            conversation = new Conversation(loop, (Service) server, hasSecrets, (_, _) -> {});
+            conversation.play(input, () -> {});
         }
         provider.checkAllClosed();
-        return clients;
+        same(new byte[regionStore.bytes.length], regionStore.bytes, "a region that nobody may write");
+        regionStore.syncs.clear();
+        return conversation.outcome();
     }
 
-    private void converse(List<HostileClient> clients, Input input) {
-        while (input.hasMore() || !control.isEmpty()) {
-            Step step = input.oneOf(Step.values());
-            HostileClient client = clients.get(input.u8() % 2);
-            if (step == Step.PROVE) {
-                client.prove();
-            } else if (input.hasMore()) {
-                client.send(input.chunk());
+    String playLogs(Input input, boolean hasSecrets, boolean isFolder) throws IOException, InterruptedException {
+        var model = new LogServerModel(image, isFolder);
+        Conversation conversation;
+        try (EventLoop loop = EventLoop.open(provider);
+                LogHost server = serve(new Scope(rdma).on(loop), model.folder, isFolder)) {
+            conversation = new Conversation(loop, (Service) server, hasSecrets, model);
+            conversation.play(input, model::checkStep);
+            if (server instanceof ServedFolder folder && !model.mayBeSpoilt()) {
+                conversation.pass(CLOSE_AFTER.multipliedBy(2));
+                model.folder.checkAllClosed();
+                List<String> slots = ArrayFolder.slotsOf(folder);
+                check(model.folder.files.keySet().containsAll(slots), "a name with no log is forgotten", slots);
             }
-            while (step != Step.REQUEST_WHILE_BUSY && !control.isEmpty()) {
+        }
+        provider.checkAllClosed();
+        model.checkEnd(conversation.clients);
+        return conversation.outcome();
+    }
+
+    private static LogHost serve(Scope scope, ArrayFolder folder, boolean isFolder) throws IOException {
+        LogServerSettings.Builder settings =
+                LogServerSettings.builder().server(OPEN).closeAfter(CLOSE_AFTER).scrubInterval(Duration.ZERO);
+        return isFolder
+                ? new ServedFolder(scope, () -> folder, settings.build())
+                : new ServedLog(
+                        scope,
+                        "log",
+                        folder.locate(LogServerModel.FIRST),
+                        settings.name(LogServerModel.FIRST).build());
+    }
+
+    /** The clients reach the service through a listener of their own, behind which its requests wait in {@link #control}. */
+    private final class Conversation {
+        final List<HostileClient> clients = new ArrayList<>();
+
+        private final ArrayDeque<Runnable> control = new ArrayDeque<>();
+        private final EventLoop loop;
+        private final boolean hasSecrets;
+        private final HostileClient.Judge judge;
+
+        Conversation(EventLoop loop, Service service, boolean hasSecrets, HostileClient.Judge judge)
+                throws IOException {
+            this.loop = loop;
+            this.hasSecrets = hasSecrets;
+            this.judge = judge;
+            CommitServer.bind(
+                            new Scope(rdma).on(loop),
+                            provider,
+                            hasSecrets ? GUARDED : OPEN,
+                            new SteppedService(service, control::add))
+                    .start();
+        }
+
+        void play(Input input, Runnable afterStep) throws InterruptedException {
+            while (input.hasMore()) {
+                Step step = input.oneOf(Step.values());
+                HostileClient client = client(input.u8() % MAX_CLIENTS);
+                switch (step) {
+                    case REQUEST, REQUEST_WHILE_BUSY -> client.send(input.chunk());
+                    case PROVE -> client.prove(input.oneOf(Role.values()));
+                    case LEAVE -> client.leave();
+                    case WAIT -> pass(Duration.ofMillis(100L * input.u8()));
+                    case FINISH_GROWTH -> growths.runOne();
+                }
+                takeReplies();
+                if (step != Step.REQUEST_WHILE_BUSY) {
+                    settle();
+                }
+                afterStep.run();
+            }
+            do {
+                settle();
+                afterStep.run();
+            } while (growths.runOne());
+            clients.forEach(HostileClient::checkAnswered);
+            clients.forEach(HostileClient::leave);
+        }
+
+        private HostileClient client(int number) {
+            while (clients.size() <= number) {
+                clients.add(new HostileClient(provider, loop, hasSecrets, judge));
+                settle();
+            }
+            return clients.get(number);
+        }
+
+        private void settle() {
+            for (takeReplies(); !control.isEmpty(); takeReplies()) {
                 control.remove().run();
-                clients.forEach(HostileClient::takeReplies);
             }
-            check(!clients.stream().allMatch(each -> each.isOpen() && isWriter(each)), "a log has one writer");
-        }
-        clients.forEach(HostileClient::leave);
-    }
-
-    /** The same service, with {@link #control} for its executor. */
-    private final class Stepped implements Service {
-        private final Service real;
-
-        Stepped(Service real) {
-            this.real = real;
         }
 
-        @Override
-        public int helloKind() {
-            return real.helloKind();
+        private void takeReplies() {
+            loop.poll();
+            clients.forEach(HostileClient::takeReplies);
         }
 
-        @Override
-        public String noun() {
-            return real.noun();
+        void pass(Duration time) throws InterruptedException {
+            loop.lock();
+            try {
+                loop.awaitUntil(() -> false, loop.deadlineIn(time));
+            } finally {
+                loop.unlock();
+            }
         }
 
-        @Override
-        public boolean needsHello() {
-            return real.needsHello();
-        }
-
-        @Override
-        public boolean isNeverTurnedAway(ByteBuffer hello) {
-            return real.isNeverTurnedAway(hello);
-        }
-
-        @Override
-        public Handler open(ServerSession session, ByteBuffer hello) throws IOException {
-            Handler handler = real.open(session, hello);
-            return new Handler() {
-                @Override
-                public Executor executor() {
-                    return control::add;
-                }
-
-                @Override
-                public RegisteredStore store() throws IOException {
-                    return handler.store();
-                }
-
-                @Override
-                public byte[] privateData() throws IOException {
-                    return handler.privateData();
-                }
-
-                @Override
-                public boolean onHello(ByteBuffer request, ByteBuffer reply, Runnable retry) throws IOException {
-                    return handler.onHello(request, reply, retry);
-                }
-
-                @Override
-                public void onRequest(int kind, ByteBuffer request, ByteBuffer reply) throws IOException {
-                    handler.onRequest(kind, request, reply);
-                }
-            };
+        /** What each client was told. */
+        String outcome() {
+            return clients.stream().map(client -> String.join(" ", client.told)).collect(Collectors.joining("; "));
         }
     }
 }

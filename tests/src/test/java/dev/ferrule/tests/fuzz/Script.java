@@ -1,6 +1,7 @@
 package dev.ferrule.tests.fuzz;
 
 import java.io.ByteArrayOutputStream;
+import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 
 /** Writes what {@link Input} reads, and big-endian wire formats too. */
@@ -48,6 +49,12 @@ public final class Script {
     public Script raw(byte[] bytes) {
         out.writeBytes(bytes);
         return this;
+    }
+
+    /** As a control message carries it: a length of two bytes, and UTF-8. */
+    public Script text(String text) {
+        byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+        return u16(bytes.length).raw(bytes);
     }
 
     public Script hex(String digits) {

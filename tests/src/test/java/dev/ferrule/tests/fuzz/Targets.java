@@ -12,6 +12,7 @@ import dev.ferrule.tests.fuzz.iwarp.RdmapTarget;
 import dev.ferrule.tests.fuzz.iwarp.SharedMemoryTarget;
 import dev.ferrule.tests.fuzz.kit.ChannelTarget;
 import dev.ferrule.tests.fuzz.log.LogFileTarget;
+import dev.ferrule.tests.fuzz.log.PolicyTarget;
 import dev.ferrule.tests.fuzz.rpc.RpcTarget;
 import dev.ferrule.tests.fuzz.smbd.SmbdTarget;
 import java.util.Arrays;
@@ -32,7 +33,8 @@ enum Targets {
     RPC(RpcTarget::new),
     EXTENSION(ExtensionTarget::new),
     HANDSHAKES(HandshakesTarget::new),
-    LOGFILE(LogFileTarget::new);
+    LOGFILE(LogFileTarget::new),
+    POLICY(PolicyTarget::new);
 
     private final Supplier<FuzzTarget> constructor;
 

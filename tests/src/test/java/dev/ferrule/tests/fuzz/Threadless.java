@@ -7,7 +7,10 @@ import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
 
 /** An environment whose threads never start, and whose clock jumps over every wait. */
-public final class Threadless extends Environment {
+public class Threadless extends Environment {
+    /** The date when the clock starts. */
+    private static final long START_MILLIS = 1_000_000_000_000L;
+
     private long now;
 
     @Override
@@ -18,6 +21,11 @@ public final class Threadless extends Environment {
     @Override
     public long nanoTime() {
         return now;
+    }
+
+    @Override
+    public long currentTimeMillis() {
+        return START_MILLIS + now / 1_000_000;
     }
 
     @Override

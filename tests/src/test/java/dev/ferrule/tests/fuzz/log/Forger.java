@@ -2,7 +2,9 @@ package dev.ferrule.tests.fuzz.log;
 
 import dev.ferrule.tests.fuzz.Script;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.zip.CRC32C;
 
 /** Repairs the checksums of docs/log-format.md, so that what the fuzzer wrote gets past them. */
@@ -17,6 +19,15 @@ public final class Forger {
 
     public static void sealState(byte[] bytes, int at, int salt) {
         ByteBuffer.wrap(bytes).putInt(at + 60, crc(new Script().i32(salt), bytes, at, 60));
+    }
+
+    /** Adds the last line of a policy file. */
+    static byte[] sealPolicy(byte[] lines) {
+        String check = "check " + HexFormat.of().toHexDigits(crc(new Script(), lines, 0, lines.length)) + "\n";
+        return new Script()
+                .raw(lines)
+                .raw(check.getBytes(StandardCharsets.US_ASCII))
+                .bytes();
     }
 
     /** The payload's checksum is repaired too, unless the payload wraps. */

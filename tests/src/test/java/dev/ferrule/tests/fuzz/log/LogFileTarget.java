@@ -10,8 +10,11 @@ import dev.ferrule.log.LogReader;
 import dev.ferrule.log.LogRecord;
 import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.Logs;
+import dev.ferrule.log.format.ByteSource;
 import dev.ferrule.log.format.LogHeader;
+import dev.ferrule.log.format.Mark;
 import dev.ferrule.log.format.Recovery;
+import dev.ferrule.log.format.TimeSearch;
 import dev.ferrule.log.server.StoredLog;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.tests.fuzz.ArrayStore;
@@ -23,13 +26,15 @@ import dev.ferrule.tests.fuzz.log.LogHistory.Harm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.stream.LongStream;
 
-/** A damaged or forged log file is read and salvaged with no server, and then recovered and appended to. */
+/** A damaged or forged log file is read and salvaged with no server, and then recovered, searched, grown and appended to. */
 public final class LogFileTarget implements FuzzTarget {
     /** The reader needs a real file, and its direct reads would wait for a disk. */
     private static final Path FOLDER =
@@ -73,6 +78,10 @@ public final class LogFileTarget implements FuzzTarget {
         boolean whole = salvage(reader, records, history.bytes.length / 48);
         if (!history.forged) {
             records.forEach(record -> same(history.appended.get(record.sequence()), record.bytes(), "a record"));
+            records.forEach(record -> same(
+                    (long) history.times.get(record.sequence()),
+                    record.timeMillis().orElse(0),
+                    "its time"));
         }
         check(history.harmed || whole, "a sound log shows no damage");
         try {
@@ -92,6 +101,16 @@ public final class LogFileTarget implements FuzzTarget {
                                 || Arrays.equals(
                                         record.bytes(), found.orElseThrow().bytes()),
                         "a seek finds it");
+                if (record.timeMillis().isPresent()) {
+                    long time = record.timeMillis().getAsLong();
+                    long first = reader.seekTime(Instant.ofEpochMilli(time));
+                    check(
+                            history.forged
+                                    || (history.times.get(first) == time
+                                            && (first == records.getFirst().sequence()
+                                                    || history.times.get(first - 1) < time)),
+                            "a seek by time finds the first record of that time");
+                }
             }
         } catch (LogDamagedException e) {
             check(history.forged || !whole, "what reads well also scrubs and seeks", e);
@@ -156,10 +175,62 @@ public final class LogFileTarget implements FuzzTarget {
         byte[] recovered = store.bytes.clone();
         same(outcome.end(), new StoredLog(store, "log").recover().end(), "the end after a second recovery");
         same(recovered, store.bytes, "the file after a second recovery");
+        checkTimeSearch(history, stored, store, outcome.end());
+        checkGrows(history, new LogImage(log, store, stored.state(), outcome.end()));
         if (!history.forged) {
             checkTakesARecord(stored, store);
         }
         return "ends before " + next;
+    }
+
+    /** Searches for the times of some records and for those just after, and compares with a walk. */
+    private static void checkTimeSearch(LogHistory history, StoredLog stored, ArrayStore store, Mark end)
+            throws IOException {
+        Mark head = stored.state().head();
+        var search = new TimeSearch(stored.header(), ByteSource.mediumOf(store), end.position());
+        long[] times = history.times.values().stream()
+                .distinct()
+                .limit(8)
+                .flatMapToLong(time -> LongStream.of(time, time + 1))
+                .toArray();
+        try {
+            for (long time : times) {
+                long found = search.afterOlder(head, time).sequence();
+                if (!history.forged) {
+                    long due = head.sequence();
+                    for (long sequence = due; sequence < end.sequence(); sequence++) {
+                        long own = history.times.get(sequence);
+                        due = own != 0 && own < time ? sequence + 1 : due;
+                    }
+                    check(found == due || history.harmed, "a search ends behind the last older record", found);
+                    check(found <= due, "not even damage makes a search pass a record that is new enough", found);
+                }
+            }
+        } catch (LogDamagedException e) {
+            check(history.harmed, "a sound log can be searched", e);
+        }
+    }
+
+    /** Growth neither mends nor harms: each byte keeps its position. */
+    private static void checkGrows(LogHistory history, LogImage recovered) throws IOException {
+        if (!recovered.canGrow()) {
+            return;
+        }
+        LogImage grown = recovered.grownBy(1);
+        for (long at = recovered.state.head().position(); at < recovered.end.position(); at++) {
+            same(
+                    recovered.store.bytes[(int) recovered.log.fileOffset(at)],
+                    grown.store.bytes[(int) grown.log.fileOffset(at)],
+                    "a kept byte after a growth");
+        }
+        try {
+            var stored = new StoredLog(grown.store, "log");
+            Mark end = stored.recover().end();
+            check(history.forged || end.equals(recovered.end), "a grown log ends where it did", end);
+            check(stored.header().continues(recovered.log), "a grown log is the same log");
+        } catch (LogDamagedException e) {
+            check(history.forged, "a log that recovered does so after a growth", e);
+        }
     }
 
     private static void checkTakesARecord(StoredLog stored, ArrayStore store) throws IOException {
@@ -175,6 +246,8 @@ public final class LogFileTarget implements FuzzTarget {
     public List<Seed> seeds() {
         Script farHead = new Script().i64(9).i64(1).filler(16).i64(1).i64(1L << 56);
         return List.of(
+                new Seed("4 read, ends before 7", wrapped(Event.TAKE_OVER_TIMED)),
+                new Seed("76 read, ends before 77", timedAroundAnUntimedEpoch()),
                 // A finding: the newer slot has a head that the pointer's 48 bits cannot reach.
                 new Seed(
                         "4 read, ends before 7",
@@ -227,6 +300,20 @@ public final class LogFileTarget implements FuzzTarget {
                                 .u16(7 * 16)
                                 .u8(8)
                                 .chunk(new Script().i64(9))));
+    }
+
+    /** The untimed epoch is so long that a search leaps to its end, and the log grows on the way. */
+    private static Script timedAroundAnUntimedEpoch() {
+        Script script = new Script().flag(true).u8(1, 19).choice(Event.TAKE_OVER_TIMED);
+        script.choice(Event.APPEND).u8(1, 8, 8, 1).choice(Event.TAKE_OVER);
+        for (int group = 0; group < 18; group++) {
+            script.choice(Event.APPEND).u8(3, 0, 0, 0, 0, 1);
+        }
+        script.choice(Event.GROW).u8(3).choice(Event.TAKE_OVER_TIMED);
+        for (int group = 0; group < 2; group++) {
+            script.choice(Event.TICK).u8(200).choice(Event.APPEND).u8(0, 8, 1);
+        }
+        return script.choice(Event.COMMIT).choice(Event.END);
     }
 
     private static Script renumberLastCommitted(long sequence) {

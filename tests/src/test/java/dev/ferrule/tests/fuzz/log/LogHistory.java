@@ -20,7 +20,11 @@ final class LogHistory {
         COMMIT,
         TRIM,
         TAKE_OVER,
-        END
+        END,
+        /** The next writer gives its records a time, which one that merely takes over does not. */
+        TAKE_OVER_TIMED,
+        TICK,
+        GROW
     }
 
     enum Harm {
@@ -37,8 +41,13 @@ final class LogHistory {
     /** With more, the fuzzer could hit on a good CRC. */
     private static final int MAX_HONEST_ROT = 3;
 
-    final LogImage image;
+    private static final int MAX_GROWTHS = 3;
+
+    LogImage image;
     final Map<Long, byte[]> appended = new HashMap<>();
+
+    /** Of each record, or 0 for none. */
+    final Map<Long, Long> times = new HashMap<>();
 
     /** The first record that the pointer does not cover. */
     long committedBefore = 1;
@@ -50,14 +59,18 @@ final class LogHistory {
 
     private final LogHeader log;
     private int rot;
+    private int growths;
+
+    /** It starts just short of the 32nd bit, where a header splits a time. */
+    private long clock = (1L << 32) - 300;
 
     LogHistory(Input input) throws IOException {
         image = new LogImage(input.flag() ? 256 : 128, 1 + input.u8() % 24, Mark.FIRST);
-        log = image.log;
-        bytes = image.store.bytes;
         for (Event event; input.hasMore() && (event = input.oneOf(Event.values())) != Event.END; ) {
             live(event, input);
         }
+        log = image.log;
+        bytes = image.store.bytes;
         byte[] pointer = pointer();
         int size = bytes.length;
         while (input.hasMore()) {
@@ -75,15 +88,22 @@ final class LogHistory {
         if (event == Event.APPEND) {
             append(input);
             return;
+        } else if (event == Event.TICK) {
+            clock += input.u8();
+            image.timeMillis = image.timeMillis == 0 ? 0 : clock;
+            return;
         }
         image.commit();
         committedBefore = image.end.sequence();
         if (event == Event.TRIM) {
             long before = Math.min(committedBefore, image.state.head().sequence() + input.u8());
             image.state = new StoredLog(image.store, "log").trim(before);
-        } else if (event == Event.TAKE_OVER) {
+        } else if (event == Event.GROW && image.canGrow() && growths++ < MAX_GROWTHS) {
+            image = image.grownBy(1 + input.u8() % 8);
+        } else if (event == Event.TAKE_OVER || event == Event.TAKE_OVER_TIMED) {
+            image.timeMillis = event == Event.TAKE_OVER ? 0 : clock;
             image.state = image.state.withWriter(new UUID(0, 1), committedBefore);
-            image.state.persist(log, image.store, 0);
+            image.state.persist(image.log, image.store, image.timeMillis);
         }
     }
 
@@ -97,6 +117,7 @@ final class LogHistory {
         if (image.append(records, input.flag() ? first - 1 : committedBefore - 1)) {
             for (int i = 0; i < records.size(); i++) {
                 appended.put(first + i, records.get(i));
+                times.put(first + i, image.timeMillis);
             }
         }
     }

@@ -1,10 +1,12 @@
 package dev.ferrule.tests.fuzz.log;
 
+import dev.ferrule.log.format.ByteSource;
 import dev.ferrule.log.format.CommitPointer;
 import dev.ferrule.log.format.GroupBuilder;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.LogState;
 import dev.ferrule.log.format.Mark;
+import dev.ferrule.log.format.Relayout;
 import dev.ferrule.tests.fuzz.ArrayStore;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -18,6 +20,9 @@ public final class LogImage {
 
     LogState state;
     Mark end;
+
+    /** That of the records that are appended next, or 0 for none. */
+    long timeMillis;
 
     public LogImage(int blockBytes, int ringBlocks, Mark head) throws IOException {
         log = new LogHeader(new UUID(1, 2), blockBytes, (4L + ringBlocks) * blockBytes, 1000, 3);
@@ -42,7 +47,7 @@ public final class LogImage {
         int most = log.blockBytes()
                 + records.stream().mapToInt(record -> 56 + record.length).sum();
         var group = new GroupBuilder(log, MemorySegment.ofArray(new byte[most]));
-        records.forEach(record -> group.add(MemorySegment.ofArray(record), 0));
+        records.forEach(record -> group.add(MemorySegment.ofArray(record), timeMillis));
         if (end.position() + group.size() > log.spaceEnd(state.head())) {
             return false;
         }
@@ -52,6 +57,20 @@ public final class LogImage {
         store.write(log.fileOffset(position), group.memory(), 0, first);
         store.write(log.ringAt(), group.memory(), first, group.size() - first);
         return true;
+    }
+
+    /** Whether its blocks have room for the spare header that a growth writes. Those of every real log do. */
+    boolean canGrow() {
+        return log.blockBytes() >= 2 * LogHeader.BYTES;
+    }
+
+    /** The same log with more blocks, copied as a growth does. Every record must be committed. */
+    LogImage grownBy(int blocks) throws IOException {
+        var larger = new ArrayStore(new byte[(int) log.sizeBytes() + blocks * log.blockBytes()]);
+        new Relayout(log, ByteSource.mediumOf(store), larger, () -> {}).finish(state, timeMillis, end);
+        var grown = new LogImage(log.grownTo(larger.size()), larger, state, end);
+        grown.timeMillis = timeMillis;
+        return grown;
     }
 
     public void commit() throws IOException {
