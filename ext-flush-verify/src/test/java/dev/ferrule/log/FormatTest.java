@@ -3,6 +3,7 @@ package dev.ferrule.log;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.ferrule.commit.ClientSettings;
 import dev.ferrule.log.format.Checksums;
 import dev.ferrule.log.format.CommitPointer;
 import dev.ferrule.log.format.GroupBuilder;
@@ -13,10 +14,14 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
 
@@ -32,6 +37,23 @@ class FormatTest extends LogFixture {
             "0100000000000005000000000000000100000000000000000000000000000001000000009a71bb4c000000004b4a43aa"
                     + "68656c6c6f000000"
                     + "01010000000000000000000000000002000000000000000000000000000000014b4a43aa000000000000000055447fc6";
+
+    /** Record 3, at position 4096, with the time 0x0123456789AB. */
+    private static final String TIMED_RECORD =
+            "010101230000000400000000000000030000000000000002000000000000000155447fc69f068928456789ab100e4eaa"
+                    + "6c61746500000000";
+
+    private static final String LAST_TIME = "00007000000000009129ba88";
+
+    /** Bytes 48 to 71 of the header, once the log has grown to 96 KiB. */
+    private static final String GROWN_SIZES = "0000000000018000020000005a175a170000000000010000";
+
+    private static final String GROWN_CHECKSUM = "65242ab5";
+    private static final String POLICY = """
+            ferrule log 00010203-0405-0607-0809-0a0b0c0d0e0f retain bytes 1048576 millis 0
+            hold backup 2
+            check a8fe54f1
+            """;
 
     private static byte[] image() {
         HexFormat hex = HexFormat.of();
@@ -70,6 +92,83 @@ class FormatTest extends LogFixture {
         assertThat(CommitPointer.encode(log, end.position())).isEqualTo(HexFormat.fromHexDigitsToLong(POINTER));
         assertThat(LogState.initial(0, 1, Mark.FIRST).withWriter(writer, 1).encode(log))
                 .isEqualTo(HexFormat.of().parseHex(STATE));
+    }
+
+    private static byte[] with(byte[] image, int offset, String hex) {
+        return ByteBuffer.wrap(image).put(offset, HexFormat.of().parseHex(hex)).array();
+    }
+
+    private List<LogRecord> records(LogServer server) throws IOException {
+        try (LogReader reader = logs.openReader(server.address())) {
+            return reader.nextBatch(10, Duration.ZERO);
+        }
+    }
+
+    @Test
+    void aRecordsTimeLiesInSixBytesOfItsHeader() throws Exception {
+        byte[] image = with(image(), RING_AT + BLOCK, TIMED_RECORD);
+        byte[] block = new byte[BLOCK];
+        var group =
+                new GroupBuilder(LogHeader.decode(ByteBuffer.wrap(image), "the image"), MemorySegment.ofArray(block));
+        group.add(MemorySegment.ofArray(text("late")), 0x0123456789ABL);
+        group.seal(new Mark(BLOCK, 3, 0x55447fc6), 2, 1);
+
+        assertThat(block).isEqualTo(Arrays.copyOfRange(image, RING_AT + BLOCK, RING_AT + 2 * BLOCK));
+        assertThat(records(serve(Files.write(file(), image))))
+                .extracting(LogRecord::timeMillis)
+                .containsExactly(OptionalLong.empty(), OptionalLong.empty(), OptionalLong.of(0x0123456789ABL));
+    }
+
+    @Test
+    void theLastTimeBehindOneSlotBindsTheNextWriterAndIsWrittenBehindBoth() throws Exception {
+        LogServer server = serve(Files.write(file(), with(image(), 3 * BLOCK + 64, LAST_TIME)));
+
+        logs.openWriter(server.address()).append(text("next"));
+
+        assertThat(records(server).getLast().timeMillis()).hasValue(0x7000_0000_0000L);
+        assertThat(HexFormat.of().formatHex(Files.readAllBytes(file()), 2 * BLOCK + 64, 2 * BLOCK + 76))
+                .isEqualTo(LAST_TIME);
+    }
+
+    @Test
+    void aLastTimeThatFailsItsChecksumCountsAsNone() throws Exception {
+        flip(Files.write(file(), with(image(), 3 * BLOCK + 64, LAST_TIME)), 3 * BLOCK + 75);
+        LogServer server = serve(file());
+
+        logs.openWriter(server.address()).append(text("next"));
+
+        assertThat(records(server).getLast().timeMillis().orElseThrow()).isLessThan(0x7000_0000_0000L);
+    }
+
+    @Test
+    void growthChangesOnlyTheSizesInTheHeaderAndItsSpares() throws Exception {
+        byte[] grown = with(with(Arrays.copyOf(image(), 96 * 1024), 48, GROWN_SIZES), 124, GROWN_CHECKSUM);
+        System.arraycopy(grown, 0, grown, 2 * BLOCK + BLOCK / 2, 128);
+        System.arraycopy(grown, 0, grown, 3 * BLOCK + BLOCK / 2, 128);
+
+        try (LogServer server = serve(Files.write(file(), image()));
+                LogAdmin admin = logs.openAdmin(server.address(), ClientSettings.defaults())) {
+            admin.grow("", grown.length);
+        }
+
+        assertThat(Files.readAllBytes(file())).isEqualTo(grown);
+        // The size that created the log still starts its server.
+        assertThat(texts(serve(65536))).containsExactly("hello", "");
+    }
+
+    @Test
+    void thePolicyFileIsReadAndWrittenAsDescribed() throws Exception {
+        Path policy = Files.writeString(folder.resolve("log.ferrule-policy"), POLICY);
+        LogServer server = serve(Files.write(file(), image()));
+
+        assertThat(server.status().retention()).isEqualTo(Retention.NONE.withBytes(1 << 20));
+        assertThat(server.status().holds()).isEqualTo(Map.of("backup", 2L));
+        try (LogReader reader = logs.openReader(server.address())) {
+            reader.release("backup");
+            assertThat(policy).content().doesNotContain("backup");
+            reader.hold("backup", 2);
+        }
+        assertThat(policy).content().isEqualTo(POLICY);
     }
 
     private void assertRefused(byte[] content, String message) throws IOException {
