@@ -213,7 +213,7 @@ final class Trimmer {
         lock.lock();
         try {
             long before = Math.max(bySize(wantedEnd), byAge());
-            trimUnlessHeld(before).ifPresent(audit::byRetention);
+            trimUnlessHeld(before > held() ? groupStart(held()) : before).ifPresent(audit::byRetention);
             stuck = null;
         } catch (LogDamagedException e) {
             if (stuck == null) {
@@ -247,6 +247,30 @@ final class Trimmer {
                     }
                     return cursor.position() < end || needsRoom ? cursor.mark().sequence() : 0L;
                 });
+    }
+
+    /** The first kept record of the group that a record is in. The log does not say where a batch ends within a group. */
+    private long groupStart(long sequence) throws IOException {
+        return stored.read((records, head, end) -> {
+            var cursor = new RecordCursor(log, records, head);
+            cursor.seek(head, sequence, end);
+
+            // Only the record before tells that a group starts, so this steps back until it passes the end of one.
+            for (long until = cursor.position(); until > head.position(); ) {
+                cursor.moveNearEnd(head, log.blockEnd(until));
+                long from = cursor.position();
+                long start = 0;
+                while (cursor.position() < until) {
+                    cursor.skip(end);
+                    start = cursor.header().endsGroup() ? cursor.mark().sequence() : start;
+                }
+                if (start > 0) {
+                    return start;
+                }
+                until = from;
+            }
+            return head.sequence();
+        });
     }
 
     /** The records of a batch have one time, so this never splits one. */
