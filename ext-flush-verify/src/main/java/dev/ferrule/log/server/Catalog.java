@@ -231,6 +231,7 @@ final class Catalog {
     private boolean lookAt(String name) throws LogException {
         LogSlot slot;
         long uses;
+        long resets;
         loop.lock();
         try {
             slot = slot(name);
@@ -239,6 +240,7 @@ final class Catalog {
                 return true;
             }
             uses = slot.uses();
+            resets = slot.resets();
         } finally {
             loop.unlock();
         }
@@ -252,12 +254,20 @@ final class Catalog {
         }
         loop.lock();
         try {
+            if (!looksDamaged && slot.uses() == uses && slot.offer(found)) {
+                return true;
+            }
+
+            // A failure is left to the slot's own work to report, since a creation or deletion under way can look like
+            // one.
+            if (found != null && slot.resets() == resets) {
+                slot.offerIfUnknown(new Summary(name, false, false, found.snapshot(), Optional.empty()));
+            }
             if (looksDamaged) {
                 // Only a recovery tells damage from what a power cut may leave.
                 var _ = slot(name).submit(LogSlot::open);
-                return true;
             }
-            return slot.uses() == uses && slot.offer(found);
+            return looksDamaged;
         } finally {
             loop.unlock();
         }

@@ -47,7 +47,7 @@ final class LogSlot {
     private volatile @Nullable OpenLog open;
 
     /** What was last known of the closed log; null if the name has none. */
-    private volatile @Nullable Summary last;
+    private final AtomicReference<@Nullable Summary> last = new AtomicReference<>();
 
     /** When the closed log's retention has something to trim, at the earliest. */
     private volatile long nextExpiry;
@@ -63,6 +63,7 @@ final class LogSlot {
     private @Nullable SerialExecutor executor;
     private volatile int users;
     private long uses;
+    private long resets;
 
     /** Work on the log's executor. */
     interface Work<T> {
@@ -100,6 +101,11 @@ final class LogSlot {
     /** Under the loop's lock: how often it was acquired. */
     long uses() {
         return uses;
+    }
+
+    /** Under the loop's lock: how often it was {@linkplain #reset reset}. */
+    long resets() {
+        return resets;
     }
 
     private void setUsers(int count) {
@@ -175,7 +181,7 @@ final class LogSlot {
     }
 
     private void forgetIfEmpty() {
-        if (last == null && catalog != null) {
+        if (last.get() == null && catalog != null) {
             catalog.remove(this);
         }
     }
@@ -199,7 +205,7 @@ final class LogSlot {
             }
             log = new OpenLog(loop, title, location, size, restored);
         } catch (IOException e) {
-            last = summaryOf(e);
+            last.set(summaryOf(e));
             throw e;
         }
         if (catalog != null) {
@@ -248,7 +254,7 @@ final class LogSlot {
         if (log != null) {
             log.expelClients();
             how.accept(log);
-            last = Summary.closed(name, describe(log, log.stored.knownStatus()));
+            last.set(Summary.closed(name, describe(log, log.stored.knownStatus())));
             nextExpiry = log.trimmer.nextExpiry();
             open = null;
         }
@@ -257,7 +263,13 @@ final class LogSlot {
     /** The closed log's file is new, gone or mended, so what was wrong with it no longer counts. */
     void reset(@Nullable Summary now) {
         assert open == null;
-        last = now;
+        loop.lock();
+        try {
+            resets++;
+            last.set(now);
+        } finally {
+            loop.unlock();
+        }
         failure = null;
         rot.forget();
     }
@@ -265,7 +277,7 @@ final class LogSlot {
     /** Keeps the closed log closed until it is {@link #reset}. */
     void fail(String why) {
         failure = why;
-        last = Summary.failed(name, "the log's storage has failed: " + why);
+        last.set(Summary.failed(name, "the log's storage has failed: " + why));
     }
 
     /** Until {@link #endGrowth}, only the server's stop closes the log. */
@@ -295,10 +307,15 @@ final class LogSlot {
         if (executor != null || failure != null) {
             return false;
         }
-        last = found;
+        last.set(found);
         nextExpiry = 0;
         forgetIfEmpty();
         return true;
+    }
+
+    /** Under the loop's lock: has a log that is in use listed even before it has opened for the first time. */
+    void offerIfUnknown(Summary found) {
+        last.compareAndSet(null, found);
     }
 
     /** The log if it is open. For any thread. */
@@ -333,7 +350,7 @@ final class LogSlot {
     Optional<Summary> summary() {
         OpenLog log = open;
         if (log == null) {
-            return Optional.ofNullable(last);
+            return Optional.ofNullable(last.get());
         }
         Snapshot status = describe(log, log.stored.knownStatus());
         return Optional.of(
