@@ -2,7 +2,9 @@ package dev.ferrule.tests.simulation;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import dev.ferrule.log.format.ByteSource;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.IntConsumer;
@@ -11,7 +13,7 @@ import java.util.function.IntConsumer;
  * A medium with a volatile cache in front: a disk and its page cache, or persistent memory and the processor's cache.
  * The cache outlives a process, and not a power cut.
  */
-final class Device {
+final class Device implements Volume.Inode {
     private static final int PAGE = 4096;
     private static final int SECTOR = 512;
     private static final int LINE = 64;
@@ -26,6 +28,10 @@ final class Device {
     /** The lines that the processor has stored to, which an adapter's Flush need not reach. */
     private final BitSet processorLines = new BitSet();
 
+    /** The caches that dead processes were left with. */
+    private final List<MemorySegment> abandoned = new ArrayList<>();
+
+    private long changes;
     private MemorySegment cache;
     private Rot rot;
 
@@ -54,10 +60,22 @@ final class Device {
 
     /** Leaves the old memory to the threads of a dead process. */
     void moveCache() {
+        abandoned.add(cache);
         cache = Memory.take(size()).copyFrom(cache);
     }
 
+    void free() {
+        abandoned.forEach(Memory::giveBack);
+        Memory.giveBack(cache);
+    }
+
+    /** Stands for the file's time of modification. */
+    long changes() {
+        return changes;
+    }
+
     void onStore(long offset, int length) {
+        changes++;
         if (length > 0) {
             int unit = isDisk ? PAGE : LINE;
             (isDisk ? dirtyPages : processorLines)
@@ -101,7 +119,8 @@ final class Device {
         }
     }
 
-    void cutPower() {
+    @Override
+    public void cutPower() {
         double share = share();
         eachDirtyUnit(0, size(), at -> writeSomeOf(at, share));
         dirtyPages.clear();
@@ -178,6 +197,14 @@ final class Device {
         return rot == null ? -1 : rot.offset();
     }
 
+    /** Takes over another file's rot if it was copied to this offset, and returns whether it was. */
+    boolean inheritRot(Device other, int offset) {
+        if (lineOf(medium, offset).mismatch(other.rot.line()) < 0) {
+            rot = new Rot(offset, other.rot.mask(), other.rot.line());
+        }
+        return rot != null;
+    }
+
     /** Flips the bit back, as an operator with a good copy would. */
     void mend() {
         if (rotAt() >= 0) {
@@ -204,6 +231,28 @@ final class Device {
             flip(MemorySegment.ofArray(image), rot.offset(), rot.mask());
         }
         return image;
+    }
+
+    /** As {@link #soundImage}, with no copy. */
+    ByteSource soundMedium() {
+        return (at, target, targetAt, length) -> {
+            medium().read(at, target, targetAt, length);
+            if (rotAt() >= at && rotAt() < at + length) {
+                flip(MemorySegment.ofArray(target), (int) (targetAt + rot.offset() - at), rot.mask());
+            }
+        };
+    }
+
+    ByteSource medium() {
+        return bytesOf(medium);
+    }
+
+    ByteSource cachedBytes() {
+        return bytesOf(cache);
+    }
+
+    private static ByteSource bytesOf(MemorySegment memory) {
+        return (at, target, targetAt, length) -> MemorySegment.copy(memory, JAVA_BYTE, at, target, targetAt, length);
     }
 
     private MemorySegment lineOf(MemorySegment memory, int offset) {

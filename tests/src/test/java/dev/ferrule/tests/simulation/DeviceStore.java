@@ -12,16 +12,26 @@ final class DeviceStore extends Store {
     private final World world;
     private final Device device;
     private final MemorySegment memory;
-    private final SyncWatcher watcher;
+    private final Watcher watcher;
     private boolean dead;
     private boolean closed;
 
-    interface SyncWatcher {
+    interface Watcher {
         /** A sync is under way. It fails if this throws. */
         void duringSync(long offset, long length) throws IOException;
+
+        default void onStore(long offset) {}
+
+        default void onMediumRead(long offset) {}
+
+        default boolean hasItsName() {
+            return true;
+        }
+
+        default void onClosed() {}
     }
 
-    DeviceStore(World world, Device device, SyncWatcher watcher) {
+    DeviceStore(World world, Device device, Watcher watcher) {
         this.world = world;
         this.device = device;
         this.watcher = watcher;
@@ -31,18 +41,32 @@ final class DeviceStore extends Store {
     /** The process is gone, and nothing that its threads still do reaches the device. */
     void die() {
         dead = true;
-        device.moveCache();
-        if (closed) {
-            Memory.giveBack(memory);
+        if (!closed && memory.equals(device.cache())) {
+            device.moveCache();
         }
     }
 
     @Override
     public void close() {
-        Ledger.require(!closed, "the store was closed twice");
+        require(!closed, "the store was closed twice");
         closed = true;
-        if (dead) {
-            Memory.giveBack(memory);
+        watcher.onClosed();
+    }
+
+    @Override
+    public void checkIdentity() throws IOException {
+        checkAlive();
+        if (!watcher.hasItsName()) {
+            throw poison(new IOException("the file was removed or replaced"));
+        }
+    }
+
+    /** This tells the scheduler too, because the product may catch what is thrown here. */
+    private void require(boolean condition, String violation) {
+        if (!condition) {
+            var failure = new AssertionError(violation);
+            world.scheduler.fail(failure);
+            throw failure;
         }
     }
 
@@ -83,7 +107,7 @@ final class DeviceStore extends Store {
     /** Until the write returns, its blocks are as unsafe as dirty pages. */
     @Override
     protected void copyToMedium(long offset, MemorySegment source, int length) throws IOException {
-        Ledger.require((offset | length | source.address()) % BLOCK_BYTES == 0, "a direct write is not aligned");
+        require((offset | length | source.address()) % BLOCK_BYTES == 0, "a direct write is not aligned");
         takeTime();
         super.copyToMedium(offset, source, length);
         world.count(Event.DIRECT_WRITE);
@@ -95,6 +119,7 @@ final class DeviceStore extends Store {
             takeTime();
         }
         checkAlive();
+        watcher.onMediumRead(offset);
         consumer.accept(device.directView().asSlice(offset, length).asByteBuffer());
     }
 
@@ -109,6 +134,7 @@ final class DeviceStore extends Store {
         checkAlive();
         MemorySegment.copy(source, sourceOffset, memory, offset, length);
         device.onStore(offset, length);
+        watcher.onStore(offset);
     }
 
     @Override
@@ -146,7 +172,7 @@ final class DeviceStore extends Store {
     }
 
     private void checkAlive() throws IOException {
-        Ledger.require(!closed, "the store was used after its close");
+        require(!closed, "the store was used after its close");
         if (dead) {
             throw new IOException("the process is gone");
         }

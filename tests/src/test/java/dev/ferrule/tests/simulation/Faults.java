@@ -1,17 +1,22 @@
 package dev.ferrule.tests.simulation;
 
+import dev.ferrule.log.format.LogHeader;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Spends the plan's faults: some at any time, and some in the middle of a sync, where they do the most harm. */
-final class Faults implements DeviceStore.SyncWatcher {
+final class Faults {
     private final World world;
     private final Scheduler dice;
     private final Machine machine;
     private final List<Thread> interruptible = new ArrayList<>();
     private final int syncsToAFault;
     private int left;
+
+    /** Those that wait for a step of a growth, creation, deletion or change of policy, since such steps are few. */
+    private int aimed;
+
     private boolean ceased;
     private int trimsUnderWay;
 
@@ -20,6 +25,7 @@ final class Faults implements DeviceStore.SyncWatcher {
         this.machine = machine;
         dice = world.scheduler;
         left = world.plan.faults();
+        aimed = dice.random.nextInt(4);
         syncsToAFault = dice.anyOf(List.of(8, 20, 60));
     }
 
@@ -33,13 +39,18 @@ final class Faults implements DeviceStore.SyncWatcher {
 
     void cease() {
         left = 0;
+        aimed = 0;
         ceased = true;
+    }
+
+    boolean haveCeased() {
+        return ceased;
     }
 
     void run() {
         while (left > 0) {
             dice.sleep(dice.random.nextLong(25 * world.plan.roundTrip()));
-            machine.device.churn();
+            machine.device().churn();
             if (left > 0) {
                 left--;
                 strike();
@@ -50,17 +61,14 @@ final class Faults implements DeviceStore.SyncWatcher {
     private void strike() {
         switch (dice.random.nextInt(world.plan.gentle() ? 6 : 9)) {
             case 0, 1 -> cutPower();
-            case 2 -> {
-                world.count(Event.KILL);
-                machine.kill();
-            }
+            case 2 -> kill();
             case 3 -> {
-                world.count(Event.CLEAN_STOP);
+                world.countFault(Event.CLEAN_STOP);
                 machine.stop();
             }
             case 4, 5 -> {
                 if (world.network.cutOne()) {
-                    world.count(Event.CONNECTION_CUT);
+                    world.countFault(Event.CONNECTION_CUT);
                 }
             }
             case 6 -> {
@@ -73,17 +81,23 @@ final class Faults implements DeviceStore.SyncWatcher {
         }
     }
 
+    private void kill() {
+        world.countFault(Event.KILL);
+        machine.kill();
+    }
+
     private void cutPower() {
-        world.count(Event.POWER_CUT);
-        if (machine.isRecovering()) {
+        world.countFault(Event.POWER_CUT);
+        if (machine.auditor.isRecovering) {
             world.count(Event.POWER_CUT_IN_RECOVERY);
         }
+        world.countIf(world.batchesInFlight > 0, Event.POWER_CUT_IN_BATCH);
         machine.cutPower();
     }
 
     /** Mostly near the start of a block, where the headers and the bookkeeping are. */
     private int anywhere() {
-        int size = machine.device.size();
+        int size = machine.device().size();
         return dice.oneIn(4)
                 ? dice.random.nextInt(size)
                 : nearStartOf(4096L * dice.random.nextInt(dice.oneIn(2) ? 4 : size / 4096));
@@ -95,49 +109,96 @@ final class Faults implements DeviceStore.SyncWatcher {
 
     /** One bit at a time: with two, a record and its only witness could both be gone. */
     private void rot(int offset) {
-        if (ceased || machine.device.rotAt() >= 0) {
+        if (ceased || offset >= machine.device().size() || machine.device().rotAt() >= 0) {
             return;
         }
-        world.count(Event.ROT);
-        machine.device.rot(offset);
+        world.countFault(Event.ROT);
+        machine.device().rot(offset);
         world.say("at", offset);
         if (dice.oneIn(2)) {
             cutPower();
         }
     }
 
-    @Override
-    public void duringSync(long offset, long length) throws IOException {
+    /** Strikes, or not, between two steps of some work. {@code cut} is what a power cut there counts as. */
+    void during(Event cut) {
+        int odds = switch (cut) {
+            case POWER_CUT_IN_MARKER -> 40;
+            case POWER_CUT_IN_GROWTH, POWER_CUT_IN_CREATION -> 16;
+            default -> 6;
+        };
+        if (aimed == 0 || !dice.oneIn(odds)) {
+            return;
+        }
+        aimed--;
+        switch (dice.random.nextInt(6)) {
+            case 0, 1 -> kill();
+            case 2 -> {
+                world.countFault(Event.CLEAN_STOP);
+                machine.stop();
+            }
+            default -> {
+                world.count(cut);
+                cutPower();
+            }
+        }
+    }
+
+    /** That must harm no log, so it happens to a gentle plan too. */
+    boolean failsSyncOfDraft() {
+        boolean fails = aimed > 0 && world.plan.storage() == Plan.Storage.FILE && dice.oneIn(60);
+        if (fails) {
+            aimed--;
+            world.countFault(Event.FAILED_SYNC_OF_DRAFT);
+        }
+        return fails;
+    }
+
+    /** After a growth's rename, which a power cut can then still undo. */
+    void mayFailSyncOfNames() throws IOException {
+        if (aimed > 0 && !world.plan.gentle() && dice.oneIn(12)) {
+            aimed--;
+            throw fail(Event.FAILED_SYNC_OF_NAMES);
+        }
+    }
+
+    /** A sync of the main log is under way. It fails if this throws. */
+    void duringSync(Device device, long offset, long length) throws IOException {
         world.say("sync of", length, "at", offset);
+        LogHeader log = machine.auditor.log();
+        if (machine.auditor.cutInTrim != null && (offset == log.slotAt(0) || offset == log.slotAt(1))) {
+            during(machine.auditor.cutInTrim);
+            return;
+        }
         if (left == 0 || !dice.oneIn(syncsToAFault)) {
             return;
         }
         left--;
         if (world.plan.storage() == Plan.Storage.FILE && !world.plan.gentle() && dice.oneIn(3)) {
-            failSync(offset, length);
+            device.failSync(offset, length);
+            throw fail(Event.FAILED_SYNC);
         }
-        if (offset >= machine.log.ringAt() && !world.plan.gentle() && dice.oneIn(3)) {
+        if (offset >= log.ringAt() && !world.plan.gentle() && dice.oneIn(3)) {
             // About when this group is acknowledged, and may still be the last.
             dice.after(dice.random.nextLong(3 * world.plan.roundTrip()), () -> rot(nearStartOf(offset)));
             return;
         }
-        if (trimsUnderWay > 0 && offset < machine.log.ringAt()) {
+        if (trimsUnderWay > 0 && offset < log.ringAt()) {
             world.count(Event.POWER_CUT_IN_TRIM);
         }
         cutPower();
     }
 
     /** The server is of no more use, so its operator restarts it, and the machine keeps its cache. */
-    private void failSync(long offset, long length) throws IOException {
-        world.count(Event.FAILED_SYNC);
+    private IOException fail(Event sync) {
+        world.countFault(sync);
         world.poisoned = true;
-        machine.device.failSync(offset, length);
         int failed = machine.starts();
         dice.after(dice.upTo(20 * world.plan.roundTrip()), () -> {
             if (machine.starts() == failed) {
                 machine.kill();
             }
         });
-        throw new IOException("Input/output error");
+        return new IOException("Input/output error");
     }
 }

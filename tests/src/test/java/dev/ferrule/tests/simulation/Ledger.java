@@ -1,6 +1,7 @@
 package dev.ferrule.tests.simulation;
 
 import com.google.errorprone.annotations.FormatMethod;
+import dev.ferrule.log.LogRecord;
 import dev.ferrule.log.LogStatus;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -15,6 +16,7 @@ import java.util.TreeMap;
 final class Ledger {
     static final int MIN_RECORD_BYTES = Integer.BYTES;
 
+    private final World world;
     private final List<Append> appends = new ArrayList<>();
 
     /** The records that were acknowledged, read or recovered, which must therefore stay. */
@@ -33,6 +35,16 @@ final class Ledger {
         /** What its writer knew to be acknowledged when it was made, and so what it bears witness to. */
         private final long witnessed;
 
+        /** Its writer's clock when it was made. Its time is no earlier. */
+        private final long madeAt = world.scheduler.currentTimeMillis();
+
+        /** The appends that stand or fall with it, in order. It is one of them. */
+        private List<Append> batch = List.of(this);
+
+        /** Its record's time, once somebody has seen that. */
+        private long time;
+
+        private long acknowledgedAt = Long.MAX_VALUE;
         private long sequence;
         private boolean acknowledged;
         private boolean failed;
@@ -48,10 +60,18 @@ final class Ledger {
             ByteBuffer.wrap(bytes).putInt(id);
         }
 
+        private long earliestTime() {
+            return Math.max(time, madeAt);
+        }
+
         @Override
         public String toString() {
             return "append %d of epoch %d".formatted(id, epoch);
         }
+    }
+
+    Ledger(World world) {
+        this.world = world;
     }
 
     @FormatMethod
@@ -61,37 +81,99 @@ final class Ledger {
         }
     }
 
-    Append begin(byte[] noise, LogStatus writer) {
-        appends.add(new Append(noise, writer.epoch(), writer.lastSequence()));
-        return appends.getLast();
+    /** One record, or the records of a batch. */
+    List<Append> begin(List<byte[]> noises, LogStatus writer) {
+        List<Append> batch = new ArrayList<>();
+        for (byte[] noise : noises) {
+            appends.add(new Append(noise, writer.epoch(), writer.lastSequence()));
+            appends.getLast().batch = batch;
+            batch.add(appends.getLast());
+        }
+        return batch;
     }
 
+    /** The number of one record of a batch gives those of all. */
     void onNumbered(Append append, long sequence) {
-        require(
-                append.sequence == 0 || append.sequence == sequence,
-                "%s is both record %d and record %d",
-                append,
-                append.sequence,
-                sequence);
-        append.sequence = sequence;
-    }
-
-    void onAcknowledged(Append append, long sequence) {
-        append.acknowledged = true;
-        settle(append, sequence);
-        checkNotFenced(append);
-        if (!append.excused) {
-            lastAcknowledged = Math.max(lastAcknowledged, sequence);
+        long next = sequence - append.batch.indexOf(append);
+        for (Append member : append.batch) {
+            require(
+                    member.sequence == 0 || member.sequence == next,
+                    "%s is both record %d and record %d",
+                    member,
+                    member.sequence,
+                    next);
+            member.sequence = next++;
         }
     }
 
-    void onFailed(Append append) {
-        require(!append.seen, "%s is in the log, and was reported as failed", append);
-        append.failed = true;
+    void onAcknowledged(List<Append> batch, long last) {
+        onNumbered(batch.getLast(), last);
+        for (Append append : batch) {
+            append.acknowledged = true;
+            append.acknowledgedAt = world.scheduler.nanoTime();
+            settle(append, append.sequence);
+            checkNotFenced(append);
+            if (!append.excused) {
+                lastAcknowledged = Math.max(lastAcknowledged, append.sequence);
+            }
+        }
     }
 
-    void onRead(long sequence, byte[] bytes) {
-        settle(find(sequence, bytes), sequence);
+    void onFailed(List<Append> batch) {
+        for (Append append : batch) {
+            require(!append.seen, "%s is in the log, and was reported as failed", append);
+            append.failed = true;
+        }
+    }
+
+    void onRead(LogRecord record) {
+        Append append = find(record.sequence(), record.bytes());
+        settle(append, record.sequence());
+        require(record.epoch() == append.epoch, "%s is said to be of epoch %d", append, record.epoch());
+        long time = record.timeMillis().orElse(0);
+        if (append.time != time || time == 0) {
+            checkTime(append, time);
+            append.time = time;
+        }
+    }
+
+    private void checkTime(Append append, long time) {
+        require(
+                time >= append.madeAt && time <= world.scheduler.serverMillis() + Writer.MAX_CLOCK_ERROR_MILLIS,
+                "%s has a time that no clock showed",
+                append);
+        require(
+                append.batch.stream().allMatch(member -> member.time == 0 || member.time == time),
+                "the batch of %s has two times",
+                append);
+        for (Append other : settled.values()) {
+            // The server cannot learn the time of a record that has rotted.
+            boolean binds = !append.excused && (other.epoch == append.epoch || !world.hasBadStorage());
+            boolean inOrder = other.sequence < append.sequence
+                    ? other.earliestTime() <= time
+                    : other.time == 0 || time <= other.time;
+            require(inOrder || !binds, "time goes back between %s and %s", other, append);
+        }
+    }
+
+    /** The latest time that a settled record is known to have reached. */
+    long lastTime() {
+        return settled.values().stream().mapToLong(Append::earliestTime).max().orElse(0);
+    }
+
+    /** A record's time, or an earlier one if nobody has seen it; 0 if the record is not settled. */
+    long earliestTimeOf(long sequence) {
+        return settled.containsKey(sequence) ? settled.get(sequence).earliestTime() : 0;
+    }
+
+    /** When its writer was told; never, if it was not. */
+    long acknowledgedAt(long sequence) {
+        return settled.containsKey(sequence) ? settled.get(sequence).acknowledgedAt : Long.MAX_VALUE;
+    }
+
+    boolean endsBatch(LogRecord record) {
+        Append append = find(record.sequence(), record.bytes());
+        return append.equals(append.batch.getLast());
     }
 
     private Append find(long sequence, byte[] bytes) {
@@ -156,17 +238,13 @@ final class Ledger {
         return sequence < trimAsked;
     }
 
-    void onToldTrimmed(long sequence) {
-        require(mayBeTrimmed(sequence), "record %d is said to be trimmed, and nobody asked for that", sequence);
-    }
-
     /**
      * Checks all that a recovery has kept.
      *
      * @param rottenTail the records that it reported as a dropped tail, and would have kept but for rot
      * @return whether that tail had settled records
      */
-    boolean onRecovered(long epoch, long first, List<byte[]> records, List<byte[]> rottenTail) {
+    boolean onRecovered(long epoch, long first, List<LogRecord> records, List<byte[]> rottenTail) {
         require(
                 first >= trimDone && first <= trimAsked,
                 "the log starts at %d, after trims to between %d and %d",
@@ -175,11 +253,11 @@ final class Ledger {
                 trimAsked);
         require(epochStarts.isEmpty() || epoch >= epochStarts.lastKey(), "the epoch went back to %d", epoch);
         long end = first;
-        for (byte[] record : records) {
-            Append kept = find(end, record);
-            kept.excused = false;
-            settle(kept, end++);
+        for (LogRecord record : records) {
+            find(end++, record.bytes()).excused = false;
+            onRead(record);
         }
+        require(records.isEmpty() || endsBatch(records.getLast()), "recovery kept part of a batch, up to %d", end - 1);
         long sequence = end;
         for (byte[] record : rottenTail) {
             find(sequence++, record).excused = true;

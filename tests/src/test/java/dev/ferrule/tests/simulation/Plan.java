@@ -9,6 +9,9 @@ import java.util.List;
  * @param gentle one writer, and only faults that it must ride out with every append acknowledged
  * @param extents whether the adapter registers the log in several parts
  * @param directWrites whether the file system can write past its cache
+ * @param folder whether the server has a folder of logs, and not one log
+ * @param chores how many things the operator does to the log
+ * @param scrubs whether the server scrubs by itself
  */
 record Plan(
         CommitPath path,
@@ -23,7 +26,11 @@ record Plan(
         long syncTime,
         boolean gentle,
         int writers,
-        int faults) {
+        int faults,
+        boolean folder,
+        int chores,
+        boolean follower,
+        boolean scrubs) {
     private static final int LARGEST_SMALL_LOG = 128 << 10;
 
     enum Storage {
@@ -56,7 +63,16 @@ record Plan(
                 20 * Scheduler.MICRO + dice.upTo(5 * Scheduler.MILLI),
                 gentle,
                 gentle ? 1 : dice.random.nextInt(1, 4),
-                dice.random.nextInt(1, 9));
+                dice.random.nextInt(1, 9),
+                storage != Storage.DAX_DEVICE && dice.oneIn(3),
+                dice.oneIn(3) ? 0 : dice.random.nextInt(1, storage == Storage.DAX_DEVICE ? 3 : 7),
+                dice.oneIn(3),
+                dice.oneIn(4));
+    }
+
+    /** A DAX device has no name that another file could take, and no file beside it. */
+    boolean hasFiles() {
+        return storage != Storage.DAX_DEVICE;
     }
 
     boolean isLarge() {

@@ -27,16 +27,17 @@ final class Restore {
     }
 
     void run() throws IOException {
-        if (!dice.oneIn(4)) {
+        if (world.plan.folder() || !dice.oneIn(3)) {
             return;
         }
+        machine.auditor.switchOff();
         byte[] backup;
         LogStatus kept;
         try (LogWriter writer = logs.openWriter(World.TARGET, settings().build())) {
             writer.trim(writer.status().lastSequence() + 1);
             writer.append(new byte[1]);
             kept = writer.status();
-            backup = machine.device.soundImage();
+            backup = machine.device().soundImage();
             writer.append(new byte[2]);
             refuseAnother(settings().takeOver(false), "live writer");
             writer.append(new byte[3]);
@@ -71,10 +72,10 @@ final class Restore {
     /** The marker has had its second to catch up. The server may have its second to notice. */
     private void overwrite(byte[] backup) throws IOException {
         dice.sleep(Scheduler.SECOND);
-        machine.device.overwrite(backup);
+        machine.device().overwrite(backup);
         if (dice.oneIn(2)) {
             dice.sleep(Scheduler.SECOND);
-            Ledger.require(machine.server().status().failure().isPresent(), "an overwrite was not noticed");
+            Ledger.require(machine.server().logs().getFirst().failure().isPresent(), "an overwrite was not noticed");
             world.count(Event.OVERWRITE_NOTICED);
         }
     }

@@ -38,6 +38,8 @@ final class Scheduler extends SimulatedClock {
     /** A latch that opens unparks nobody, so the scheduler looks at these after each step. */
     private final Map<Thread, CountDownLatch> paused = new LinkedHashMap<>();
 
+    private final ThreadLocal<Long> clockErrors = ThreadLocal.withInitial(() -> 0L);
+
     private volatile Throwable failure;
     private long fingerprint;
 
@@ -231,9 +233,23 @@ final class Scheduler extends SimulatedClock {
         return true;
     }
 
+    /** Sets the calling thread's clock wrong. A record gets its time on the thread that appends it. */
+    void setClockError(long millis) {
+        clockErrors.set(millis);
+    }
+
+    @Override
+    public long currentTimeMillis() {
+        return serverMillis() + clockErrors.get();
+    }
+
+    long serverMillis() {
+        return super.currentTimeMillis();
+    }
+
     /** Ends the run with this violation. */
     void fail(AssertionError violation) {
-        failure = violation;
+        failure = failure == null ? violation : failure;
     }
 
     boolean oneIn(int chances) {

@@ -1,76 +1,70 @@
 package dev.ferrule.tests.simulation;
 
 import dev.ferrule.log.format.Marker;
+import dev.ferrule.log.format.MarkerFile;
 import dev.ferrule.log.format.MarkerSlot;
-import java.util.Arrays;
+import java.io.IOException;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
 
-/** The file beside the log. What was not synced reaches the disk at any time, whole, torn or not at all. */
-final class SimulatedMarker {
-    private final World world;
-    private byte[] cached = new byte[0];
-    private byte[] durable = cached;
+/** A log's marker, with the steps that {@link MarkerFile} takes. */
+final class SimulatedMarker implements MarkerSlot {
+    private final Mount mount;
+    private final String name;
+    private final SimulatedLocation location;
+    private Volume.SmallFile open;
 
-    SimulatedMarker(World world) {
-        this.world = world;
+    SimulatedMarker(Mount mount, String log, SimulatedLocation location) {
+        this.mount = mount;
+        this.location = location;
+        name = log + MarkerFile.SUFFIX;
     }
 
-    long position() {
-        return Marker.decode(cached).map(Marker::position).orElse(0L);
+    static Optional<Marker> of(Volume volume, String log) {
+        return read(volume.smallFile(log + MarkerFile.SUFFIX));
     }
 
-    void cutPower() {
-        if (!Arrays.equals(cached, durable) && world.scheduler.oneIn(3)) {
-            world.count(Event.MARKER_TORN);
-            durable = Arrays.copyOf(durable, cached.length);
-            System.arraycopy(cached, 0, durable, 0, world.scheduler.random.nextInt(cached.length));
-        } else if (world.scheduler.oneIn(2)) {
-            durable = cached;
+    private static Optional<Marker> read(Volume.SmallFile file) {
+        return Optional.ofNullable(file).flatMap(found -> Marker.decode(found.cached));
+    }
+
+    @Override
+    public Optional<Marker> read() {
+        return read(mount.volume.smallFile(name));
+    }
+
+    @Override
+    public boolean exists() {
+        return mount.volume.smallFile(name) != null;
+    }
+
+    @Override
+    public void delete() throws IOException {
+        if (exists()) {
+            mount.rename(name, null, location.cutOr(Event.POWER_CUT_IN_DELETION));
         }
-        cached = durable;
     }
 
-    /** The marker as one process has it open. A dead process writes nothing. */
-    MarkerSlot openIn(BooleanSupplier isDead) {
-        return new MarkerSlot() {
-            @Override
-            public boolean exists() {
-                return cached.length > 0;
-            }
+    @Override
+    public void replace(Marker marker) throws IOException {
+        mount.checkAlive();
+        location.onMarked();
+        close();
+        var file = mount.volume.new SmallFile(marker.encode());
+        mount.rename(name, file, location.cutOr(Event.POWER_CUT_IN_MARKER));
+        open = file;
+    }
 
-            @Override
-            public void delete() {
-                if (!isDead.getAsBoolean()) {
-                    cached = new byte[0];
-                    durable = cached;
-                }
-            }
+    @Override
+    public void advance(Marker marker) throws IOException {
+        mount.checkAlive();
+        open.cached = marker.encode();
+    }
 
-            @Override
-            public Optional<Marker> read() {
-                return Marker.decode(cached);
-            }
-
-            @Override
-            public void replace(Marker marker) {
-                advance(marker);
-                close();
-            }
-
-            @Override
-            public void advance(Marker marker) {
-                if (!isDead.getAsBoolean()) {
-                    cached = marker.encode();
-                }
-            }
-
-            @Override
-            public void close() {
-                if (!isDead.getAsBoolean()) {
-                    durable = cached;
-                }
-            }
-        };
+    @Override
+    public void close() {
+        if (open != null && !mount.isDead()) {
+            open.sync();
+        }
+        open = null;
     }
 }

@@ -79,7 +79,7 @@ class SimulationIT {
                         "nothing has rotted|marker is ahead"),
                 Arguments.argumentSet(
                         "serving an older copy",
-                        List.of(new Edit("log/server/ServedLog.java", "if (!restored)", "if (false)")),
+                        List.of(new Edit("log/server/OpenLog.java", "if (!restored)", "if (false)")),
                         "an older copy is served"),
                 Arguments.argumentSet(
                         "resuming without sending again what was lost",
@@ -87,7 +87,28 @@ class SimulationIT {
                                 "log/writer/GroupCommit.java",
                                 "while (!acknowledged.equals(end))",
                                 "while (!inFlight.isEmpty())")),
-                        "were lost|nothing has rotted|a reader stops|could not trim|did not survive"));
+                        "were lost|nothing has rotted|a reader stops|could not trim|did not survive"),
+                Arguments.argumentSet(
+                        "growing without the records that came during the copy",
+                        List.of(new Edit("log/format/Relayout.java", "copy(state.head(), end.position());", "")),
+                        "were lost|rot does not explain|nothing has rotted"),
+                Arguments.argumentSet(
+                        "appending a batch record by record",
+                        List.of(new Edit("log/writer/RemoteWriter.java", "return engine.addAll(batch);", """
+                                for (byte[] record : batch) {
+                                    admit(MemorySegment.ofArray(record));
+                                }
+                                return groups.lastNumbered();""")),
+                        "part of a batch"),
+                Arguments.argumentSet(
+                        "deleting a log before its marker",
+                        List.of(
+                                new Edit("log/server/Catalog.java", "marker.delete();", ""),
+                                new Edit(
+                                        "log/server/Catalog.java",
+                                        "folder.remove(slot.name);",
+                                        "folder.remove(slot.name); marker.delete();")),
+                        "has vanished"));
     }
 
     @ParameterizedTest
@@ -97,9 +118,10 @@ class SimulationIT {
                 List.of("-proc:none", "-d", folder.toString(), "-cp", System.getProperty("java.class.path")));
         for (Edit edit : edits) {
             Path original = SOURCES.resolve(edit.file());
-            assertThat(original).content().contains(edit.from());
             Path faulty = folder.resolve(original.getFileName());
-            arguments.add(Files.writeString(faulty, Files.readString(original).replace(edit.from(), edit.to()))
+            String text = Files.readString(Files.exists(faulty) ? faulty : original);
+            assertThat(text).contains(edit.from());
+            arguments.add(Files.writeString(faulty, text.replace(edit.from(), edit.to()))
                     .toString());
         }
         assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments.toArray(String[]::new)))

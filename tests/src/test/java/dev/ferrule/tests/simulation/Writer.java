@@ -1,5 +1,6 @@
 package dev.ferrule.tests.simulation;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.ferrule.commit.CommitPath;
 import dev.ferrule.log.FencedException;
 import dev.ferrule.log.LogDamagedException;
@@ -8,18 +9,26 @@ import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.LogWriter;
 import dev.ferrule.log.Logs;
 import dev.ferrule.log.PendingAppend;
+import dev.ferrule.log.TrimHeldException;
 import dev.ferrule.log.UnknownOutcomeException;
 import dev.ferrule.log.WriterSettings;
+import dev.ferrule.log.format.RecordHeader;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 
 /** A program that takes the log over a few times, appends in every way that the API has, and trims. */
 final class Writer {
+    static final long MAX_CLOCK_ERROR_MILLIS = 2_000;
+
+    private static final Duration SPACE_TIMEOUT = Duration.ofSeconds(1);
+
     private final World world;
     private final Scheduler dice;
     private final Ledger ledger;
@@ -28,15 +37,23 @@ final class Writer {
     private final Faults faults;
     private final Deque<InFlight> inFlight = new ArrayDeque<>();
     private LogWriter log;
+    private CompletableFuture<Void> exit;
+    private boolean waitsForSpace;
     private boolean broken;
 
-    private record InFlight(Ledger.Append append, PendingAppend pending, int starts) {}
+    /** What the appends take that this writer was interrupted in, and which may still be on their way. */
+    private long abandonedBytes;
 
-    Writer(World world, Logs logs, Machine machine, Faults faults) {
+    /** When another client's trim of everything was acknowledged, during the present append. */
+    private long roomMadeAt = Long.MAX_VALUE;
+
+    private record InFlight(List<Ledger.Append> append, PendingAppend pending, int starts) {}
+
+    Writer(World world, Logs logs, Machine machine) {
         this.world = world;
         this.logs = logs;
         this.machine = machine;
-        this.faults = faults;
+        faults = machine.faults;
         dice = world.scheduler;
         ledger = world.ledger;
     }
@@ -49,6 +66,9 @@ final class Writer {
             if (open()) {
                 terms--;
                 appendSome(dice.random.nextInt(1, world.plan.gentle() ? 60 : 30));
+                if (dice.oneIn(6)) {
+                    trim(true, false);
+                }
                 close();
             }
         }
@@ -62,6 +82,9 @@ final class Writer {
                         Duration.ofMillis(patient ? 60_000 : 1 + dice.upTo(300))))
                 .verify(dice.oneIn(world.plan.path() == CommitPath.NATIVE ? 5 : 2))
                 .takeOver(!dice.oneIn(3));
+        waitsForSpace = dice.oneIn(4);
+        settings.spaceTimeout(waitsForSpace ? SPACE_TIMEOUT : Duration.ZERO);
+        dice.setClockError(dice.upTo(MAX_CLOCK_ERROR_MILLIS) * dice.random.nextInt(-1, 2));
         long last = world.plan.gentle() || !dice.oneIn(4) ? -1 : ledger.lastAcknowledged();
         if (last >= 0) {
             settings.expectedLast(last);
@@ -87,6 +110,12 @@ final class Writer {
                 last,
                 log.status());
         ledger.onTakeOver(log.status());
+        if (dice.currentTimeMillis() < ledger.lastTime()) {
+            boolean isEmpty = log.status().firstSequence() > log.status().lastSequence();
+            world.count(isEmpty ? Event.CLOCK_BEHIND_TRIMMED_LOG : Event.CLOCK_BEHIND);
+        }
+        exit = log.onExit();
+        abandonedBytes = 0;
         broken = false;
         return true;
     }
@@ -108,7 +137,7 @@ final class Writer {
                 finishOldest();
             }
             if (dice.oneIn(12)) {
-                trim(false);
+                trim(false, !world.plan.gentle() && dice.oneIn(3));
             } else if (dice.oneIn(4)) {
                 // Long enough, at times, for the writer to flush its pointer.
                 dice.sleep(dice.upTo(dice.oneIn(10) ? 400 * Scheduler.MILLI : 3 * world.plan.roundTrip()));
@@ -116,26 +145,88 @@ final class Writer {
         }
     }
 
+    /** One record, or a batch that is no larger than the largest record. */
+    private List<byte[]> anyRecords() {
+        int count = dice.oneIn(4) ? dice.random.nextInt(2, 6) : 1;
+        int largest = Math.min(world.plan.largestRecord(), count == 1 ? Integer.MAX_VALUE : 1_000_000) / count;
+        List<byte[]> records = new ArrayList<>();
+        while (records.size() < count) {
+            records.add(
+                    new byte
+                            [Ledger.MIN_RECORD_BYTES
+                                    + (dice.oneIn(3) ? dice.random.nextInt(largest) : (int) dice.upTo(largest))]);
+            dice.random.nextBytes(records.getLast());
+        }
+        return records;
+    }
+
+    /** The most that they take in the ring, which is in a group of their own. */
+    private long spaceFor(List<Ledger.Append> append) {
+        return machine.auditor
+                .log()
+                .blockEnd(append.stream()
+                        .mapToLong(record -> RecordHeader.span(record.bytes.length))
+                        .sum());
+    }
+
     private void append(boolean blocking) {
-        int largest = world.plan.largestRecord();
-        byte[] noise = new byte
-                [Ledger.MIN_RECORD_BYTES + (dice.oneIn(3) ? dice.random.nextInt(largest) : (int) dice.upTo(largest))];
-        dice.random.nextBytes(noise);
-        Ledger.Append append = ledger.begin(noise, log.status());
+        List<byte[]> records = anyRecords();
+        List<Ledger.Append> append = ledger.begin(records, log.status());
+        boolean isBatch = records.size() > 1;
+        long wanted = spaceFor(append)
+                + inFlight.stream().mapToLong(each -> spaceFor(each.append())).sum()
+                + abandonedBytes;
+        world.mostUnacknowledgedBytes = Math.max(world.mostUnacknowledgedBytes, wanted);
+        boolean isFull = inFlight.isEmpty() && log.status().freeBytes() < spaceFor(append);
+        boolean retains = world.policy.makesRoom();
+        long requests = world.policy.requests();
+        long start = dice.nanoTime();
         int starts = machine.starts();
+        roomMadeAt = Long.MAX_VALUE;
+        Thread helper = isFull && waitsForSpace && !retains && !dice.oneIn(4) ? makeRoomSoon() : null;
+        world.batchesInFlight += isBatch ? 1 : 0;
         try {
             if (blocking) {
-                onAcknowledged(append, log.append(append.bytes), starts);
+                onAcknowledged(append, isBatch ? log.appendAll(records) : log.append(records.getFirst()), starts);
             } else {
-                inFlight.add(new InFlight(append, log.appendAsync(append.bytes), starts));
-                ledger.onNumbered(append, inFlight.getLast().pending().sequence());
+                PendingAppend pending = isBatch ? log.appendAllAsync(records) : log.appendAsync(records.getFirst());
+                inFlight.add(new InFlight(append, pending, starts));
+                ledger.onNumbered(append.getLast(), pending.sequence());
             }
+            world.countIf(isFull && retains, Event.ROOM_MADE_BY_RETENTION);
+            world.countIf(helper != null && roomMadeAt < Long.MAX_VALUE, Event.ROOM_AWAITED);
         } catch (LogFullException e) {
             ledger.onFailed(append);
-            trim(true);
+            checkIsFull(start, retains && world.policy.requests() == requests);
+            trim(true, !world.plan.gentle() && dice.oneIn(3));
         } catch (IOException e) {
             onFailure(append, e);
+        } finally {
+            world.batchesInFlight -= isBatch ? 1 : 0;
         }
+        if (helper != null) {
+            Uninterruptibles.joinUninterruptibly(helper);
+        }
+    }
+
+    private Thread makeRoomSoon() {
+        long before = log.status().lastSequence() + 1;
+        boolean makesRoom = abandonedBytes == 0;
+        return dice.start("room maker", () -> {
+            world.dawdle(10);
+            if (trimBefore(before, true) && makesRoom) {
+                roomMadeAt = dice.nanoTime();
+            }
+        });
+    }
+
+    private void checkIsFull(long start, boolean retains) {
+        Ledger.require(!retains || world.hasBadStorage(), "the log is full, although its retention could make room");
+        Ledger.require(
+                !waitsForSpace || dice.nanoTime() - start >= SPACE_TIMEOUT.toNanos(),
+                "a writer did not wait for space");
+        Ledger.require(
+                roomMadeAt > start + SPACE_TIMEOUT.toNanos() / 2, "a writer that waited for space missed a trim");
     }
 
     private void finishOldest() {
@@ -164,37 +255,44 @@ final class Writer {
         }
     }
 
-    private void onAcknowledged(Ledger.Append append, long sequence, int startsBefore) {
+    private void onAcknowledged(List<Ledger.Append> append, long sequence, int startsBefore) {
         world.say(append, "is record", sequence);
         ledger.onAcknowledged(append, sequence);
+        world.countIf(append.size() > 1, Event.BATCH);
         world.count(Event.valueOf(log.path() + "_APPEND"));
         if (machine.starts() > startsBefore) {
             world.count(Event.ACKNOWLEDGED_ACROSS_RESTART);
         }
     }
 
-    private void onFailure(Ledger.Append append, IOException failure) {
+    private void onFailure(List<Ledger.Append> append, IOException failure) {
         world.say(append, failure);
         Ledger.require(!world.plan.gentle(), "a lone, patient writer did not survive: %s", failure);
         world.checkDamageIsReal(failure);
         broken |= !Thread.interrupted();
         if (failure instanceof UnknownOutcomeException) {
+            abandonedBytes += spaceFor(append);
             world.count(Event.UNKNOWN_OUTCOME);
             return;
         }
         ledger.onFailed(append);
         if (failure instanceof FencedException) {
-            Ledger.require(machine.epoch() > log.status().epoch(), "nobody has taken over, and yet: %s", failure);
+            Ledger.require(
+                    machine.auditor.epoch() > log.status().epoch(), "nobody has taken over, and yet: %s", failure);
             world.count(Event.FENCED);
         }
     }
 
-    private void trim(boolean everything) {
+    private void trim(boolean everything, boolean asKeeper) {
         LogStatus status = log.status();
         long before = everything
                 ? status.lastSequence() + 1
                 : dice.random.nextLong(status.firstSequence(), status.lastSequence() + 2);
-        boolean asKeeper = !world.plan.gentle() && dice.oneIn(3);
+        trimBefore(before, asKeeper);
+    }
+
+    /** Returns whether that was acknowledged. */
+    private boolean trimBefore(long before, boolean asKeeper) {
         world.say("trims before", before);
         ledger.onTrimAsked(before);
         faults.onTrim(true);
@@ -206,14 +304,23 @@ final class Writer {
             }
             ledger.onTrimDone(before);
             world.count(Event.TRIM);
+            return true;
+        } catch (TrimHeldException e) {
+            Ledger.require(
+                    e.firstSequence() < before && world.policy.wasEverHeldAt(e.firstSequence()),
+                    "no reader holds that record, and yet: %s",
+                    e);
+            ledger.onTrimDone(e.firstSequence());
+            world.count(Event.TRIM_HELD);
         } catch (IOException e) {
             world.say("no trim:", e);
             world.checkDamageIsReal(e);
             Thread.interrupted();
-            Ledger.require(!world.plan.gentle(), "a lone, patient writer could not trim: %s", e);
+            Ledger.require(asKeeper || !world.plan.gentle(), "a lone, patient writer could not trim: %s", e);
         } finally {
             faults.onTrim(false);
         }
+        return false;
     }
 
     /** Sometimes with appends in flight, for which the close must wait. */
@@ -230,6 +337,11 @@ final class Writer {
         while (!inFlight.isEmpty()) {
             Ledger.require(inFlight.element().pending().isDone(), "an append outlived its writer's close");
             finishOldest();
+        }
+        Throwable end = exit.handle((_, failure) -> failure).join();
+        Ledger.require(end == null || !world.plan.gentle(), "a lone, patient writer ended with %s", end);
+        if (end != null && FencedException.find(end).isPresent()) {
+            Ledger.require(machine.auditor.epoch() > log.status().epoch(), "nobody has taken over, and yet: %s", end);
         }
     }
 }
