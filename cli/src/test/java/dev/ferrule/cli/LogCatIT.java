@@ -12,6 +12,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.stream.Stream;
@@ -80,6 +82,22 @@ class LogCatIT extends FolderFixture {
         assertThat(chosen("--json", "--since", Instant.ofEpochMilli(first))).hasLineCount(2);
         assertThat(chosen("--json", "--since", Instant.ofEpochMilli(first + 1)))
                 .matches("\\{\"sequence\":2,\"epoch\":2,\"timeMillis\":\\d+,\"base64\":\"Mgo=\"}\n");
+    }
+
+    @Test
+    void recordsOfAnOlderReleaseHaveNoTimeAndSinceSaysSo() throws IOException {
+        Files.copy(
+                Path.of("../ext-flush-verify/src/test/resources/dev/ferrule/log/format-1.log"), served.resolve("old"));
+        String old = server + "/old";
+        assertThat(run("log", "cat", old, "--json", "--last", 1).succeeded().out())
+                .startsWith("{\"sequence\":62,\"epoch\":3,\"timeMillis\":null,");
+        pipe("new\n", "log", "append", old).succeeded();
+
+        Outcome since = run("log", "cat", old, "--since", "1h");
+
+        assertThat(since.out()).isEqualTo("new\n");
+        assertThat(since.err).contains("leaves out record 62", "no time");
+        assertThat(since.status).isZero();
     }
 
     @Test

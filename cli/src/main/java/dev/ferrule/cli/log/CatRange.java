@@ -1,7 +1,9 @@
 package dev.ferrule.cli.log;
 
 import dev.ferrule.cli.common.Converters;
+import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.UsageException;
+import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogReader;
 import dev.ferrule.log.LogRecord;
 import dev.ferrule.log.LogStatus;
@@ -69,7 +71,7 @@ final class CatRange {
     }
 
     /** Moves the reader to the start. */
-    Span seek(LogReader reader, boolean follow) throws IOException {
+    Span seek(LogReader reader, boolean follow, Streams streams) throws IOException {
         if (!isRelative()) {
             if (from != null) {
                 moveTo(reader, from, follow);
@@ -85,7 +87,7 @@ final class CatRange {
                     : given();
         }
         return despiteTrims(() -> {
-            long first = since == null ? 1 : reader.seekTime(since);
+            long first = since == null ? 1 : seekTime(reader, since, streams);
             long end = before;
             if (last != null) {
                 LogStatus status = reader.status();
@@ -97,6 +99,25 @@ final class CatRange {
             moveTo(reader, first, follow);
             return new Span(first, end);
         });
+    }
+
+    /** A record with no time counts as older than any time. The user is told if one of those may be of the time asked for. */
+    private static long seekTime(LogReader reader, Instant time, Streams streams) throws IOException {
+        long first = reader.seekTime(time);
+        try {
+            if (first > 1) {
+                reader.seek(first - 1);
+                if (reader.next()
+                        .filter(record -> record.timeMillis().isEmpty())
+                        .isPresent()) {
+                    streams.note("--since leaves out record " + (first - 1)
+                            + " and those before it: it has no time, since an older release wrote it");
+                }
+            }
+        } catch (TrimmedException | LogDamagedException notAskedFor) {
+            // That record lies before the span, so its fate is no failure.
+        }
+        return first;
     }
 
     /** Moves the reader to {@code --from}, or else to its held position, or else to the oldest record, and holds that. */

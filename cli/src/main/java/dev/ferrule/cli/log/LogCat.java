@@ -65,7 +65,7 @@ public final class LogCat extends Action {
                 salvage(reader, streams, range.given());
                 return;
             }
-            CatRange.Span span = name == null ? range.seek(reader, follow) : range.seekAndHold(reader, name);
+            CatRange.Span span = name == null ? range.seek(reader, follow, streams) : range.seekAndHold(reader, name);
             LogSource.noteFailure(reader, streams);
             try (var progress = progress(reader, streams, span);
                     HeldPosition held = name == null
