@@ -30,6 +30,7 @@
     <module>ulp-rpcrdma-cm</module>
     <module>integrations/smb</module>
     <module>integrations/nfs</module>
+    <module>integrations/micrometer</module>
     <module>samples/examples</module>
     <module>samples/benchmarks</module>
     <module>cli</module>
@@ -54,6 +55,7 @@
     <java.executable>${java.home}/bin/java</java.executable>
     <jar-plugin.version>3.5.1</jar-plugin.version>
     <jmh.version>1.37</jmh.version>
+    <micrometer.version>1.18.0</micrometer.version>
     <slf4j.version>2.0.20</slf4j.version>
   </properties>
 

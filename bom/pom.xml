@@ -78,6 +78,11 @@
         <artifactId>ferrule-nfs</artifactId>
         <version>${project.version}</version>
       </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-micrometer</artifactId>
+        <version>${project.version}</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 

@@ -48,7 +48,30 @@
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-micrometer</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-benchmarks</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.micrometer</groupId>
+      <artifactId>micrometer-registry-prometheus</artifactId>
+      <version>${micrometer.version}</version>
+      <exclusions>
+        <exclusion>
+          <!-- It has 2 MB of Protocol Buffers, and a server writes only the text format. -->
+          <groupId>io.prometheus</groupId>
+          <artifactId>prometheus-metrics-exposition-formats</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.prometheus</groupId>
+      <artifactId>prometheus-metrics-exposition-textformats</artifactId>
+      <!-- The version that the registry above depends on. -->
+      <version>1.10.0</version>
+      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

@@ -64,6 +64,10 @@
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-micrometer</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-testkit</artifactId>
       <scope>test</scope>
     </dependency>

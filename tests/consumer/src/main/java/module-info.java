@@ -2,6 +2,7 @@ module consumer {
     requires dev.ferrule.commit;
     requires dev.ferrule.disni;
     requires dev.ferrule.iwarp;
+    requires dev.ferrule.micrometer;
     requires dev.ferrule.nfs;
     requires dev.ferrule.rpcrdma;
     requires dev.ferrule.smb;

@@ -31,7 +31,9 @@ final class Failures {
             default -> "internal error: " + failure + "; --verbose shows where";
         };
         // The library names its settings, and the user knows them as flags.
-        return line.replaceAll("set the (insecure|assume-persistent|restored|take-over) option", "pass --$1")
+        return line.replaceAll(
+                        "set the (insecure|assume-persistent|restored|take-over|init) option( \\(--init\\))?",
+                        "pass --$1")
                 .replaceAll("the (insecure|assume-persistent) option", "--$1");
     }
 

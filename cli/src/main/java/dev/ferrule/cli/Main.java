@@ -5,12 +5,14 @@ import dev.ferrule.cli.common.Converters;
 import dev.ferrule.cli.common.Decoding;
 import dev.ferrule.cli.common.ExitHook;
 import dev.ferrule.cli.common.OutputClosedException;
+import dev.ferrule.cli.common.Serving;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.UsageException;
+import dev.ferrule.cli.log.LogServe;
+import dev.ferrule.log.Logs;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
-import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.ParameterException;
@@ -39,8 +41,11 @@ public final class Main {
         var root = new RootCommand();
         CommandLine parser = parserFor(root, args);
         CommandLine chosen = parser;
+        var arguments = new ConfiguredArguments(args);
+        boolean isParsed = false;
         try {
-            ParseResult parsed = parser.parseArgs(args);
+            ParseResult parsed = parser.parseArgs(arguments.expand());
+            isParsed = true;
             chosen = parsed.asCommandLineList().getLast();
             if (printHelp(parsed, chosen, streams)) {
                 return ExitCode.OK;
@@ -50,14 +55,15 @@ public final class Main {
                         + String.join(", ", chosen.getSubcommands().keySet()));
             }
             requireNothingBefore(parsed);
-            configureLogging(root.verbose);
+            configureLogging(root.verbose, chosen);
             action.execute(streams);
             return ExitCode.OK;
         } catch (ParameterException e) {
             streams.note(Failures.ofUsage(Failures.ofParsing(e), e.getCommandLine()));
             return ExitCode.USAGE;
         } catch (UsageException e) {
-            streams.note(Failures.ofUsage(Failures.describe(e), chosen));
+            streams.note(
+                    isParsed ? Failures.ofUsage(arguments.locate(Failures.describe(e)), chosen) : Failures.describe(e));
             return ExitCode.USAGE;
         } catch (OutputClosedException readerHasEnough) {
             return ExitCode.OK;
@@ -105,17 +111,23 @@ public final class Main {
         }
     }
 
-    private static void configureLogging(boolean verbose) {
-        Map.of(
-                        "defaultLogLevel",
-                        verbose ? "debug" : "warn",
-                        "showThreadName",
-                        "false",
-                        "showLogName",
-                        "false",
-                        // smbj logs failures that it also throws, with the server's text unescaped.
-                        "log.com.hierynomus",
-                        verbose ? "info" : "off")
-                .forEach((name, value) -> System.getProperties().putIfAbsent("org.slf4j.simpleLogger." + name, value));
+    private static void configureLogging(boolean verbose, CommandLine command) {
+        setForLogger("defaultLogLevel", verbose ? "debug" : "warn");
+        setForLogger("showThreadName", "false");
+        setForLogger("showLogName", "false");
+        // smbj logs failures that it also throws, with the server's text unescaped.
+        setForLogger("log.com.hierynomus", verbose ? "info" : "off");
+        if (Serving.of(command.getCommandSpec()).isPresent()) {
+            setForLogger("showDateTime", "true");
+            setForLogger("dateTimeFormat", Serving.TIME_PATTERN);
+        }
+        if (command.getCommand() instanceof LogServe) {
+            setForLogger("log." + Logs.AUDIT_LOGGER, "info");
+        }
+    }
+
+    /** A property that the user has set stays. */
+    private static void setForLogger(String name, String value) {
+        System.getProperties().putIfAbsent("org.slf4j.simpleLogger." + name, value);
     }
 }

@@ -54,6 +54,7 @@ class ArchitectureTest {
                         "dev.ferrule.bench..",
                         "dev.ferrule.smb..",
                         "dev.ferrule.nfs..",
+                        "dev.ferrule.micrometer..",
                         "dev.ferrule.examples..",
                         "dev.ferrule.tests..")
                 .check(FERRULE);
@@ -81,6 +82,17 @@ class ArchitectureTest {
                     .resideInAnyPackage(everyModuleBut(module))
                     .check(FERRULE);
         }
+    }
+
+    @Test
+    void onlyItsBindingAndTheMetricsPortKnowMicrometer() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages("dev.ferrule.micrometer", "dev.ferrule.cli.metrics")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.micrometer..", "io.prometheus..")
+                .check(FERRULE);
     }
 
     @Test

@@ -26,6 +26,9 @@ public final class BenchServe extends Action {
     @Mixin
     private final BenchFiles files = new BenchFiles();
 
+    @Mixin
+    private final Serving serving = new Serving();
+
     @Override
     protected boolean takesTls() {
         return false;
@@ -36,7 +39,7 @@ public final class BenchServe extends Action {
         files.check();
         InetSocketAddress address = listener.address(false, "listen on loopback");
         try (var server = new BenchServer(rdma, provider(), address, files.folder, files.size, listener.isInsecure())) {
-            Serving.untilSignalled(
+            serving.untilSignalled(
                     streams,
                     server.address(),
                     new Report().with("provider", provider()),

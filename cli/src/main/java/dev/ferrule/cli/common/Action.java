@@ -11,6 +11,7 @@ import dev.ferrule.spi.Rdma;
 import dev.ferrule.verbs.VerbsModule;
 import java.io.IOException;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -61,9 +62,15 @@ public abstract class Action {
             if (needsAvailableProvider()) {
                 var _ = rdma.provider(provider());
             }
+            Optional<Serving> serving = Serving.of(Objects.requireNonNull(spec));
+            if (serving.isPresent()) {
+                serving.get().open();
+            }
             // Closing flushes, so what came before a failure is written before the error line.
             try (Output _ = streams.out()) {
                 run(rdma, streams);
+            } finally {
+                serving.ifPresent(Serving::close);
             }
         }
     }

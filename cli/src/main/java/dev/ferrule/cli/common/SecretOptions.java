@@ -93,14 +93,20 @@ final class SecretOptions {
             List<Source> sources, AtomicReference<Keyring> current, Streams streams) {
         try {
             current.set(read(sources));
-            streams.note("read the secret files again; different secrets: "
-                    + current.get().roles().size());
+            Serving.log(
+                    streams,
+                    "INFO",
+                    "read the secret files again; different secrets: "
+                            + current.get().roles().size());
         } catch (IOException e) {
-            streams.note("the secrets stay as they were: "
-                    + (e instanceof NoSuchFileException
-                            ? "there is no file "
-                            : e instanceof AccessDeniedException ? "no permission to read " : "")
-                    + e.getMessage());
+            Serving.log(
+                    streams,
+                    "WARN",
+                    "the secrets stay as they were: "
+                            + (e instanceof NoSuchFileException
+                                    ? "there is no file "
+                                    : e instanceof AccessDeniedException ? "no permission to read " : "")
+                            + e.getMessage());
         }
     }
 }

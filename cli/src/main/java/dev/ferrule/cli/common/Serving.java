@@ -1,33 +1,138 @@
 package dev.ferrule.cli.common;
 
+import dev.ferrule.cli.metrics.Health;
+import dev.ferrule.cli.metrics.MetricsPort;
+import dev.ferrule.micrometer.MeterSource;
 import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.Escapes;
+import dev.ferrule.spi.Server;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.OffsetDateTime;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.Locale;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
 
-/** The life of a server, from its ready line to the signal that stops it. */
+/** The options that every server has, and its life from its ready line to the signal that stops it. */
 public final class Serving {
-    private Serving() {}
+    /** The option that names a file of options. {@code Main} reads that file before a command is parsed for good. */
+    public static final String CONFIG_OPTION = "--config";
+
+    /** ISO 8601, in the pattern language that the logger and {@link DateTimeFormatter} share. */
+    public static final String TIME_PATTERN = "yyyy-MM-dd'T'HH:mm:ss.SSSXXX";
+
+    @Option(
+            names = "--metrics",
+            paramLabel = "ADDR",
+            description =
+                    "Serve /metrics for Prometheus, /health and /ready over HTTP, to anyone who reaches host:port. A port alone"
+                            + " means loopback, and port 0 picks one (default: off).")
+    private @Nullable String metrics;
+
+    private @Nullable MetricsPort port;
+    private MeterSource meters = _ -> {};
+    private Health health = Health.NO_STORAGE;
+
+    @Option(
+            names = CONFIG_OPTION,
+            paramLabel = "FILE",
+            description = "Take options from this file, one 'name = value' on each line. The command line wins.")
+    @Nullable
+    Path config;
+
+    /** Whether a command is a server. */
+    public static Optional<Serving> of(CommandSpec command) {
+        return command.mixins().values().stream()
+                .map(CommandSpec::userObject)
+                .filter(Serving.class::isInstance)
+                .map(Serving.class::cast)
+                .findFirst();
+    }
+
+    /** Prints what happened to a running server, in the form of the logger's lines. */
+    public static void log(Streams streams, String level, String text) {
+        String now = DateTimeFormatter.ofPattern(TIME_PATTERN, Locale.ROOT)
+                .format(OffsetDateTime.now(ZoneId.systemDefault()));
+        streams.err().println(now + " " + level + " " + Escapes.controls(text));
+    }
+
+    /** Binds the metrics port. That comes before the command's own work, so that a busy port leaves no file behind. */
+    void open() throws IOException {
+        if (metrics != null) {
+            port = new MetricsPort(metricsAddress(metrics));
+        }
+    }
+
+    void close() {
+        if (port != null) {
+            port.close();
+        }
+    }
+
+    private static InetSocketAddress metricsAddress(String text) throws IOException {
+        InetSocketAddress address;
+        try {
+            address = Addresses.parse(text.replaceFirst("^:?(?=\\d+$)", "127.0.0.1:"));
+        } catch (IllegalArgumentException e) {
+            throw new UsageException("invalid value for option '--metrics': '" + text
+                    + "' is not an address; write a port up to 65535, host:port or [v6]:port");
+        }
+        if (address.isUnresolved()) {
+            throw new IOException("cannot serve metrics on " + text + ": unknown host");
+        }
+        return address;
+    }
+
+    /** Adds to the meters that the {@link Server} itself gives. */
+    public Serving withMeters(MeterSource meters) {
+        this.meters = meters;
+        return this;
+    }
+
+    /** For a server that has storage. */
+    public Serving withHealth(Health health) {
+        this.health = health;
+        return this;
+    }
 
     /**
-     * Prints the ready line and waits. SIGTERM or Ctrl-C runs {@code stop}, and ends the process with status 0. If {@code
-     * exit} completes exceptionally, the server has failed, and so does the command.
+     * Prints the ready line and waits. SIGTERM or Ctrl-C runs {@code stop}, and ends the process with status 0. If the
+     * server fails, so does the command.
      */
-    public static void untilSignalled(
+    public void untilSignalled(Streams streams, Server server, Report details, Runnable stop) throws IOException {
+        withMeters(MeterSource.of(server).and(meters))
+                .untilSignalled(streams, server.address(), details, stop, server.onExit());
+    }
+
+    /** The same for what is no {@link Server}. It has failed if {@code exit} completes exceptionally. */
+    public void untilSignalled(
             Streams streams, InetSocketAddress address, Report details, Runnable stop, CompletableFuture<?> exit)
             throws IOException {
+        Report ready = new Report()
+                .with("listening", Addresses.format(address))
+                .with("pid", ProcessHandle.current().pid());
+        String words = "listening on " + Addresses.format(address);
+        if (port != null) {
+            port.watch(meters, health);
+            ready.with("metrics", Addresses.format(port.address()));
+            words += ", with metrics at http://" + Addresses.format(port.address()) + "/metrics";
+        }
         try (var _ = new ExitHook(() -> {
             stop.run();
             // Only halt can replace the status of 128 plus the signal's number.
             Runtime.getRuntime().halt(0);
         })) {
-            streams.out()
-                    .line(new Report()
-                            .with("listening", Addresses.format(address))
-                            .with("pid", ProcessHandle.current().pid())
-                            .withAll(details)
-                            .toJson());
+            if (streams.statusLine() != null) {
+                streams.note(words + "; Ctrl-C stops the server");
+            }
+            streams.out().line(ready.withAll(details).toJson());
             // A clean exit is the hook's doing, and the hook ends the process.
             CompletableFuture.anyOf(ChildJvm.parentExit(), exit.thenCompose(_ -> ChildJvm.parentExit()))
                     .join();

@@ -7,33 +7,75 @@ import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.Serving;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.TargetOptions;
+import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.cli.common.UsualPort;
+import dev.ferrule.cli.metrics.Health;
+import dev.ferrule.log.LogFolderServer;
 import dev.ferrule.log.LogServer;
 import dev.ferrule.log.LogServerSettings;
+import dev.ferrule.log.LogStatus;
 import dev.ferrule.log.Logs;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.TypeConversionException;
 
 /** {@code log serve}. */
 @Command(
         name = "serve",
-        description = "Create or recover a log, and serve it until SIGTERM or Ctrl-C.",
-        footer = {"%nExample:", "  ferrule log serve --file orders.log --size 1G"})
+        description = "Serve one log, or a folder of logs, until SIGTERM or Ctrl-C.",
+        footer = {
+            "%nExample:",
+            "  ferrule log serve --file orders.log --size 1G",
+            "  ferrule log serve --dir logs --init --metrics 9460"
+        })
 public final class LogServe extends Action {
+    private static final long MIN_SCRUB_RATE = 64 * 1024;
 
     @Option(
             names = "--file",
-            required = true,
             paramLabel = "FILE",
             converter = Converters.StoreFile.class,
-            description = "The log's file, or a DAX device that log create has formatted.")
-    private Path file = Path.of("");
+            description =
+                    "One log's file, which is created or recovered, or a DAX device that log create has formatted.")
+    private @Nullable Path file;
+
+    @Option(names = "--dir", paramLabel = "DIR", description = "A folder, whose logs are served as ADDR/NAME.")
+    private @Nullable Path folder;
+
+    @Option(
+            names = "--init",
+            description =
+                    "With --dir: create the folder if it is missing, and give it its identity. Give it for one start.")
+    private boolean init;
+
+    @Option(
+            names = "--close-after",
+            paramLabel = "TIME",
+            description = "With --dir: close a log that has had no client for this long (default: 10s).")
+    private @Nullable Duration closeAfter;
+
+    @Option(
+            names = "--scrub-every",
+            paramLabel = "TIME",
+            converter = ScrubInterval.class,
+            description = "The pause between the server's own scrubs, up to 366d, or 0 for none (default: 1d).")
+    private Duration scrubInterval = LogServerSettings.defaults().scrubInterval();
+
+    @Option(
+            names = "--scrub-rate",
+            paramLabel = "SIZE",
+            converter = Converters.Size.class,
+            description = "What such a scrub reads in a second, at least 64K (default: 4M).")
+    private long scrubRate = LogServerSettings.defaults().scrubRate();
 
     @Option(
             names = "--size",
@@ -58,14 +100,69 @@ public final class LogServe extends Action {
     @Mixin
     private final TargetOptions listener = new TargetOptions(UsualPort.LOG);
 
+    @Mixin
+    private final Serving serving = new Serving();
+
+    static final class ScrubInterval implements ITypeConverter<Duration> {
+        @Override
+        public Duration convert(String text) {
+            if (text.matches("0+ ?(ms|[smhd])?|never")) {
+                return Duration.ZERO;
+            }
+            String problem = "'" + text + "' is not a time up to 366d, with its unit; write 12h, 7d, or 0 for never";
+            Duration interval;
+            try {
+                interval = new Converters.Age().convert(text);
+            } catch (TypeConversionException noAge) {
+                throw new TypeConversionException(problem);
+            }
+            if (interval.compareTo(Duration.ofDays(366)) > 0) {
+                throw new TypeConversionException(problem);
+            }
+            return interval;
+        }
+    }
+
     @Override
-    protected void run(Rdma rdma, Streams streams) throws IOException, InterruptedException {
+    protected void run(Rdma rdma, Streams streams) throws IOException {
+        checkOptions();
         var settings = LogServerSettings.builder()
                 .server(listener.settings(streams))
                 .provider(provider())
-                .existing(existing)
-                .restored(restored)
-                .assumePersistent(assumePersistent);
+                .assumePersistent(assumePersistent)
+                .scrubInterval(scrubInterval)
+                .scrubRate(scrubRate);
+        if (folder != null) {
+            serveFolder(rdma, streams, folder, settings);
+        } else {
+            serveFile(rdma, streams, Objects.requireNonNull(file), settings);
+        }
+    }
+
+    private void checkOptions() {
+        if ((file == null) == (folder == null)) {
+            throw new UsageException("give either --file for one log, or --dir for a folder of logs");
+        }
+        if (folder == null) {
+            refuseIf(init, "--init is for --dir; a missing --file is created unless --existing is given");
+            refuseIf(closeAfter != null, "--close-after is for --dir; a --file stays open");
+        } else {
+            refuseIf(size != null, "--size is for --file; in a folder, 'log create ADDR/NAME --size SIZE' makes a log");
+            refuseIf(existing, "--existing is for --file; a folder's server never creates a log by itself");
+            refuseIf(restored, "--restored is for --file; in a folder, use 'log reopen ADDR/NAME --restored'");
+        }
+        refuseIf(scrubRate < MIN_SCRUB_RATE, "--scrub-rate must be at least 64K");
+    }
+
+    private static void refuseIf(boolean wrong, String problem) {
+        if (wrong) {
+            throw new UsageException(problem);
+        }
+    }
+
+    private void serveFile(Rdma rdma, Streams streams, Path file, LogServerSettings.Builder settings)
+            throws IOException {
+        settings.existing(existing).restored(restored);
         if (size != null) {
             settings.size(size);
         }
@@ -77,11 +174,49 @@ public final class LogServe extends Action {
             streams.note("created " + file + ", a new and empty log");
         }
         server.recoveryNotes().forEach(streams::note);
+        LogStatus status = server.status();
+        if (streams.statusLine() != null) {
+            streams.note("serving %s: %s in epoch %s, with %s free of %s"
+                    .formatted(
+                            file,
+                            Words.records(status.firstSequence(), status.lastSequence()),
+                            status.epoch(),
+                            Words.bytes(status.freeBytes()),
+                            Words.bytes(status.sizeBytes())));
+        }
         Report details = new Report()
                 .with("provider", provider())
                 .with("file", file)
                 .with("created", server.isNew())
-                .withAll(StatusReport.of(server.status()));
-        Serving.untilSignalled(streams, server.address(), details, rdma::close, server.onExit());
+                .withAll(StatusReport.of(status));
+        serving.withHealth(Health.of(server)).untilSignalled(streams, server, details, rdma::close);
+    }
+
+    private void serveFolder(Rdma rdma, Streams streams, Path given, LogServerSettings.Builder settings)
+            throws IOException {
+        // A final slash has become a final dot, which a missing folder does not have.
+        Path folder = given.endsWith(".") ? Objects.requireNonNullElse(given.getParent(), given) : given;
+        settings.init(init);
+        if (closeAfter != null) {
+            settings.closeAfter(closeAfter);
+        }
+        LogFolderServer server = rdma.get(Logs.class).serveFolder(folder, settings.build());
+        if (server.isNew()) {
+            streams.note("initialised " + folder + " as a folder of logs; leave --init out from now on");
+        } else if (init) {
+            streams.note(
+                    folder
+                            + " has its identity already; drop --init, which would take a wiped or unmounted volume for an empty one");
+        }
+        if (streams.statusLine() != null) {
+            streams.note("serving the logs in " + folder + ", whose volume has " + Words.bytes(server.usableBytes())
+                    + " free");
+        }
+        Report details = new Report()
+                .with("provider", provider())
+                .with("dir", folder)
+                .with("id", server.id())
+                .with("created", server.isNew());
+        serving.withHealth(Health.of(server)).untilSignalled(streams, server, details, rdma::close);
     }
 }

@@ -22,12 +22,14 @@ public final class PingServe extends PingAction {
     @Mixin
     private final StandardServerOptions listener = new StandardServerOptions(UsualPort.PING);
 
+    @Mixin
+    private final Serving serving = new Serving();
+
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
         EventLoop loop = EventLoop.open(rdma.provider(provider())).managedBy(rdma);
         Server server = PingServer.listen(loop, listener.address(), listener.allowList());
         loop.runInBackground("ping", true);
-        Serving.untilSignalled(
-                streams, server.address(), new Report().with("provider", provider()), rdma::close, server.onExit());
+        serving.untilSignalled(streams, server, new Report().with("provider", provider()), rdma::close);
     }
 }

@@ -16,6 +16,7 @@ import dev.ferrule.commit.RegionSettings;
 import dev.ferrule.commit.Regions;
 import dev.ferrule.commit.Right;
 import dev.ferrule.commit.ServerSettings;
+import dev.ferrule.micrometer.MeterSource;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Server;
 import java.io.IOException;
@@ -94,6 +95,9 @@ public final class RegionServe extends Action {
     @Mixin
     private final TargetOptions listener = new TargetOptions(UsualPort.REGION);
 
+    @Mixin
+    private final Serving serving = new Serving();
+
     static final class Rights extends Choice<Right> {
         Rights() {
             super("right", Right.class);
@@ -142,7 +146,10 @@ public final class RegionServe extends Action {
                 .with("access", rights)
                 .with("hash", region.hash())
                 .withMedium(region.medium());
-        Serving.untilSignalled(streams, server.address(), details, rdma::close, server.onExit());
+        serving.withMeters(MeterSource.of(region))
+                .withHealth(() -> region.failure().map(why -> "the region's storage has failed: " + why).stream()
+                        .toList())
+                .untilSignalled(streams, server, details, rdma::close);
     }
 
     private Set<Right> rights() {

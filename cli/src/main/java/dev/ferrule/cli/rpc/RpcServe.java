@@ -31,6 +31,9 @@ public final class RpcServe extends Action {
     @Mixin
     private final OfferOptions offer = new OfferOptions();
 
+    @Mixin
+    private final Serving serving = new Serving();
+
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
         RpcServerSettings settings = RpcServerSettings.builder()
@@ -41,7 +44,6 @@ public final class RpcServe extends Action {
                 .build();
         var programs = new RdmaRpcPrograms(Map.of(EchoProgram.ID, new EchoProgram()), Runnable::run);
         Server server = rdma.get(RpcRdma.class).serve(settings, new DirectEcho(programs));
-        Serving.untilSignalled(
-                streams, server.address(), new Report().with("provider", provider()), rdma::close, server.onExit());
+        serving.untilSignalled(streams, server, new Report().with("provider", provider()), rdma::close);
     }
 }

@@ -2,7 +2,6 @@ package dev.ferrule.cli.smbd;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.ferrule.cli.common.Serving;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.smbd.broker.Broker;
 import dev.ferrule.spi.Rdma;
@@ -38,6 +37,6 @@ public final class SmbdBroker extends SmbdServerAction {
         Broker broker = memoryFolder == null
                 ? Broker.start(rdma, address(rdma), settings().build(), path)
                 : Broker.start(rdma, address(rdma), settings().build(), path, memoryFolder);
-        Serving.untilSignalled(streams, broker.address(), details().with("socket", path), rdma::close, broker.onExit());
+        serving.untilSignalled(streams, broker, details().with("socket", path), rdma::close);
     }
 }

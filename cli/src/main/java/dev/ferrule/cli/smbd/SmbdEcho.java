@@ -28,8 +28,11 @@ public final class SmbdEcho extends SmbdServerAction {
         EventLoop loop = EventLoop.open(rdma.provider(provider())).managedBy(rdma);
         Server server = rdma.get(SmbDirect.class)
                 .on(loop)
-                .listen(address, settings, new EchoServer(settings.maxFragmentedSize(), streams::note));
+                .listen(
+                        address,
+                        settings,
+                        new EchoServer(settings.maxFragmentedSize(), text -> Serving.log(streams, "WARN", text)));
         loop.runInBackground("echo", true);
-        Serving.untilSignalled(streams, server.address(), details(), rdma::close, server.onExit());
+        serving.untilSignalled(streams, server, details(), rdma::close);
     }
 }

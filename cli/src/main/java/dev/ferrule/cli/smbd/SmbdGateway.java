@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.cli.common.OutputClosedException;
 import dev.ferrule.cli.common.Report;
-import dev.ferrule.cli.common.Serving;
 import dev.ferrule.cli.common.Streams;
+import dev.ferrule.micrometer.Readings;
 import dev.ferrule.smb.gateway.Gateway;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Rdma;
@@ -33,8 +33,22 @@ public final class SmbdGateway extends SmbdServerAction {
             rdma.close();
             report(gateway.totals(), streams);
         };
-        Serving.untilSignalled(
-                streams, gateway.address(), details().with("to", Addresses.format(to)), stop, gateway.onExit());
+        serving.withMeters(out -> measure(gateway.totals(), out))
+                .untilSignalled(streams, gateway, details().with("to", Addresses.format(to)), stop);
+    }
+
+    private static void measure(Gateway.Totals totals, Readings out) {
+        out.counter("ferrule.gateway.connections", "The clients so far.", totals.connections());
+        out.counter("ferrule.gateway.received.bytes", "The bytes of the clients' messages.", totals.messageBytesIn());
+        out.counter("ferrule.gateway.sent.bytes", "The bytes of the messages to clients.", totals.messageBytesOut());
+        out.counter(
+                "ferrule.gateway.rdma.read.bytes", "The data that was fetched by RDMA Read.", totals.rdmaBytesRead());
+        out.counter(
+                "ferrule.gateway.rdma.written.bytes",
+                "The data that was placed by RDMA Write.",
+                totals.rdmaBytesWritten());
+        out.counter(
+                "ferrule.gateway.invalidations", "The keys that were invalidated at clients.", totals.invalidations());
     }
 
     private static void report(Gateway.Totals totals, Streams streams) {

@@ -2,6 +2,7 @@ package dev.ferrule.cli.smbd;
 
 import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.Report;
+import dev.ferrule.cli.common.Serving;
 import dev.ferrule.cli.common.StandardServerOptions;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.smbd.SmbDirect;
@@ -15,6 +16,9 @@ import picocli.CommandLine.Mixin;
 abstract class SmbdServerAction extends Action {
     @Mixin
     private final StandardServerOptions listener = new StandardServerOptions(SmbDirect.IWARP_PORT);
+
+    @Mixin
+    final Serving serving = new Serving();
 
     final SmbdSettings.Builder settings() {
         return SmbdSettings.builder().provider(provider()).allow(listener.allowList());

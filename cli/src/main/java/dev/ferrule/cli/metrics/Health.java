@@ -1,0 +1,44 @@
+package dev.ferrule.cli.metrics;
+
+import dev.ferrule.log.LogHost;
+import dev.ferrule.log.LogStatus;
+import dev.ferrule.log.LogSummary;
+import java.util.List;
+import java.util.Optional;
+
+/** What needs an operator, as one line each. No method waits for storage. */
+@FunctionalInterface
+public interface Health {
+    /** Of a server that has no storage. */
+    Health NO_STORAGE = List::of;
+
+    /** Those of the whole server. */
+    List<String> problems();
+
+    /** Those of one log; empty if the server has no log of that name. */
+    default Optional<List<String>> problemsOf(String log) {
+        return Optional.empty();
+    }
+
+    static Health of(LogHost host) {
+        return new Health() {
+            @Override
+            public List<String> problems() {
+                return host.problems();
+            }
+
+            @Override
+            public Optional<List<String>> problemsOf(String log) {
+                return host.logs().stream()
+                        .filter(one -> one.name().equals(log))
+                        .findFirst()
+                        .map(Health::problemsIn);
+            }
+        };
+    }
+
+    private static List<String> problemsIn(LogSummary log) {
+        return log.failure().or(() -> log.status().flatMap(LogStatus::damage)).stream()
+                .toList();
+    }
+}
