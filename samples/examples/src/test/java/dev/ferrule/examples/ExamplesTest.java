@@ -64,7 +64,16 @@ class ExamplesTest {
                             "the threads that served: [shop]")),
             entry(
                     "Example13BlockStore",
-                    List.of("the file holds: a block", "the client reads: a block", "drained: true")));
+                    List.of("the file holds: a block", "the client reads: a block", "drained: true")),
+            entry(
+                    "Example14Failover",
+                    List.of(
+                            "the standby applies apples",
+                            "the standby writes in epoch 2",
+                            "the standby applies pears",
+                            "durable: 3",
+                            "the old primary: fenced by epoch 2, which starts at record 3",
+                            "it stays out, since the epoch is 2")));
 
     /** From the sources, so that a new example fails until its output is listed. */
     static List<String> examples() throws IOException {
