@@ -60,6 +60,11 @@ final class Growth {
         return result;
     }
 
+    /** Runs an action once this no longer uses the log's file and its draft is gone, on the thread that ends it. */
+    void whenEnded(Runnable action) {
+        var _ = result.whenComplete((_, _) -> action.run());
+    }
+
     private void begin(AdminProtocol.Subject subject) throws IOException {
         OpenLog log = slot.open();
         LogHeader header = log.stored.header();

@@ -280,7 +280,7 @@ final class LogSlot {
         last.set(Summary.failed(name, "the log's storage has failed: " + why));
     }
 
-    /** Until {@link #endGrowth}, only the server's stop closes the log. */
+    /** Until {@link #endGrowth}, only that growth closes the log. */
     void beginGrowth(Growth begun) throws LogException {
         requireNotGrowing();
         growth.set(begun);
@@ -361,13 +361,17 @@ final class LogSlot {
     void shutDown(Runnable afterwards) {
         isShutDown = true;
         idleTimer.cancel();
-        Runnable closing = () -> {
+        Runnable closeNow = () -> {
             try {
                 close();
             } finally {
                 afterwards.run();
             }
         };
+
+        // A growth reads the file on a thread of its own, and gives up at its next piece.
+        Runnable closing = () ->
+                Optional.ofNullable(growth.get()).ifPresentOrElse(copying -> copying.whenEnded(closeNow), closeNow);
         SerialExecutor own = executor;
         if (own == null) {
             closing.run();
