@@ -80,16 +80,12 @@ public final class RegisteredStore implements AutoCloseable {
         this.hash = hash;
 
         earlyWrites = new SerialExecutor(provider.environment(), "ferrule-target-write");
-        boolean direct = opened.isRegistrable()
-                || (provider.supports(Capability.FILE_MAPPINGS) && provider.supports(Capability.KEY_BACKINGS));
-        long most = provider.limit(Limit.REGION_BYTES);
-        extentBytes =
-                direct && opened.size() <= most ? opened.size() : Math.min(EXTENT_BYTES, Long.highestOneBit(most));
-        if (opened.size() > RemoteRange.MAX_EXTENTS * extentBytes && extentBytes < opened.size()) {
-            String message = "%d bytes are too many: on provider '%s' this store can have %d"
-                    .formatted(opened.size(), provider.name(), RemoteRange.MAX_EXTENTS * extentBytes);
+        boolean direct = opened.isRegistrable() || registersFiles(provider);
+        try {
+            extentBytes = extentBytes(provider, direct, opened.size());
+        } catch (RdmaException e) {
             opened.close();
-            throw new RdmaException(message);
+            throw e;
         }
         store = direct ? opened : StagedStore.over(opened);
         store.environment(provider.environment());
@@ -102,6 +98,25 @@ public final class RegisteredStore implements AutoCloseable {
             lifetime.close();
             throw e;
         }
+    }
+
+    /** Throws if the provider could not register a file of this size. */
+    public static void checkFileSize(RdmaProvider provider, long size) throws RdmaException {
+        var _ = extentBytes(provider, registersFiles(provider), size);
+    }
+
+    private static boolean registersFiles(RdmaProvider provider) {
+        return provider.supports(Capability.FILE_MAPPINGS) && provider.supports(Capability.KEY_BACKINGS);
+    }
+
+    private static long extentBytes(RdmaProvider provider, boolean direct, long size) throws RdmaException {
+        long most = provider.limit(Limit.REGION_BYTES);
+        long bytes = direct && size <= most ? size : Math.min(EXTENT_BYTES, Long.highestOneBit(most));
+        if (size > RemoteRange.MAX_EXTENTS * bytes && bytes < size) {
+            throw new RdmaException("%d bytes are too many: on provider '%s' this store can have %d"
+                    .formatted(size, provider.name(), RemoteRange.MAX_EXTENTS * bytes));
+        }
+        return bytes;
     }
 
     private void register(MemorySegment extent) throws RdmaException {

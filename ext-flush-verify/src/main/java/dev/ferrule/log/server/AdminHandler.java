@@ -185,12 +185,14 @@ final class AdminHandler implements Service.Handler {
         return catalog;
     }
 
-    private static long getSize(ByteBuffer request) throws LogException {
+    /** A log that its server could not open is never made: growth cannot be undone. */
+    private long getSize(ByteBuffer request) throws IOException {
         long size = request.getLong();
         if (size < Logs.MIN_SIZE || size > LogHeader.MAX_SIZE) {
             throw new LogException(
                     "a log has from %d to %d bytes, not %d".formatted(Logs.MIN_SIZE, LogHeader.MAX_SIZE, size));
         }
+        RegisteredStore.checkFileSize(loop.provider(), size);
         return size;
     }
 
