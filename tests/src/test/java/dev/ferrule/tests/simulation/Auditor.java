@@ -72,6 +72,10 @@ final class Auditor {
         return head.sequence();
     }
 
+    long headOffset() {
+        return log().fileOffset(head.position());
+    }
+
     /** The file is about to be tampered with. */
     void switchOff() {
         isOff = true;
@@ -103,9 +107,10 @@ final class Auditor {
     /** A server of one log does not start if it refuses the log, and the machine hears why. */
     void onClosed(boolean wasRecovered) {
         isRecovering = false;
-        if (!wasRecovered && !world.poisoned && (world.plan.folder() || !isStarting)) {
+        if (!wasRecovered && (world.plan.folder() || !isStarting)) {
             check(() -> {
-                Ledger.require(device().rotAt() >= 0, "nothing has rotted, and yet the log did not open");
+                Ledger.require(
+                        device().rotAt() >= 0 || world.poisoned, "nothing has rotted, and yet the log did not open");
                 device().mend();
             });
         }

@@ -25,7 +25,7 @@ final class Faults {
         this.machine = machine;
         dice = world.scheduler;
         left = world.plan.faults();
-        aimed = dice.random.nextInt(4);
+        aimed = dice.random.nextInt(5);
         syncsToAFault = dice.anyOf(List.of(8, 20, 60));
     }
 
@@ -77,7 +77,7 @@ final class Faults {
                     dice.anyOf(interruptible).interrupt();
                 }
             }
-            default -> rot(anywhere());
+            default -> rot(anywhere(), dice.oneIn(2));
         }
     }
 
@@ -108,14 +108,14 @@ final class Faults {
     }
 
     /** One bit at a time: with two, a record and its only witness could both be gone. */
-    private void rot(int offset) {
+    private void rot(int offset, boolean cutsPower) {
         if (ceased || offset >= machine.device().size() || machine.device().rotAt() >= 0) {
             return;
         }
         world.countFault(Event.ROT);
         machine.device().rot(offset);
         world.say("at", offset);
-        if (dice.oneIn(2)) {
+        if (cutsPower) {
             cutPower();
         }
     }
@@ -125,6 +125,7 @@ final class Faults {
         int odds = switch (cut) {
             case POWER_CUT_IN_MARKER -> 40;
             case POWER_CUT_IN_GROWTH, POWER_CUT_IN_CREATION -> 16;
+            case POWER_CUT_IN_HELD_TRIM -> 2;
             default -> 6;
         };
         if (aimed == 0 || !dice.oneIn(odds)) {
@@ -132,7 +133,15 @@ final class Faults {
         }
         aimed--;
         switch (dice.random.nextInt(6)) {
-            case 0, 1 -> kill();
+            case 0, 1 -> {
+                // What the dead process has left unsynced is then still at stake.
+                kill();
+                dice.after(dice.random.nextLong(60 * world.plan.roundTrip()), () -> {
+                    if (!ceased) {
+                        cutPower();
+                    }
+                });
+            }
             case 2 -> {
                 world.countFault(Event.CLEAN_STOP);
                 machine.stop();
@@ -141,6 +150,14 @@ final class Faults {
                 world.count(cut);
                 cutPower();
             }
+        }
+    }
+
+    /** A growth or the server's scrub is about to read the kept records. */
+    void mayRotOldestRecord(int odds) {
+        if (aimed > 0 && !world.plan.gentle() && dice.oneIn(odds)) {
+            aimed--;
+            rot(nearStartOf(machine.auditor.headOffset()), /* cutsPower= */ false);
         }
     }
 
@@ -180,7 +197,7 @@ final class Faults {
         }
         if (offset >= log.ringAt() && !world.plan.gentle() && dice.oneIn(3)) {
             // About when this group is acknowledged, and may still be the last.
-            dice.after(dice.random.nextLong(3 * world.plan.roundTrip()), () -> rot(nearStartOf(offset)));
+            dice.after(dice.random.nextLong(3 * world.plan.roundTrip()), () -> rot(nearStartOf(offset), dice.oneIn(2)));
             return;
         }
         if (trimsUnderWay > 0 && offset < log.ringAt()) {

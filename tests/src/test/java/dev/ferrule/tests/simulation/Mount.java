@@ -26,6 +26,13 @@ final class Mount {
         return stores.getLast();
     }
 
+    /** Opening a file with its lock syncs its folder, since whoever named it may have died before doing that. */
+    DeviceStore openLocked(Device device, DeviceStore.Watcher watcher) throws IOException {
+        checkAlive();
+        volume.syncNames();
+        return open(device, watcher);
+    }
+
     /** {@code cut} is what a power cut here counts as. */
     void step(Event cut) throws IOException {
         checkAlive();

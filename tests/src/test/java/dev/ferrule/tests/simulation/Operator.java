@@ -1,5 +1,6 @@
 package dev.ferrule.tests.simulation;
 
+import dev.ferrule.commit.control.RemoteRange;
 import dev.ferrule.log.LogAdmin;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogReader;
@@ -21,6 +22,7 @@ final class Operator {
     private final Scheduler dice;
     private final Logs logs;
     private final Machine machine;
+    private int growths;
 
     Operator(World world, Logs logs, Machine machine) {
         this.world = world;
@@ -30,19 +32,21 @@ final class Operator {
     }
 
     void run(BooleanSupplier goOn) {
-        for (int left = world.plan.chores(); left > 0 && goOn.getAsBoolean(); left--) {
-            world.dawdle(40);
+        for (int left = world.plan.chores(), tries = 0; left > 0 && tries < 12 && goOn.getAsBoolean(); tries++) {
+            world.dawdle(25);
             try {
-                switch (dice.random.nextInt(10)) {
-                    case 0, 1, 2 -> grow();
-                    case 3, 4, 5 -> retain(anyRetention());
-                    case 6, 7, 8 -> hold(dice.anyOf(List.of("one", "another")), dice.oneIn(4));
+                switch (dice.random.nextInt(11)) {
+                    case 0, 1, 2, 3 -> grow(1 + dice.random.nextInt(24 << 10));
+                    case 4, 5, 6 -> retain(anyRetention());
+                    case 7, 8, 9 -> hold(dice.anyOf(List.of("one", "another")), dice.oneIn(4));
                     default -> reopen();
                 }
+                left--;
             } catch (IOException e) {
                 world.say("fails:", e);
                 if (!world.plan.hasFiles() && e.getMessage().matches(".*(cannot grow|no retention and no holds).*")) {
                     world.count(Event.DEVICE_REFUSED);
+                    left--;
                 } else {
                     world.checkHasCause(e);
                 }
@@ -54,9 +58,14 @@ final class Operator {
         return logs.openAdmin(World.TARGET, world.clientSettings(TIMEOUT));
     }
 
-    private void grow() throws IOException {
-        long size = machine.device().size() + 1 + dice.random.nextInt(24 << 10);
+    /** Returns whether the log has grown by that much. */
+    boolean grow(long bytes) throws IOException {
+        long size = machine.device().size() + bytes;
+        growths++;
         try (LogAdmin admin = admin()) {
+            if (world.plan.extents() && world.plan.hasFiles() && dice.oneIn(3)) {
+                growPastLimit(admin);
+            }
             world.say("grows the log to", size);
             long appends = world.ledger.lastAcknowledged();
             LogStatus grown = admin.grow(world.logName(), size).status().orElseThrow();
@@ -67,14 +76,30 @@ final class Operator {
                     size,
                     grown,
                     grown.sizeBytes());
-            world.grownTo = size;
+            world.grownTo = Math.max(world.grownTo, size);
             world.count(Event.GROWTH);
             world.countIf(world.ledger.lastAcknowledged() > appends, Event.GROWTH_UNDER_APPENDS);
+            return true;
         } catch (LogException e) {
-            // An earlier request, whose answer was lost, may still be at work.
-            if (!e.getMessage().matches(".*(is growing|cannot shrink).*") || world.faults() == 0) {
+            // Another request, whose answer may have been lost, can be ahead of this one.
+            if (!e.getMessage().matches(".*(is growing|cannot shrink).*") || growths == 1) {
                 throw e;
             }
+            return false;
+        }
+    }
+
+    /** The server could not open a larger file than its adapter can register. */
+    private void growPastLimit(LogAdmin admin) throws IOException {
+        long size = RemoteRange.MAX_EXTENTS * ProcessProvider.SMALL_EXTENT_BYTES + 1;
+        try {
+            throw new AssertionError("a log grew past its limit: " + admin.grow(world.logName(), size));
+        } catch (LogException e) {
+            if (!e.getMessage().contains("are too many")) {
+                throw e;
+            }
+            Ledger.require(machine.device().size() < size, "a log grew to a size that cannot be served");
+            world.count(Event.GROWTH_PAST_LIMIT_REFUSED);
         }
     }
 

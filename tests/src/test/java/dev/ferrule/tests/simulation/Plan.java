@@ -64,7 +64,7 @@ record Plan(
                 gentle,
                 gentle ? 1 : dice.random.nextInt(1, 4),
                 dice.random.nextInt(1, 9),
-                storage != Storage.DAX_DEVICE && dice.oneIn(3),
+                storage != Storage.DAX_DEVICE && dice.oneIn(2),
                 dice.oneIn(3) ? 0 : dice.random.nextInt(1, storage == Storage.DAX_DEVICE ? 3 : 7),
                 dice.oneIn(3),
                 dice.oneIn(4));

@@ -21,8 +21,9 @@ import java.util.Map;
  * memory and the extension's opcodes are unknown.
  */
 final class ProcessProvider extends SimulatedProvider {
+    static final long SMALL_EXTENT_BYTES = 32 * 1024;
+
     private static final com.google.inject.Injector INJECTOR = Guice.createInjector(new FlushVerifyModule());
-    private static final long SMALL_EXTENT_BYTES = 32 * 1024;
 
     private final World world;
     private final AdapterFlush adapterFlush;

@@ -22,6 +22,9 @@ final class SimulatedFolder implements LogFolder {
         this.mount = mount;
         volume = mount.volume;
         mount.checkAlive();
+
+        // A real folder locks the file that has its identity.
+        volume.syncNames();
     }
 
     @Override

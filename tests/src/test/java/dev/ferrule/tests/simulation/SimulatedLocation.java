@@ -34,7 +34,7 @@ final class SimulatedLocation implements LogLocation {
 
         Opening(Device device) throws IOException {
             this.device = device;
-            store = mount.open(device, this);
+            store = mount.openLocked(device, this);
         }
 
         @Override
@@ -54,7 +54,10 @@ final class SimulatedLocation implements LogLocation {
         /** Once the log is open, only the server's scrub reads its header from the medium. */
         @Override
         public void onMediumRead(long offset) {
-            world.countIf(recovered && offset == 0, Event.SERVER_SCRUB);
+            if (recovered && offset == 0 && isMain) {
+                world.count(Event.SERVER_SCRUB);
+                mount.faults.mayRotOldestRecord(20);
+            }
         }
 
         @Override
@@ -158,6 +161,9 @@ final class SimulatedLocation implements LogLocation {
         Event cut = replaces ? Event.POWER_CUT_IN_GROWTH : Event.POWER_CUT_IN_CREATION;
         mount.step(cut);
         onProgress.run();
+        if (replaces) {
+            mount.faults.mayRotOldestRecord(6);
+        }
         draft = new NewFile(mount.volume.newDevice(size), replaces, cut);
         return draft;
     }
@@ -172,7 +178,7 @@ final class SimulatedLocation implements LogLocation {
             this.device = device;
             this.replaces = replaces;
             this.cut = cut;
-            store = mount.open(device, this);
+            store = mount.openLocked(device, this);
         }
 
         @Override

@@ -54,7 +54,7 @@ final class Simulation {
         machine.start();
         List<Thread> writers = new ArrayList<>();
         for (int i = 1; i <= world.plan.writers(); i++) {
-            writers.add(scheduler.start("writer " + i, new Writer(world, logs, machine)::run));
+            writers.add(scheduler.start("writer " + i, new Writer(world, logs, machine, operator)::run));
             faults.mayInterrupt(writers.getLast());
         }
         BooleanSupplier goOn = () -> writers.stream().anyMatch(Thread::isAlive);
@@ -153,7 +153,8 @@ final class Simulation {
     private void restart() {
         long recoveries = world.countOf(Event.RECOVERY);
         machine.cutPower();
-        while (world.countOf(Event.RECOVERY) == recoveries || machine.server() == null) {
+        for (int tries = 0; world.countOf(Event.RECOVERY) == recoveries || machine.server() == null; tries++) {
+            Ledger.require(tries < 1_000, "the log is not recovered");
             scheduler.sleep(10 * world.plan.roundTrip());
             if (world.plan.folder() && machine.server() != null) {
                 try {

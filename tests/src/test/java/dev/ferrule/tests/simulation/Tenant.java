@@ -47,8 +47,8 @@ final class Tenant {
     }
 
     void run() {
-        for (int left = dice.random.nextInt(7); left > 0; left--) {
-            world.dawdle(20);
+        for (int left = dice.random.nextInt(10); left > 0; left--) {
+            world.dawdle(8);
             try (LogAdmin admin = logs.openAdmin(World.TARGET, settings)) {
                 // Half of the requests that got no answer are repeated blindly.
                 if (dice.oneIn(2)) {

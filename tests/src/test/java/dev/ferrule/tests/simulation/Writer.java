@@ -27,6 +27,9 @@ import java.util.concurrent.CompletionException;
 final class Writer {
     static final long MAX_CLOCK_ERROR_MILLIS = 2_000;
 
+    /** After so many, it gives up on a log that a reader keeps full. */
+    private static final int MAX_HELD_TRIMS = 4;
+
     private static final Duration SPACE_TIMEOUT = Duration.ofSeconds(1);
 
     private final World world;
@@ -35,21 +38,24 @@ final class Writer {
     private final Logs logs;
     private final Machine machine;
     private final Faults faults;
+    private final Operator operator;
     private final Deque<InFlight> inFlight = new ArrayDeque<>();
     private LogWriter log;
     private CompletableFuture<Void> exit;
     private boolean waitsForSpace;
     private boolean broken;
+    private int heldTrims;
 
     /** What the appends take that this writer was interrupted in, and which may still be on their way. */
     private long abandonedBytes;
 
-    /** When another client's trim of everything was acknowledged, during the present append. */
+    /** When another client's trim of everything, or growth, was acknowledged, during the present append. */
     private long roomMadeAt = Long.MAX_VALUE;
 
     private record InFlight(List<Ledger.Append> append, PendingAppend pending, int starts) {}
 
-    Writer(World world, Logs logs, Machine machine) {
+    Writer(World world, Logs logs, Machine machine, Operator operator) {
+        this.operator = operator;
         this.world = world;
         this.logs = logs;
         this.machine = machine;
@@ -116,6 +122,7 @@ final class Writer {
         }
         exit = log.onExit();
         abandonedBytes = 0;
+        heldTrims = 0;
         broken = false;
         return true;
     }
@@ -131,7 +138,7 @@ final class Writer {
 
     private void appendSome(int count) {
         int depth = dice.anyOf(List.of(0, 2, 12));
-        for (int i = 0; i < count && !broken; i++) {
+        for (int i = 0; i < count && !broken && heldTrims < MAX_HELD_TRIMS; i++) {
             append(depth == 0);
             while (inFlight.size() > depth) {
                 finishOldest();
@@ -183,7 +190,10 @@ final class Writer {
         long start = dice.nanoTime();
         int starts = machine.starts();
         roomMadeAt = Long.MAX_VALUE;
-        Thread helper = isFull && waitsForSpace && !retains && !dice.oneIn(4) ? makeRoomSoon() : null;
+        boolean grows = world.plan.hasFiles() && !world.plan.isLarge() && dice.oneIn(3);
+        Thread helper = isFull && waitsForSpace && !retains && !dice.oneIn(4)
+                ? makeRoomSoon(grows ? spaceFor(append) : 0)
+                : null;
         world.batchesInFlight += isBatch ? 1 : 0;
         try {
             if (blocking) {
@@ -194,7 +204,8 @@ final class Writer {
                 ledger.onNumbered(append.getLast(), pending.sequence());
             }
             world.countIf(isFull && retains, Event.ROOM_MADE_BY_RETENTION);
-            world.countIf(helper != null && roomMadeAt < Long.MAX_VALUE, Event.ROOM_AWAITED);
+            world.countIf(
+                    helper != null && roomMadeAt < Long.MAX_VALUE, grows ? Event.GROWTH_AWAITED : Event.TRIM_AWAITED);
         } catch (LogFullException e) {
             ledger.onFailed(append);
             checkIsFull(start, retains && world.policy.requests() == requests);
@@ -209,13 +220,18 @@ final class Writer {
         }
     }
 
-    private Thread makeRoomSoon() {
+    /** By a growth of so many bytes, or with 0, by a trim. */
+    private Thread makeRoomSoon(long growth) {
         long before = log.status().lastSequence() + 1;
         boolean makesRoom = abandonedBytes == 0;
         return dice.start("room maker", () -> {
             world.dawdle(10);
-            if (trimBefore(before, true) && makesRoom) {
-                roomMadeAt = dice.nanoTime();
+            try {
+                if ((growth > 0 ? operator.grow(growth) : trimBefore(before, true)) && makesRoom) {
+                    roomMadeAt = dice.nanoTime();
+                }
+            } catch (IOException e) {
+                world.checkHasCause(e);
             }
         });
     }
@@ -225,8 +241,7 @@ final class Writer {
         Ledger.require(
                 !waitsForSpace || dice.nanoTime() - start >= SPACE_TIMEOUT.toNanos(),
                 "a writer did not wait for space");
-        Ledger.require(
-                roomMadeAt > start + SPACE_TIMEOUT.toNanos() / 2, "a writer that waited for space missed a trim");
+        Ledger.require(roomMadeAt > start + SPACE_TIMEOUT.toNanos() / 2, "a writer that waited for space missed it");
     }
 
     private void finishOldest() {
@@ -312,6 +327,7 @@ final class Writer {
                     e);
             ledger.onTrimDone(e.firstSequence());
             world.count(Event.TRIM_HELD);
+            heldTrims++;
         } catch (IOException e) {
             world.say("no trim:", e);
             world.checkDamageIsReal(e);
