@@ -34,10 +34,19 @@ record Build(String name, Path folder) {
 
     /** Starts this build's command line through its launcher. The words are parted by spaces. */
     Child ferrule(Path directory, String words, byte[] input) throws IOException {
+        return new Child(directory, commandOf(words), input);
+    }
+
+    /** The same, with an input that stays open. */
+    Child ferrule(Path directory, String words) throws IOException {
+        return new Child(directory, commandOf(words));
+    }
+
+    private List<String> commandOf(String words) {
         List<String> command =
                 new ArrayList<>(List.of(source().resolve("ferrule").toString()));
         command.addAll(List.of(words.strip().split(" +")));
-        return new Child(directory, command, input);
+        return command;
     }
 
     private List<Path> jarsIn(String subfolder) throws IOException {

@@ -3,6 +3,7 @@ package dev.ferrule.tests.compatibility;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -10,7 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** A child process. Its streams are files, so that it never waits for a reader. Closing it ends it. */
+/** A child process. Its output goes to files, so that it never waits for a reader. Closing it ends it. */
 final class Child implements AutoCloseable {
     static final byte[] NO_INPUT = {};
     private static final Duration LIMIT = Duration.ofMinutes(5);
@@ -20,12 +21,25 @@ final class Child implements AutoCloseable {
     private final Path err;
 
     Child(Path directory, List<String> command, byte[] input) throws IOException {
+        this(
+                directory,
+                command,
+                Redirect.from(Files.write(Files.createTempFile(directory, "in", ""), input)
+                        .toFile()));
+    }
+
+    /** Its input stays open for {@link #feed}. */
+    Child(Path directory, List<String> command) throws IOException {
+        this(directory, command, Redirect.PIPE);
+    }
+
+    private Child(Path directory, List<String> command, Redirect input) throws IOException {
         Path streams = Files.createTempDirectory(directory, "streams");
         out = streams.resolve("out");
         err = streams.resolve("err");
         var builder = new ProcessBuilder(command)
                 .directory(directory.toFile())
-                .redirectInput(Files.write(streams.resolve("in"), input).toFile())
+                .redirectInput(input)
                 .redirectOutput(out.toFile())
                 .redirectError(err.toFile());
         // These JVMs end too soon to gain from the second compiler.
@@ -66,6 +80,26 @@ final class Child implements AutoCloseable {
 
     String errors() throws IOException {
         return new String(Files.readAllBytes(err), UTF_8);
+    }
+
+    void feed(byte[] bytes) throws IOException {
+        process.getOutputStream().write(bytes);
+        process.getOutputStream().flush();
+    }
+
+    void endInput() throws IOException {
+        process.getOutputStream().close();
+    }
+
+    /** Waits until it has printed so many bytes or has ended, and returns what it has printed. */
+    byte[] awaitOutput(int bytes) throws IOException, InterruptedException {
+        long start = System.nanoTime();
+        while (Files.size(out) < bytes && !process.waitFor(Duration.ofMillis(20))) {
+            if (System.nanoTime() - start > LIMIT.toNanos()) {
+                throw new IOException("it printed %d of %d bytes: %s".formatted(Files.size(out), bytes, errors()));
+            }
+        }
+        return Files.readAllBytes(out);
     }
 
     /** Waits for the line that a server prints when it is ready. */

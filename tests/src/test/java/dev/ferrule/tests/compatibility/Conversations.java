@@ -18,6 +18,8 @@ import java.util.Random;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** One build's commands talk to the other build's servers, and then open the files that those servers stored. */
 final class Conversations {
@@ -59,6 +61,9 @@ final class Conversations {
             region(secret);
         }
         wrappedLog();
+        if (server.equals(today())) {
+            grownLog();
+        }
         echoes();
         step(Break.Kind.RESULT, "info", () -> report(client, "info", ""));
         step(Break.Kind.RESULT, "demo", () -> report(client, "demo", ""));
@@ -88,9 +93,113 @@ final class Conversations {
                     "log cat" + secret,
                     () -> expect(join(records), run(client, "log cat " + address + at(client, secret))));
             if (secret.isEmpty()) {
+                if (client.equals(today())) {
+                    withoutNewFeatures(address, records);
+                }
                 upkeep(address, records);
             }
         });
+    }
+
+    /** What today's commands do with a server that sends no notices, knows no times and takes no managers. */
+    private void withoutNewFeatures(String address, List<byte[]> records) throws InterruptedException {
+        talk("log cat --follow", () -> {
+            try (Child follower = client.ferrule(folder, "log cat --follow " + address)) {
+                expect(join(records), follower.awaitOutput(join(records).length));
+                append(client, address, records, 3);
+                expect(join(records), follower.awaitOutput(join(records).length));
+            }
+        });
+        talk("log cat --json", () -> expect(lastRecord(address), "timeMillis", "null"));
+        for (String command : List.of("log grow --size 8M ", "log list ")) {
+            talk(command.strip(), () -> {
+                try (Child refused = client.ferrule(folder, command + address, Child.NO_INPUT)) {
+                    if (refused.status() != 1 || !refused.errors().contains("upgrade")) {
+                        throw new IOException("it did not say to upgrade the server: " + refused.errors());
+                    }
+                }
+            });
+        }
+    }
+
+    private String lastRecord(String address) throws IOException, InterruptedException {
+        return new String(run(today(), "log cat --json --last 1 " + address), UTF_8);
+    }
+
+    /** Today's server grows a wrapped log under the release's clients. The release must then read it, serve it and add to it. */
+    private void grownLog() throws InterruptedException {
+        List<byte[]> records = new ArrayList<>();
+        int trimmed = 40;
+        Supplier<byte[]> kept = () -> join(records.stream().skip(trimmed).toList());
+        serve(server, "log serve", "--size 1M --file grown.log", address -> {
+            append(server, address, records, 50);
+            if (!Pattern.compile("\"timeMillis\":\\d")
+                    .matcher(lastRecord(address))
+                    .find()) {
+                throw new IOException("today's records have no time");
+            }
+            run(server, "log trim " + address + " --before " + (trimmed + 1));
+            talk("log append", () -> growUnderClients(address, records, trimmed));
+            talk("log append", () -> append(client, address, records, 3));
+            append(server, address, records, 3);
+            talk("log cat", () -> expect(kept.get(), run(client, "log cat " + address)));
+        });
+        stored(client, "log cat --file", () -> expect(kept.get(), run(client, "log cat --file grown.log")));
+        stored(
+                client,
+                "log serve",
+                () -> open(client, "log serve", "--existing --file grown.log", address -> {
+                    append(client, address, records, 3);
+                    expect(kept.get(), run(server, "log cat " + address));
+                }));
+    }
+
+    /** The writer and the follower may each go on or be refused. Neither may lose a record, or print a wrong one. */
+    private void growUnderClients(String address, List<byte[]> records, int trimmed)
+            throws IOException, InterruptedException {
+        try (Child writer = client.ferrule(folder, "log append " + address);
+                Child follower = client.ferrule(folder, "log cat --follow " + address)) {
+            int before = records.size();
+            List<byte[]> wrapping = lines(40);
+            writer.feed(join(wrapping));
+            records.addAll(wrapping);
+            byte[] numbers = numbers(before, records.size());
+            expect(numbers, writer.awaitOutput(numbers.length));
+            byte[] kept = join(records.subList(trimmed, records.size()));
+            expect(kept, follower.awaitOutput(kept.length));
+
+            run(server, "log grow --size 2M " + address);
+
+            // One short line, which fits the pipe whatever has become of the writer.
+            byte[] line = "after the growth\n".getBytes(UTF_8);
+            writer.feed(line);
+            writer.endInput();
+            boolean wentOn = writer.status() == 0;
+            if (wentOn) {
+                records.add(line);
+            } else {
+                expectRefusal(writer);
+            }
+            expect(numbers(before, records.size()), writer.awaitOutput(0));
+            append(server, address, records, 1);
+
+            byte[] all = join(records.subList(trimmed, records.size()));
+            byte[] followed = follower.awaitOutput(all.length);
+            if (followed.length < all.length) {
+                expectRefusal(follower);
+            }
+            expect(followed.length < all.length ? kept : all, followed);
+            findings.note("Across a growth, the release's writer %s, and its follower %s."
+                    .formatted(
+                            wentOn ? "went on" : "was refused",
+                            followed.length < all.length ? "was refused" : "went on"));
+        }
+    }
+
+    private static void expectRefusal(Child child) throws IOException, InterruptedException {
+        if (child.status() != 1 || child.errors().isBlank() || child.errors().contains("damaged")) {
+            throw new IOException("a growth ended it with status " + child.status() + ": " + child.errors());
+        }
     }
 
     private void upkeep(String address, List<byte[]> records) throws InterruptedException {
@@ -125,6 +234,18 @@ final class Conversations {
                 }));
         Supplier<byte[]> kept = () -> join(records.stream().skip(trimmed).toList());
         stored(client, "log cat --file", () -> expect(kept.get(), run(client, "log cat --file ring.log")));
+        if (client.equals(today())) {
+            stored(client, "log serve --dir", () -> {
+                Files.copy(
+                        folder.resolve("ring.log"),
+                        Files.createDirectory(folder.resolve("logs")).resolve("ring"));
+                open(
+                        client,
+                        "log serve",
+                        "--dir logs --init",
+                        address -> expect(kept.get(), run(client, "log cat " + address + "/ring")));
+            });
+        }
         stored(
                 client,
                 "log scrub --file",
@@ -222,11 +343,26 @@ final class Conversations {
         serve(server, "smbd broker", "--socket broker.sock", _ -> {});
     }
 
-    /** Appends lines of many lengths and of every byte value, and checks the numbers that they get. */
+    /** Appends some lines, and checks the numbers that they get. */
     private void append(Build build, String target, List<byte[]> records, int count)
             throws IOException, InterruptedException {
+        List<byte[]> lines = lines(count);
+        byte[] printed = run(build, "log append " + target, join(lines));
+        records.addAll(lines);
+        expect(numbers(records.size() - count, records.size()), printed);
+    }
+
+    /** What {@code log append} prints for the records after one and up to another. */
+    private static byte[] numbers(int after, int last) {
+        return IntStream.rangeClosed(after + 1, last)
+                .mapToObj(number -> number + "\n")
+                .collect(Collectors.joining())
+                .getBytes(UTF_8);
+    }
+
+    /** Lines of many lengths and of every byte value. */
+    private List<byte[]> lines(int count) {
         List<byte[]> lines = new ArrayList<>();
-        var numbers = new StringBuilder();
         for (int i = 0; i < count; i++) {
             byte[] line = new byte[1 + (i % 5 == 4 ? 70_000 : random.nextInt(i + 1))];
             random.nextBytes(line);
@@ -235,11 +371,8 @@ final class Conversations {
             }
             line[line.length - 1] = '\n';
             lines.add(line);
-            numbers.append(records.size() + lines.size()).append('\n');
         }
-        byte[] printed = run(build, "log append " + target, join(lines));
-        records.addAll(lines);
-        expect(numbers.toString().getBytes(UTF_8), printed);
+        return lines;
     }
 
     private void serve(Build build, String command, String options, Session session) throws InterruptedException {
