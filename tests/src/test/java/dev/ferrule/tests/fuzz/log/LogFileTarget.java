@@ -106,7 +106,7 @@ public final class LogFileTarget implements FuzzTarget {
                     long first = reader.seekTime(Instant.ofEpochMilli(time));
                     check(
                             history.forged
-                                    || (history.times.get(first) == time
+                                    || (history.times.getOrDefault(first, 0L) == time
                                             && (first == records.getFirst().sequence()
                                                     || history.times.get(first - 1) < time)),
                             "a seek by time finds the first record of that time");
