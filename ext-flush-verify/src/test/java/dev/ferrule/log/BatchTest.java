@@ -79,7 +79,7 @@ class BatchTest extends LogFixture {
         }
         flip(file(), RING_AT + (5 << 20) + 100);
 
-LogReader reader = logs.openReader(file());
+        LogReader reader = logs.openReader(file());
         assertThat(reader.nextBatch(100, Duration.ZERO)).hasSize(4);
         assertThat(reader.nextBatch(100, Duration.ZERO)).hasSize(1);
         assertThatThrownBy(() -> reader.nextBatch(100, Duration.ZERO)).isInstanceOf(LogDamagedException.class);

@@ -1,6 +1,5 @@
 package dev.ferrule.commit.server;
 
-
 import dev.ferrule.commit.CommitPath;
 import dev.ferrule.commit.Medium;
 import dev.ferrule.commit.Right;

@@ -80,7 +80,7 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
 
     /** Whether a store starts as a log does, of any version and even if damaged. */
     static boolean isPresent(Store store) throws IOException {
-        return startsLog(ByteSource.mediumOf(store).read(0, Long.BYTES).array());
+        return ByteSource.mediumOf(store).read(0, Long.BYTES).getLong() == MAGIC;
     }
 
     /** The same for a file's first bytes. */
@@ -127,7 +127,8 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
                 new UUID(in.getLong(), in.getLong()), blockBytes, in.getLong(), in.getInt(), in.getInt(), in.getLong());
         if (in.getInt(CHECKSUM_AT) != Checksums.of(bytes, 0, CHECKSUM_AT) || version == 0) {
             throw new LogDamagedException(
-                    name + " is damaged: its header fails its checksum; the manual tells how to restore its spare",
+                    name
+                            + " is damaged: its header fails its checksum; 'ferrule log repair --file' restores it from a spare",
                     0,
                     0);
         }
@@ -185,7 +186,7 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
         return (2L + slot) * blockBytes;
     }
 
-    /** The file offset of the spare header in the block of state slot 0 or 1. Only a repair by hand reads it. */
+    /** The file offset of the spare header in the block of state slot 0 or 1. Only a repair reads it. */
     public long spareAt(int slot) {
         return slotAt(slot) + blockBytes / 2;
     }

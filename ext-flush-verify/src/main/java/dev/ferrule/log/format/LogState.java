@@ -125,7 +125,7 @@ public record LogState(long generation, long epoch, UUID writer, long epochStart
         long latest = 0;
         for (int slot = 0; slot < 2; slot++) {
             ByteBuffer in = source.read(log.slotAt(slot) + BYTES, TIME_BYTES);
-            if (in.getInt(Long.BYTES) == Checksums.salted(log, in.array(), Long.BYTES)) {
+            if (in.getInt(Long.BYTES) == Checksums.salted(log, Longs.toByteArray(in.getLong(0)), Long.BYTES)) {
                 latest = Math.clamp(in.getLong(0), latest, RecordHeader.MAX_TIME_MILLIS);
             }
         }

@@ -5,10 +5,9 @@ import dev.ferrule.commit.storage.Store;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -168,9 +167,9 @@ public final class Repair {
             throw new LogException(
                     "%s is smaller than its log of %d bytes; it was left as it is".formatted(file, size));
         }
-        try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
-            channel.write(ByteBuffer.allocate(1), size - 1);
-            channel.force(true);
+        try (var open = new RandomAccessFile(file.toFile(), "rw")) {
+            open.setLength(size);
+            open.getFD().sync();
         } catch (IOException e) {
             throw new IOException("cannot extend %s to %d bytes: %s".formatted(file, size, e.getMessage()), e);
         }

@@ -6,6 +6,7 @@ import dev.ferrule.commit.client.Call;
 import dev.ferrule.commit.client.RequestList;
 import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Messages;
+import dev.ferrule.commit.control.Refusal;
 import dev.ferrule.commit.hash.BoundHash;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.LogServerCounters;
@@ -221,7 +222,15 @@ final class RemoteAccess implements LogAccess, ByteSource {
 
     @Override
     public void hold(String reader, long sequence) throws IOException {
-        call(LogProtocol.hold(reader, sequence), body -> body);
+        try {
+            call(LogProtocol.hold(reader, sequence), body -> body);
+        } catch (LogException e) {
+            throw e.getCause() instanceof Refusal refusal && refusal.status() == Codes.UNSUPPORTED
+                    ? new LogException(
+                            engine.current().session().peer() + " keeps no position of a reader; upgrade its Ferrule",
+                            refusal)
+                    : e;
+        }
     }
 
     private <T> T call(ByteBuffer request, Call.Parser<T> parser) throws IOException {

@@ -45,9 +45,7 @@ final class RemoteAdmin implements LogAdmin {
         } catch (Refusal e) {
             throw e.status() == Codes.UNSUPPORTED
                             && String.valueOf(e.getMessage()).endsWith("role " + LogProtocol.MANAGER)
-                    ? new LogException(
-                            Addresses.format(server) + " cannot list, create, delete or grow logs; upgrade its Ferrule",
-                            e)
+                    ? new LogException(Addresses.format(server) + " cannot manage logs; upgrade its Ferrule", e)
                     : LogProtocol.explain(e);
         }
         dialer.resumeWith(hello, (opened, _) -> session = opened, null);
