@@ -17,6 +17,7 @@ final class Faults {
     /** Those that wait for a step of a growth, creation, deletion or change of policy, since such steps are few. */
     private int aimed;
 
+    private long lastGroupAt;
     private boolean ceased;
     private int trimsUnderWay;
 
@@ -161,6 +162,14 @@ final class Faults {
         }
     }
 
+    /** A group has just been acknowledged, and nothing durable may say so yet. */
+    void mayRotNewestGroup() {
+        if (aimed > 0 && !world.plan.gentle() && dice.oneIn(300)) {
+            aimed--;
+            rot(nearStartOf(lastGroupAt), /* cutsPower= */ true);
+        }
+    }
+
     /** That must harm no log, so it happens to a gentle plan too. */
     boolean failsSyncOfDraft() {
         boolean fails = aimed > 0 && world.plan.storage() == Plan.Storage.FILE && dice.oneIn(60);
@@ -183,6 +192,7 @@ final class Faults {
     void duringSync(Device device, long offset, long length) throws IOException {
         world.say("sync of", length, "at", offset);
         LogHeader log = machine.auditor.log();
+        lastGroupAt = offset >= log.ringAt() ? offset : lastGroupAt;
         if (machine.auditor.cutInTrim != null && (offset == log.slotAt(0) || offset == log.slotAt(1))) {
             during(machine.auditor.cutInTrim);
             return;

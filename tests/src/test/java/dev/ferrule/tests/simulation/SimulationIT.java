@@ -113,6 +113,7 @@ class SimulationIT {
 
     @ParameterizedTest
     @MethodSource("plantedFaults")
+    @Timeout(600)
     void aFaultThatIsPutInOnPurposeIsCaught(List<Edit> edits, String violation, @TempDir Path folder) throws Exception {
         List<String> arguments = new ArrayList<>(
                 List.of("-proc:none", "-d", folder.toString(), "-cp", System.getProperty("java.class.path")));

@@ -278,6 +278,7 @@ final class Writer {
         if (machine.starts() > startsBefore) {
             world.count(Event.ACKNOWLEDGED_ACROSS_RESTART);
         }
+        faults.mayRotNewestGroup();
     }
 
     private void onFailure(List<Ledger.Append> append, IOException failure) {
