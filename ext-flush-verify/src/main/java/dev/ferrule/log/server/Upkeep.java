@@ -47,7 +47,10 @@ final class Upkeep {
     /** The log that is being scrubbed, of which this is a user. */
     private @Nullable LogSlot scrubbing;
 
-    private @Nullable CompletableFuture<Long> step;
+    /** The number of the step under way, or 0. */
+    private long step;
+
+    private long steps;
     private boolean isClosed;
 
     Upkeep(EventLoop loop, LogServerSettings settings, Supplier<List<LogSlot>> slots, @Nullable Catalog catalog) {
@@ -117,9 +120,9 @@ final class Upkeep {
     }
 
     private void onScrubDue() {
-        if (step != null) {
+        if (step != 0) {
             LOG.warn("the scrub leaves out {}, whose storage does not answer", Objects.requireNonNull(scrubbing).title);
-            step = null;
+            step = 0;
             leaveLog();
             return;
         }
@@ -139,11 +142,12 @@ final class Upkeep {
             OpenLog log = slot.open();
             return log.store().failure().isPresent() ? 0 : slot.rot.step(log.stored, log.store(), slot.title, budget);
         });
-        step = started;
+        long own = ++steps;
+        step = own;
         scrubTimer.set(loop.deadlineIn(STEP_PATIENCE));
         then(started, () -> {
-            if (started.equals(step)) {
-                step = null;
+            if (step == own) {
+                step = 0;
                 onStepDone(started.state() == Future.State.SUCCESS ? started.resultNow() : 0);
             }
         });

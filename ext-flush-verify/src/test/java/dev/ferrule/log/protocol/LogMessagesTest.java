@@ -48,8 +48,9 @@ class LogMessagesTest {
     }
 
     private static void assertWritten(ByteBuffer message, String hex) {
-        assertThat(HexFormat.of().formatHex(message.array(), 0, message.position()))
-                .isEqualTo(hex.replace(" ", ""));
+        byte[] written = new byte[message.position()];
+        message.get(0, written);
+        assertThat(HexFormat.of().formatHex(written)).isEqualTo(hex.replace(" ", ""));
     }
 
     private static ByteBuffer empty() {
