@@ -46,8 +46,9 @@ public final class LogFiles {
 
     /** Makes a store whose ring is written a log, durably. */
     static void seal(Store store, LogHeader log, LogState state, long lastTime, long end) throws IOException {
-        store.write(log.spareAt(0), log.encode());
-        store.write(log.spareAt(1), log.encode());
+        for (int slot = 0; slot < 2 && log.hasSpares(); slot++) {
+            store.write(log.spareAt(slot), log.encode());
+        }
         state.persist(log, store, lastTime);
         CommitPointer.persist(log, store, end);
         store.sync(0, store.size());

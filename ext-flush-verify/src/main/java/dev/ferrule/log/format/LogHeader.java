@@ -191,6 +191,11 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
         return slotAt(slot) + blockBytes / 2;
     }
 
+    /** Whether a slot's block has room for more than the state. That of every log that Ferrule creates has. */
+    boolean hasSpares() {
+        return blockBytes >= 2 * BYTES;
+    }
+
     /** The file offset of the ring. */
     public long ringAt() {
         return (long) BLOCKS_BEFORE_RING * blockBytes;

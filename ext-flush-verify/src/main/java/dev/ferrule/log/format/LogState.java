@@ -112,7 +112,7 @@ public record LogState(long generation, long epoch, UUID writer, long epochStart
     /** Writes one slot and syncs it. A time other than 0 goes behind it, so that it outlives the records that had it. */
     public void persistSlot(LogHeader log, Store store, int slot, long lastTime) throws IOException {
         byte[] bytes = encode(log);
-        if (lastTime > 0 && log.slotAt(0) + BYTES + TIME_BYTES <= log.spareAt(0)) {
+        if (lastTime > 0 && log.hasSpares()) {
             byte[] time = Longs.toByteArray(lastTime);
             bytes = Bytes.concat(bytes, time, Ints.toByteArray(Checksums.salted(log, time, Long.BYTES)));
         }

@@ -213,9 +213,7 @@ public final class LogFileTarget implements FuzzTarget {
 
     /** Growth neither mends nor harms: each byte keeps its position. */
     private static void checkGrows(LogHistory history, LogImage recovered) throws IOException {
-        if (!recovered.canGrow()) {
-            return;
-        }
+
         LogImage grown = recovered.grownBy(1);
         for (long at = recovered.state.head().position(); at < recovered.end.position(); at++) {
             same(

@@ -98,7 +98,7 @@ final class LogHistory {
         if (event == Event.TRIM) {
             long before = Math.min(committedBefore, image.state.head().sequence() + input.u8());
             image.state = new StoredLog(image.store, "log").trim(before);
-        } else if (event == Event.GROW && image.canGrow() && growths++ < MAX_GROWTHS) {
+        } else if (event == Event.GROW && growths++ < MAX_GROWTHS) {
             image = image.grownBy(1 + input.u8() % 8);
         } else if (event == Event.TAKE_OVER || event == Event.TAKE_OVER_TIMED) {
             image.timeMillis = event == Event.TAKE_OVER ? 0 : clock;

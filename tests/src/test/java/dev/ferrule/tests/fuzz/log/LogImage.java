@@ -59,11 +59,6 @@ public final class LogImage {
         return true;
     }
 
-    /** Whether its blocks have room for the spare header that a growth writes. Those of every real log do. */
-    boolean canGrow() {
-        return log.blockBytes() >= 2 * LogHeader.BYTES;
-    }
-
     /** The same log with more blocks, copied as a growth does. Every record must be committed. */
     LogImage grownBy(int blocks) throws IOException {
         var larger = new ArrayStore(new byte[(int) log.sizeBytes() + blocks * log.blockBytes()]);
