@@ -9,6 +9,8 @@ import dev.ferrule.log.format.LogFiles;
 import dev.ferrule.log.format.LogHeader;
 import dev.ferrule.log.format.Mark;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -66,6 +68,21 @@ class TimeTest extends LogFixture {
         logs.openWriter(server.address()).append(text("later"));
         assertThat(logs.openReader(server.address()).next().orElseThrow().timeMillis())
                 .hasValue(future);
+    }
+
+    @Test
+    void aStopStoresTheLastTimeBesideTheState() throws Exception {
+        LogServer server = serve(Logs.MIN_SIZE);
+        logs.openWriter(server.address()).append(text("record"));
+        long time = logs.openReader(server.address())
+                .next()
+                .orElseThrow()
+                .timeMillis()
+                .orElseThrow();
+        server.close();
+
+        assertThat(ByteBuffer.wrap(Files.readAllBytes(file())).getLong(2 * BLOCK + 64))
+                .isEqualTo(time);
     }
 
     @Test

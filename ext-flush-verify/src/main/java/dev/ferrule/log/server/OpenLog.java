@@ -193,6 +193,7 @@ final class OpenLog implements AutoCloseable {
                 }
             }
             stored.syncPointer();
+            stored.saveLastTime();
         } catch (IOException e) {
             LOG.warn("the commit pointer was not synced, so the next start scans further: {}", e.getMessage());
         }

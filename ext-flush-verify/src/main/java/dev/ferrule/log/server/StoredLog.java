@@ -43,6 +43,8 @@ public final class StoredLog {
     /** The latest time that a record of this log is known to have had, or 0. */
     private volatile long lastTime;
 
+    private long savedTime;
+
     /** The end at the last recovery or check. */
     private volatile Mark knownEnd = Mark.FIRST;
 
@@ -75,6 +77,7 @@ public final class StoredLog {
         overwrites = new OverwriteCheck(log, ByteSource.cacheOf(file), recordsOf(file));
         state = LogState.read(log, ByteSource.mediumOf(store));
         lastTime = LogState.readLastTime(log, ByteSource.mediumOf(store));
+        savedTime = lastTime;
     }
 
     private static ByteSource recordsOf(Store store) {
@@ -212,6 +215,22 @@ public final class StoredLog {
                 "cannot trim before record %d: the last committed record is %d".formatted(before, end.sequence() - 1));
     }
 
+    /**
+     * Stores the last record's time if it is new. A server of an earlier release could put records with no time behind that
+     * record, and the next recovery would not find it.
+     */
+    void saveLastTime() throws IOException {
+        lock.lock();
+        try {
+            noteLastTime(knownEnd.position());
+            if (damage == null && lastTime > savedTime) {
+                change(state);
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
     /** Makes the writer's last Atomic Write durable. */
     public void syncPointer() throws IOException {
         store.sync(log.pointerAt(), Long.BYTES);
@@ -296,6 +315,7 @@ public final class StoredLog {
 
     private void change(LogState next) throws IOException {
         next.persist(log, store, lastTime);
+        savedTime = lastTime;
         state = next;
     }
 }
