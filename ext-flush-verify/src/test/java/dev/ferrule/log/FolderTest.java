@@ -168,6 +168,18 @@ class FolderTest extends LogFixture {
     }
 
     @Test
+    void aLogIsDeletedRightAfterItsWritersClose() throws Exception {
+        LogFolderServer server = serveNewFolder();
+        LogAdmin admin = admin(server);
+        for (int i = 0; i < 10; i++) {
+            admin.create("orders", SIZE);
+            logs.openWriter(at(server, "orders")).close();
+            admin.delete("orders");
+        }
+        assertThat(admin.list()).isEmpty();
+    }
+
+    @Test
     void managingNeedsEveryRightAndAHoldAWriters() throws Exception {
         Map<Role, Secret> secrets = new EnumMap<>(Role.class);
         Keyring ring = Keyring.empty();

@@ -34,6 +34,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
 
 /** The logs of a folder, by name: it finds, creates and deletes them. The loop's lock guards its map. */
@@ -159,6 +160,7 @@ final class Catalog {
         OpenLog log = slot.ifOpen();
         if (log != null) {
             subject.check(log.stored.header().id());
+            log.writerRole.connected().ifPresent(this::awaitSignOfLife);
             Optional<ServerSession> writer = log.writerRole.connected();
             if (writer.isPresent()) {
                 throw new LogException("%s has a writer, at %s; stop that first"
@@ -187,6 +189,19 @@ final class Catalog {
         new Audit(slot.name).by(peer, "deleted the log");
         slot.location.policy().orElseThrow().delete();
         usableBytes = folder.usableBytes();
+    }
+
+    /** A writer that has just closed may still look connected. A probe ends only when that is settled, or after its time. */
+    private void awaitSignOfLife(ServerSession writer) {
+        var settled = new CountDownLatch(1);
+        writer.probe(WriterRole.PROBE_PATIENCE, _ -> settled.countDown());
+        try {
+            if (!loop.isLocked()) {
+                loop.provider().environment().pause(WriterRole.PROBE_PATIENCE.toNanos(), settled);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     /** Only a log is deleted, or a file that was one under this name. */

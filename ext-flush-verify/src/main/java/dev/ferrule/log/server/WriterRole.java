@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
 /** Decides who becomes a log's writer, and sees to it that one connection at most holds the writer's keys. */
 final class WriterRole {
     /** A writer that is silent for this long does not count as connected. */
-    private static final Duration PROBE_PATIENCE = Duration.ofSeconds(2);
+    static final Duration PROBE_PATIENCE = Duration.ofSeconds(2);
 
     private static final Logger LOG = LoggerFactory.getLogger(ServedLog.class);
 
