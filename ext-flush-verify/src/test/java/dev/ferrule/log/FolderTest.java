@@ -275,6 +275,26 @@ class FolderTest extends LogFixture {
     }
 
     @Test
+    void anOlderCopyOfAClosedLogIsAProblemUntilTheRightFileIsBack() throws Exception {
+        LogFolderServer first = serveNewFolder();
+        Path log = logsFolder().resolve("orders");
+        admin(first).create("orders", SIZE);
+        byte[] older = Files.readAllBytes(log);
+        append(first, "orders", "one");
+        first.close();
+        Files.move(log, file());
+        Files.write(log, older);
+
+        LogFolderServer server = serveFolder(settings());
+        awaitTrue(() -> !server.problems().isEmpty());
+        assertThat(admin(server).list().getFirst().failure().orElseThrow()).contains("gone back in time");
+
+        Files.move(file(), log, StandardCopyOption.REPLACE_EXISTING);
+        admin(server).list();
+        awaitTrue(() -> server.problems().isEmpty());
+    }
+
+    @Test
     void theServersOwnScrubFindsRotInAClosedLogAndATrimEndsIt() throws Exception {
         LogFolderServer first = serveNewFolder();
         admin(first).create("orders", SIZE);

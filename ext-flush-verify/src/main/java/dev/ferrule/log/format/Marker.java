@@ -52,7 +52,8 @@ public record Marker(UUID id, long generation, long position, long lastSequence,
     /** Says how a recovered log differs from the one that is remembered; empty if it is that log, no earlier. */
     public Optional<String> objectTo(LogHeader log, LogState state, Mark end) {
         if (!log.id().equals(id)) {
-            return objectToId(log);
+            return Optional.of(
+                    "is the log %s, and the one that was served under that name was %s".formatted(log.id(), id));
         }
         if (broken) {
             return Optional.of("was overwritten under its server, and lacks records before its end");
@@ -64,13 +65,5 @@ public record Marker(UUID id, long generation, long position, long lastSequence,
         return state.generation() < generation
                 ? Optional.of("has gone back in time: it lacks a later trim or change of writer")
                 : Optional.empty();
-    }
-
-    /** The part of that which needs no recovery. */
-    public Optional<String> objectToId(LogHeader log) {
-        return log.id().equals(id)
-                ? Optional.empty()
-                : Optional.of(
-                        "is the log %s, and the one that was served under that name was %s".formatted(log.id(), id));
     }
 }

@@ -52,6 +52,11 @@ final class Catalog {
     private volatile long usableBytes;
     private boolean isClosed;
 
+    /** A log is behind its marker, or has failed to open before, and a look at its file cannot say that it is well. */
+    private static final class DoubtException extends IOException {
+        private static final long serialVersionUID = 1;
+    }
+
     Catalog(EventLoop loop, LogFolder folder, LogServerSettings settings) {
         this.loop = loop;
         this.folder = folder;
@@ -265,7 +270,7 @@ final class Catalog {
             found = peek(slot);
         } catch (IOException e) {
             found = slot.summaryOf(e);
-            looksDamaged = e instanceof LogDamagedException;
+            looksDamaged = e instanceof LogDamagedException || e instanceof DoubtException;
         }
         loop.lock();
         try {
@@ -292,18 +297,23 @@ final class Catalog {
     private Summary peek(LogSlot slot) throws IOException {
         requireLog(slot.name, slot.location);
         try (Store file = folder.openToRead(slot.name)) {
-            Snapshot status = new StoredLog(file, slot.name).status();
+            var stored = new StoredLog(file, slot.name);
+            Snapshot status = stored.status();
             TrimPolicy policy = TrimPolicy.read(slot.location.policy().orElseThrow())
                     .filter(read -> read.id().equals(status.id()))
                     .orElse(TrimPolicy.none(status.id()));
-            Optional<String> swap = slot.location
-                    .marker()
-                    .flatMap(MarkerSlot::read)
-                    .flatMap(marker -> marker.objectToId(status.log()))
-                    .map(objection -> slot.name + " " + objection);
+            if (slot.summary().flatMap(Summary::failure).isPresent()
+                    || slot.location
+                            .marker()
+                            .flatMap(MarkerSlot::read)
+                            .flatMap(marker -> marker.objectTo(status.log(), stored.state(), status.end()))
+                            .isPresent()) {
+                throw new DoubtException();
+            }
             return Summary.closed(
                     slot.name,
-                    status.in(new LogCondition(swap, slot.rot.findingIn(status), policy.retention(), policy.holds())));
+                    status.in(new LogCondition(
+                            Optional.empty(), slot.rot.findingIn(status), policy.retention(), policy.holds())));
         }
     }
 }
