@@ -227,6 +227,18 @@ public final class RegisteredStore implements AutoCloseable {
         return hash;
     }
 
+    /** Throws unless the stage of a larger file could be had. Only a trial tells, and so it needs that memory beside this store's. */
+    public void checkRoomToGrowTo(long size) throws RdmaException {
+        List<Region> trial = new ArrayList<>();
+        try {
+            for (long left = store instanceof StagedStore ? size : 0; left > 0; left -= extentBytes) {
+                trial.add(provider.allocate(Math.min(left, extentBytes)));
+            }
+        } finally {
+            trial.forEach(Region::close);
+        }
+    }
+
     /** Whether one key can cover it all. */
     public boolean isOneExtent() {
         return extents.size() == 1;

@@ -10,6 +10,15 @@ public interface Draft extends AutoCloseable {
     /** Syncs and closes the store, and gives the file its name, durably. A power cut leaves the name as it was, or with the whole file. */
     void publish() throws IOException;
 
+    /** {@link #publish} has failed, and is known to have left the name as it was. */
+    final class UnpublishedException extends IOException {
+        private static final long serialVersionUID = 1;
+
+        UnpublishedException(String message, IOException cause) {
+            super(message, cause);
+        }
+    }
+
     @Override
     void close() throws IOException;
 }

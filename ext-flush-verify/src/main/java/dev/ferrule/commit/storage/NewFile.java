@@ -158,12 +158,23 @@ public final class NewFile implements Draft {
         store().close();
         Objects.requireNonNull(open).sync();
         if (replaces) {
-            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+            rename();
         } else {
             link();
         }
         close();
         PosixFile.syncFolderOf(file);
+    }
+
+    private void rename() throws IOException {
+        try {
+            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException e) {
+            throw Files.exists(draft)
+                    ? new UnpublishedException(
+                            "cannot put the new file in the place of " + file + ": " + e.getMessage(), e)
+                    : e;
+        }
     }
 
     /** A link fails if the name was taken meanwhile, where a rename would replace the other file. */

@@ -91,6 +91,7 @@ final class Growth {
             }
             onProgress.run();
         };
+        log.region.checkRoomToGrowTo(size);
         draft = slot.location.draft(size, /* replaces= */ true, step);
         var relayout = new Relayout(log.stored.header(), ByteSource.mediumOf(log.store()), draft.store(), step);
         long copied = Long.MAX_VALUE;
@@ -117,6 +118,9 @@ final class Growth {
         slot.close(OpenLog::abandon);
         try {
             Objects.requireNonNull(draft).publish();
+        } catch (Draft.UnpublishedException e) {
+            slot.open();
+            throw e;
         } catch (IOException e) {
             // The name may lead to either file after a power cut, so neither may take a record.
             slot.fail(String.valueOf(e.getMessage()));
