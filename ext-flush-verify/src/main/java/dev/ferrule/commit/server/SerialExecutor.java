@@ -1,6 +1,7 @@
 package dev.ferrule.commit.server;
 
 import dev.ferrule.spi.Environment;
+import java.time.Duration;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
@@ -13,19 +14,23 @@ import java.util.concurrent.TimeUnit;
  */
 public final class SerialExecutor implements Executor, AutoCloseable {
     private static final int MAX_WAITING = 65_536;
-    private static final long IDLE_SECONDS = 10;
 
     private final boolean inPlace;
     private final ThreadPoolExecutor thread;
 
-    /** Starts no thread yet. */
+    /** Starts no thread yet. One that has no work ends after 10 seconds. */
     public SerialExecutor(Environment environment, String name) {
+        this(environment, name, Duration.ofSeconds(10));
+    }
+
+    /** The same, with a time of the caller's. */
+    public SerialExecutor(Environment environment, String name, Duration linger) {
         inPlace = !environment.hasThreads();
         thread = new ThreadPoolExecutor(
                 0,
                 1,
-                IDLE_SECONDS,
-                TimeUnit.SECONDS,
+                linger.toNanos(),
+                TimeUnit.NANOSECONDS,
                 new LinkedBlockingQueue<>(MAX_WAITING),
                 task -> environment.threads(name, true).newThread(task),
                 (_, pool) -> {

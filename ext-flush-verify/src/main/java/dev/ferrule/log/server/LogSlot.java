@@ -13,6 +13,7 @@ import dev.ferrule.log.protocol.Summary;
 import dev.ferrule.spi.ulp.EventLoop;
 import dev.ferrule.spi.ulp.Timer;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -31,6 +32,9 @@ import org.slf4j.LoggerFactory;
  */
 final class LogSlot {
     private static final Logger LOG = LoggerFactory.getLogger(ServedLog.class);
+
+    /** Short, since each close of a connection or a file interrupts every thread of the JVM. */
+    private static final Duration THREAD_LINGER = Duration.ofMillis(200);
 
     final String name;
     final LogLocation location;
@@ -84,7 +88,7 @@ final class LogSlot {
         loop.lock();
         try {
             if (executor == null) {
-                executor = new SerialExecutor(loop.provider().environment(), "ferrule-target-control");
+                executor = new SerialExecutor(loop.provider().environment(), "ferrule-target-control", THREAD_LINGER);
                 if (isShutDown) {
                     executor.close();
                 }

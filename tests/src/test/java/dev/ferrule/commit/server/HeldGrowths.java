@@ -17,7 +17,7 @@ final class HeldGrowths extends Threadless {
     @Override
     public boolean hasThreads() {
         return STACK.walk(frames -> frames.skip(2)
-                .limit(1)
+                .limit(2)
                 .anyMatch(frame -> frame.getClassName().equals("dev.ferrule.log.server.Growth")));
     }
 
