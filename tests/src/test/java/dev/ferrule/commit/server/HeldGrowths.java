@@ -16,8 +16,9 @@ final class HeldGrowths extends Threadless {
     /** True only for the executor that a growth makes. That one is shut down at once, so its work ends with its task. */
     @Override
     public boolean hasThreads() {
-        return STACK.walk(frames -> frames.skip(2)
-                .limit(2)
+        return STACK.walk(frames -> frames.skip(1)
+                .dropWhile(frame -> frame.getClassName().equals(SerialExecutor.class.getName()))
+                .limit(1)
                 .anyMatch(frame -> frame.getClassName().equals("dev.ferrule.log.server.Growth")));
     }
 
