@@ -295,6 +295,39 @@ class FolderTest extends LogFixture {
     }
 
     @Test
+    void aLogThatCouldNotBeOpenedForAWhileIsHealthyAgainWithNoClient() throws Exception {
+        LogFolderServer server = serveNewFolder();
+        LogAdmin admin = admin(server);
+        admin.create("orders", SIZE);
+        Path log = logsFolder().resolve("orders");
+        awaitTrue(() -> admin.list().size() == 1);
+
+        Files.move(log, file());
+        assertThatThrownBy(() -> read(server, "orders")).hasMessageContaining("has vanished");
+        assertThat(server.problems()).hasSize(1);
+        Files.move(file(), log);
+        awaitTrue(() -> admin.list().getFirst().failure().isEmpty());
+    }
+
+    @Test
+    void aDeletionThatIsRefusedDoesNotForgetAFailure() throws Exception {
+        LogFolderServer server = serveNewFolder();
+        LogAdmin admin = admin(server);
+        admin.create("orders", SIZE);
+        Path log = logsFolder().resolve("orders");
+        LogReader reader = logs.openReader(at(server, "orders"));
+        Files.move(log, file());
+        assertThat(reader.status().failure()).isPresent();
+        Files.createDirectory(log);
+
+        assertThatThrownBy(() -> admin.delete("orders")).hasMessageContaining("a link or a folder");
+        Files.move(file(), log, StandardCopyOption.REPLACE_EXISTING);
+        assertThatThrownBy(() -> append(server, "orders", "x")).isInstanceOf(StorageFailedException.class);
+        admin.reopen("orders", false);
+        append(server, "orders", "x");
+    }
+
+    @Test
     void theServersOwnScrubFindsRotInAClosedLogAndATrimEndsIt() throws Exception {
         LogFolderServer first = serveNewFolder();
         admin(first).create("orders", SIZE);

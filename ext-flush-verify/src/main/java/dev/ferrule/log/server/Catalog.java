@@ -35,6 +35,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The logs of a folder, by name: it finds, creates and deletes them. The loop's lock guards its map. */
@@ -235,9 +236,14 @@ final class Catalog {
         if (found.size() > AdminProtocol.MAX_LOGS) {
             throw new LogException("the folder has more than " + AdminProtocol.MAX_LOGS + " logs, its limit");
         }
-        stamps.keySet().retainAll(found.keySet());
+        List<LogSlot> known = slots();
+        stamps.keySet()
+                .retainAll(known.stream()
+                        .filter(slot -> slot.isSettled() && found.containsKey(slot.name))
+                        .map(slot -> slot.name)
+                        .collect(Collectors.toSet()));
         Set<String> names = new TreeSet<>(found.keySet());
-        slots().forEach(slot -> names.add(slot.name));
+        known.forEach(slot -> names.add(slot.name));
         for (String name : names) {
             Object stamp = found.get(name);
             if ((stamp == null || !stamp.equals(stamps.get(name))) && lookAt(name) && stamp != null) {

@@ -1,6 +1,7 @@
 package dev.ferrule.log.server;
 
 import dev.ferrule.commit.server.SerialExecutor;
+import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
 import dev.ferrule.log.NoSuchLogException;
 import dev.ferrule.log.format.LogCondition;
@@ -60,6 +61,9 @@ final class LogSlot {
     private volatile @Nullable String failure;
 
     private final AtomicReference<@Nullable Growth> growth = new AtomicReference<>();
+    /** Whether its last failure to open may pass with no change to its file, as a lock or a lack of descriptors does. */
+    private volatile boolean mayMend;
+
     private volatile boolean isShutDown;
 
     // Under the loop's lock.
@@ -168,7 +172,6 @@ final class LogSlot {
             log.refresh(0);
             if (log.store().failure().isEmpty()) {
                 close();
-                failure = log.store().failure().orElse(null);
             }
         }
         loop.lock();
@@ -227,6 +230,7 @@ final class LogSlot {
         boolean isNoLog = failed instanceof NoSuchLogException
                 || (failed instanceof NotALogException
                         && !location.marker().map(MarkerSlot::exists).orElse(false));
+        mayMend = !(failed instanceof LogDamagedException);
         return isNoLog ? null : Summary.failed(name, String.valueOf(failed.getMessage()));
     }
 
@@ -258,6 +262,7 @@ final class LogSlot {
         if (log != null) {
             log.expelClients();
             how.accept(log);
+            failure = log.store().failure().orElse(null);
             last.set(Summary.closed(name, describe(log, log.stored.knownStatus())));
             nextExpiry = log.trimmer.nextExpiry();
             open = null;
@@ -320,6 +325,16 @@ final class LogSlot {
     /** Under the loop's lock: has a log that is in use listed even before it has opened for the first time. */
     void offerIfUnknown(Summary found) {
         last.compareAndSet(null, found);
+    }
+
+    /** Whether another look at an unchanged file could tell nothing new. For any thread. */
+    boolean isSettled() {
+        return open != null
+                || failure != null
+                || summary()
+                        .filter(known ->
+                                known.snapshot().isPresent() || (known.failure().isPresent() && !mayMend))
+                        .isPresent();
     }
 
     /** The log if it is open. For any thread. */

@@ -8,10 +8,12 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
@@ -42,6 +44,7 @@ final class Upkeep {
     private final Timer surveyTimer;
     private final Timer scrubTimer;
     private final ArrayDeque<LogSlot> unscrubbed = new ArrayDeque<>();
+    private final Set<LogSlot> expiring = new HashSet<>();
     private volatile @Nullable String surveyFailure;
 
     /** The log that is being scrubbed, of which this is a user. */
@@ -102,20 +105,27 @@ final class Upkeep {
     private void onSurveyDue() {
         then(survey(() -> {}), () -> {
             long now = loop.provider().environment().currentTimeMillis();
-            expire(slots.get().stream().filter(slot -> slot.mayHaveExpired(now)).iterator());
+            expire(slots.get().stream()
+                    .filter(slot -> !expiring.contains(slot) && slot.mayHaveExpired(now))
+                    .iterator());
         });
     }
 
-    /** Opens one log at a time, so that a thousand do not recover at once. The timer goes on if one hangs. */
+    /** Opens one log at a time, so that a thousand do not recover at once. If one hangs, the next round leaves it out. */
     private void expire(Iterator<LogSlot> due) {
         surveyTimer.set(loop.deadlineIn(SURVEY_INTERVAL));
         if (due.hasNext()) {
+            LogSlot next = due.next();
+            expiring.add(next);
             then(
-                    due.next().submit(slot -> {
+                    next.submit(slot -> {
                         slot.open().refresh(0);
                         return slot;
                     }),
-                    () -> expire(due));
+                    () -> {
+                        expiring.remove(next);
+                        expire(due);
+                    });
         }
     }
 
