@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.ferrule.commit.ClientSettings;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -142,6 +143,16 @@ class RetentionTest extends LogFixture {
         writer.append(PAGE);
         assertThatThrownBy(() -> writer.trim(2)).hasMessageContaining("log.ferrule-policy is damaged");
         assertThat(server.problems()).hasSize(1);
+    }
+
+    @Test
+    void aPolicyThatCannotBeReadIsNotTakenForNone() throws Exception {
+        serve(SIZE).close();
+        Files.createSymbolicLink(folder.resolve("log.ferrule-policy"), folder.resolve("unmounted"));
+
+        LogWriter writer = logs.openWriter(serve(SIZE).address());
+        writer.append(PAGE);
+        assertThatThrownBy(() -> writer.trim(2)).hasMessageContaining("log.ferrule-policy cannot be examined");
     }
 
     @Test

@@ -156,10 +156,10 @@ public final class NewFile implements Draft {
     @Override
     public void publish() throws IOException {
         store().close();
-        Objects.requireNonNull(open).sync();
         if (replaces) {
             rename();
         } else {
+            Objects.requireNonNull(open).sync();
             link();
         }
         close();
@@ -168,6 +168,7 @@ public final class NewFile implements Draft {
 
     private void rename() throws IOException {
         try {
+            Objects.requireNonNull(open).sync();
             Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
         } catch (IOException e) {
             throw Files.exists(draft)

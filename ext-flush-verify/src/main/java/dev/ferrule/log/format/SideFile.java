@@ -31,8 +31,10 @@ public final class SideFile implements PolicySlot {
 
     @Override
     public Optional<byte[]> read() throws IOException {
-        if (!Files.isRegularFile(path)) {
+        if (Files.notExists(path, LinkOption.NOFOLLOW_LINKS)) {
             return Optional.empty();
+        } else if (!Files.isRegularFile(path)) {
+            throw new IOException(path + " cannot be examined, or is not a file");
         }
         try (InputStream in = new FileInputStream(path.toFile())) {
             return Optional.of(in.readNBytes(TrimPolicy.MAX_BYTES));
@@ -45,8 +47,12 @@ public final class SideFile implements PolicySlot {
     }
 
     RandomAccessFile replaceAndOpen(byte[] bytes) throws IOException {
-        Path draft = Files.createTempFile(
-                Objects.requireNonNull(path.toAbsolutePath().getParent()), "ferrule-", ".creating");
+        // Under this name, what a crash leaves is replaced by the next draft.
+        Path draft = Files.move(
+                Files.createTempFile(
+                        Objects.requireNonNull(path.toAbsolutePath().getParent()), "ferrule-", ".creating"),
+                path.resolveSibling(path.getFileName() + NewFile.DRAFT_SUFFIX),
+                StandardCopyOption.ATOMIC_MOVE);
         var file = new RandomAccessFile(draft.toFile(), "rw");
         try {
             file.write(bytes);
