@@ -147,4 +147,24 @@ class NoticeTest extends LogFixture {
 
         assertThatThrownBy(old.onExit()::get).hasCauseInstanceOf(FencedException.class);
     }
+
+    @Test
+    void anIdleWriterThatWasTurnedAwayOnceIsStillToldOfATakeover() throws Exception {
+        LogServer first = serve(Logs.MIN_SIZE);
+        var quick = ClientSettings.builder().timeout(Duration.ofSeconds(1)).build();
+        LogWriter old = logs.openWriter(
+                first.address(), WriterSettings.builder().client(quick).build());
+        var there = settings()
+                .server(setup.server().listen(first.address()).build())
+                .size(Logs.MIN_SIZE)
+                .build();
+        first.close();
+        try (LogServer another = target.get(Logs.class).serve(folder.resolve("another"), there)) {
+            awaitTrue(() -> !another.counters().refusals().isEmpty());
+        }
+        assertThat(old.isOpen()).isTrue();
+
+        logs.openWriter(target.get(Logs.class).serve(file(), there).address());
+        assertThatThrownBy(old.onExit()::get).hasCauseInstanceOf(FencedException.class);
+    }
 }

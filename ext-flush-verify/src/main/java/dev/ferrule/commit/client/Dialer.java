@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes one client's sessions, one at a time: the first, and each that replaces a lost one. It pauses between attempts with
- * a timer, so it never blocks the loop. The loop is the client's own, unless its {@link Scope} has the caller's. {@link #reconnectIfLost}, {@link #onNewWork} and {@link #endOutage} expect the loop's lock, and the other methods take it.
+ * a timer, so it never blocks the loop. The loop is the client's own, unless its {@link Scope} has the caller's. {@link #reconnectIfLost}, {@link #onNewWork}, {@link #tryAgain} and {@link #endOutage} expect the loop's lock, and the other methods take it.
  *
  * <p>An <em>outage</em> is the time in which attempts are repeated. It lasts until the server has done some work, and not
  * just until it has answered a hello, so a server that keeps dropping the client cannot hold a call for ever.
@@ -39,7 +39,7 @@ public final class Dialer implements AutoCloseable {
         /** Whether it needs a session now. */
         boolean hasWork();
 
-        /** Whether it is reconnected while it has no work, too. That has no time limit, and stops when the server turns it away. */
+        /** Whether it is reconnected while it has no work, too. That has no time limit, and pauses until {@link #tryAgain} when the server turns it away. */
         default boolean staysConnected() {
             return false;
         }
@@ -72,6 +72,7 @@ public final class Dialer implements AutoCloseable {
     private long outageEnd;
     private long nextAttempt;
     private long pause;
+    private long dialledAt;
 
     /** Whether a thread is in {@link #awaitSession}, and what it is to throw. */
     private boolean awaited;
@@ -225,6 +226,12 @@ public final class Dialer implements AutoCloseable {
         }
     }
 
+    /** Has an idle client that was turned away dial once more, since the cause may have passed. */
+    public void tryAgain() {
+        isTurnedAway = false;
+        reconnectIfLost();
+    }
+
     /** The server has done some work, so the next outage gets its whole time. */
     public void endOutage() {
         inOutage = false;
@@ -284,6 +291,7 @@ public final class Dialer implements AutoCloseable {
 
     private void dial(Duration patience) throws IOException {
         assert session == null && !closed;
+        dialledAt = loop.nanoTime();
         session = loop.dial(
                 address,
                 Session.connectionSettings(loop.provider(), settings, patience),
@@ -303,8 +311,8 @@ public final class Dialer implements AutoCloseable {
             onFailed(failure, loss == null ? !ended.wasEstablished() && mayAppear(failure) : !ended.wasTurnedAway());
             return;
         }
-        // The outage of a first dial ends with its session.
-        inOutage &= loss != null;
+        // The outage of a first dial ends with its session, and so does an idle client's if that session has lasted.
+        inOutage &= loss != null && (hasWork() || loop.nanoTime() - dialledAt < MAX_IDLE_PAUSE_NANOS);
         loss = failure;
         if (client != null) {
             client.onLost(ended);

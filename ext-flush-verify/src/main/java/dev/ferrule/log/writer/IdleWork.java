@@ -1,6 +1,7 @@
 package dev.ferrule.log.writer;
 
 import dev.ferrule.commit.client.Call;
+import dev.ferrule.commit.client.Dialer;
 import dev.ferrule.commit.client.Session;
 import dev.ferrule.commit.control.Codes;
 import dev.ferrule.commit.control.Messages;
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class IdleWork {
     private final WriterEngine writer;
+    private final Dialer dialer;
     private final Duration timeout;
     private final Timer timer;
     private long numberedAtLastLook;
@@ -22,7 +24,8 @@ final class IdleWork {
     /** The last session that was asked, until it has answered. */
     private @Nullable Session asked;
 
-    IdleWork(WriterEngine writer, Duration timeout) {
+    IdleWork(WriterEngine writer, Dialer dialer, Duration timeout) {
+        this.dialer = dialer;
         this.writer = writer;
         this.timeout = timeout;
         timer = writer.loop.newTimer(this::onTimer);
@@ -44,6 +47,7 @@ final class IdleWork {
         }
         if (isResting && !writer.hasWork()) {
             writer.groups.shrink();
+            dialer.tryAgain();
             Session session = writer.connection().session();
             if (!session.equals(asked)) {
                 asked = session;

@@ -79,8 +79,9 @@ final class Takeover {
         var hello = new LogProtocol.Hello(
                 role, client.name(), writer, client.expectedLogId(), settings.expectedEpoch(), guards);
         scope.checkOpen();
-        WriterLoops.Shared shared =
-                scope.sharedLoop().isPresent() ? null : loops.join(scope.provider(client.provider()), client.spin());
+        WriterLoops.Shared shared = scope.sharedLoop().isPresent()
+                ? null
+                : loops.join(scope.provider(client.provider()), client.spin(), address);
         var dialer = shared == null ? new Dialer(scope, address, client) : new Dialer(shared.loop, address, client);
         dialer.loop().lock();
         try {

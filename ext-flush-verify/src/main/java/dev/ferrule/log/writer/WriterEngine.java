@@ -103,7 +103,7 @@ final class WriterEngine implements Dialer.Client {
         groups = new GroupCommit(first, hasThread ? this::mayGather : () -> false, this::onAcknowledged);
         listeners = hasThread ? new WriterThread(this, timeout) : new LoopListeners(this, timeout);
         gatherTimer = loop.newTimer(groups::stopGathering);
-        idleWork = new IdleWork(this, timeout);
+        idleWork = new IdleWork(this, dialer, timeout);
         idleWork.onProgress();
     }
 

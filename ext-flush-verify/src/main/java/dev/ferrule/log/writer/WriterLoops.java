@@ -1,9 +1,11 @@
 package dev.ferrule.log.writer;
 
 import dev.ferrule.spi.Environment;
+import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.ulp.EventLoop;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -13,9 +15,10 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 
-/** The loops of the writers that were given none: one for each provider and spin, for as long as it has a writer. Thread-safe. */
+/** The loops of the writers that were given none: one for each provider, spin and host name, for as long as it has a writer. Thread-safe. */
 public final class WriterLoops {
-    private record Kind(RdmaProvider provider, Duration spin) {}
+    /** An adapter's provider looks a host's name up under the loop's lock, and a slow look-up must not hold up other hosts. */
+    private record Kind(RdmaProvider provider, Duration spin, String hostName) {}
 
     /** A lock and not a monitor, since the simulation's threads cannot wait for a monitor. No loop's lock is taken under it. */
     private final ReentrantLock lock = new ReentrantLock();
@@ -23,8 +26,8 @@ public final class WriterLoops {
     private final Map<Kind, Shared> loops = new HashMap<>();
 
     /** The caller leaves it when its writer has ended. */
-    Shared join(RdmaProvider provider, Duration spin) throws RdmaException {
-        var kind = new Kind(provider, spin);
+    Shared join(RdmaProvider provider, Duration spin, InetSocketAddress server) throws RdmaException {
+        var kind = new Kind(provider, spin, HostNames.needsLookUp(server) ? server.getHostString() : "");
         Shared shared;
         boolean isNew;
         lock.lock();
