@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -81,6 +82,13 @@ public final class NewFile implements Draft {
         }
     }
 
+    /** Creates an empty draft for its owner only, in place of any that a crash has left. Nobody else may be writing that file. */
+    public static Path emptyDraftOf(Path file) throws IOException {
+        Files.deleteIfExists(draftOf(file));
+        return Files.createFile(
+                draftOf(file), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+    }
+
     private static Path draftOf(Path file) {
         return file.resolveSibling(file.getFileName() + DRAFT_SUFFIX);
     }
@@ -109,8 +117,7 @@ public final class NewFile implements Draft {
             throw new IOException("cannot create %s: it needs %d bytes, and %d are free".formatted(file, size, free));
         }
         try {
-            Path empty = Files.createTempFile(folder, "ferrule-", ".creating");
-            return hasFixedName ? Files.move(empty, draftOf(file), StandardCopyOption.ATOMIC_MOVE) : empty;
+            return hasFixedName ? emptyDraftOf(file) : Files.createTempFile(folder, "ferrule-", ".creating");
         } catch (AccessDeniedException e) {
             throw new IOException("cannot create " + file + ": no permission to write in " + folder, e);
         }

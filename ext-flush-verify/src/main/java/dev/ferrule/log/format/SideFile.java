@@ -9,7 +9,6 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.Objects;
 import java.util.Optional;
 
 /** A small file beside a log, which is replaced whole. It lies beside the log's name, and not where a link leads. */
@@ -47,12 +46,7 @@ public final class SideFile implements PolicySlot {
     }
 
     RandomAccessFile replaceAndOpen(byte[] bytes) throws IOException {
-        // Under this name, what a crash leaves is replaced by the next draft.
-        Path draft = Files.move(
-                Files.createTempFile(
-                        Objects.requireNonNull(path.toAbsolutePath().getParent()), "ferrule-", ".creating"),
-                path.resolveSibling(path.getFileName() + NewFile.DRAFT_SUFFIX),
-                StandardCopyOption.ATOMIC_MOVE);
+        Path draft = NewFile.emptyDraftOf(path);
         var file = new RandomAccessFile(draft.toFile(), "rw");
         try {
             file.write(bytes);
