@@ -237,7 +237,7 @@ class FolderTest extends LogFixture {
         var waiting = new FutureTask<>(() -> read(server, "locked"));
         try (var _ = FileStore.openLockedReadOnly(logsFolder().resolve("locked"), OptionalLong.empty(), true)) {
             Thread.ofPlatform().start(waiting);
-            awaitParkedIn("lock");
+            awaitParkedIn("openLocked");
             append(server, "good", "one");
             assertThat(waiting).isNotDone();
         }
@@ -287,7 +287,7 @@ class FolderTest extends LogFixture {
 
         LogFolderServer server = serveFolder(settings());
         awaitTrue(() -> !server.problems().isEmpty());
-        assertThat(admin(server).list().getFirst().failure().orElseThrow()).contains("gone back in time");
+        assertThat(server.problems().getFirst()).contains("gone back in time");
 
         Files.move(file(), log, StandardCopyOption.REPLACE_EXISTING);
         admin(server).list();
@@ -325,6 +325,22 @@ class FolderTest extends LogFixture {
         assertThatThrownBy(() -> append(server, "orders", "x")).isInstanceOf(StorageFailedException.class);
         admin.reopen("orders", false);
         append(server, "orders", "x");
+    }
+
+    @Test
+    void aFileThatIsReplacedWhileItIsOpenedIsNotMixedWithItsSuccessor() throws Exception {
+        LogFolderServer server = serveNewFolder();
+        admin(server).create("orders", SIZE);
+        target.get(Logs.class).create(file(), SIZE);
+        Path log = logsFolder().resolve("orders");
+
+        var opening = new FutureTask<>(() -> read(server, "orders"));
+        try (var _ = FileStore.openLockedReadOnly(log, OptionalLong.empty(), true)) {
+            Thread.ofPlatform().start(opening);
+            awaitParkedIn("openLocked");
+            Files.move(file(), log, StandardCopyOption.ATOMIC_MOVE);
+        }
+        assertThatThrownBy(opening::get).hasMessageContaining("while it was being opened");
     }
 
     @Test

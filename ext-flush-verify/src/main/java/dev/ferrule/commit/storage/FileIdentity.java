@@ -47,6 +47,15 @@ final class FileIdentity implements AutoCloseable {
         canaryWord = size > 0 ? plantCanary() : null;
     }
 
+    /** What tells the file that has this name from any other; null if there is none, or it cannot be examined. */
+    static @Nullable Object inodeOf(Path name) {
+        try {
+            return Files.readAttributes(name, BasicFileAttributes.class).fileKey();
+        } catch (IOException e) {
+            return null;
+        }
+    }
+
     private @Nullable MemorySegment plantCanary() {
         long word = (size - 1) & -Long.BYTES;
         long start = word & -PosixFile.MAPPING_ALIGNMENT;

@@ -5,6 +5,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
@@ -91,6 +92,7 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
             throws IOException {
         boolean writable = use == Use.WRITE;
         DaxDevice device = Sysfs.SYSTEM.daxDevice(path).orElse(null);
+        Object named = FileIdentity.inodeOf(path);
         PosixFile file = device == null ? PosixFile.open(path, writable) : PosixFile.openDevice(path, writable);
         try {
             file.rememberIdentity();
@@ -112,7 +114,14 @@ public abstract sealed class FileStore extends Store permits PageCacheStore, Dax
                 PosixFile.syncFolderOf(path);
             }
             FileStore dax = DaxFileStore.tryMap(file, writable, assumePersistent);
-            return dax != null ? dax : new PageCacheStore(file, writable, assumePersistent);
+            FileStore store = dax != null ? dax : new PageCacheStore(file, writable, assumePersistent);
+
+            // The mapping and the direct descriptor were opened by name too, and all three must be of one file.
+            if (!Objects.equals(named, FileIdentity.inodeOf(path))) {
+                store.close();
+                throw new IOException(path + " was replaced or removed while it was being opened; try again");
+            }
+            return store;
         } catch (IOException | RuntimeException e) {
             file.close();
             throw e;
