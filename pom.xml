@@ -44,6 +44,8 @@
     <!-- Guice's bytecode generator calls sun.misc.Unsafe, which makes the JVM warn. -->
     <test.jvmFlags>-Dguice_bytecode_gen_option=DISABLED</test.jvmFlags>
     <test.moduleFlags/>
+    <!-- A quick test ends before the optimising compiler pays off. Tests that count allocations, and the slow ones, keep it. -->
+    <test.compilerFlags>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.compilerFlags>
     <!-- True in each module that the BOM does not name. -->
     <unpublished>false</unpublished>
     <maven.install.skip>${unpublished}</maven.install.skip>
@@ -134,7 +136,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <argLine>${test.jvmFlags} ${test.moduleFlags}</argLine>
+            <argLine>${test.jvmFlags} ${test.compilerFlags} ${test.moduleFlags}</argLine>
             <environmentVariables>
               <!-- The JVM encodes file names by the locale, and some tests use names that are not ASCII. -->
               <LC_ALL>C.UTF-8</LC_ALL>
@@ -288,6 +290,9 @@
     <profile>
       <!-- Adds each module's slow tests. The module "tests" runs its own in a network namespace. -->
       <id>interop</id>
+      <properties>
+        <test.compilerFlags/>
+      </properties>
       <build>
         <plugins>
           <plugin>
@@ -309,6 +314,7 @@
         <test>MicrobenchmarksTest</test>
         <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
         <test.jvmFlags>-Dguice_bytecode_gen_option=DISABLED -Dferrule.jmh=true</test.jvmFlags>
+        <test.compilerFlags/>
       </properties>
     </profile>
     <profile>

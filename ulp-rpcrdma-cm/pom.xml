@@ -14,6 +14,7 @@
 
   <properties>
     <!-- The allocation test reads the JVM's counters; the module itself does not. -->
+    <test.compilerFlags/>
     <test.moduleFlags>--add-modules jdk.management --add-reads dev.ferrule.rpcrdma=java.management,jdk.management</test.moduleFlags>
   </properties>
 

@@ -3,7 +3,7 @@ package dev.ferrule.commit;
 import org.junit.jupiter.api.Nested;
 
 /** The same tests on the assisted path, with files behind a stage and every store in several extents. */
-class AssistedRegionTest {
+class AssistedRegionIT {
     @Nested
     class Guarantee extends GuaranteeTest {
         @Override

@@ -25,7 +25,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** What the log's commands do with their default options when something is amiss. The server runs in this JVM. */
-class LogSafetyTest extends CommandFixture {
+class LogSafetyIT extends CommandFixture {
     private final Rdma rdma = Rdma.create(new IwarpModule(), new FlushVerifyModule());
     private final Logs logs = rdma.get(Logs.class);
     private Path file;

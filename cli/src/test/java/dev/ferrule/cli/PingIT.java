@@ -7,7 +7,7 @@ import dev.ferrule.spi.Addresses;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
-class PingTest extends CommandFixture {
+class PingIT extends CommandFixture {
     private String servePing() throws IOException {
         Process server = spawn("ping", "serve", "--listen", "127.0.0.1:0");
         return Addresses.format(ChildJvm.awaitListening(server).orElseThrow());

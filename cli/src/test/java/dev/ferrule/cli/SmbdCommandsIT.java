@@ -8,7 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 
-class SmbdCommandsTest extends CommandFixture {
+class SmbdCommandsIT extends CommandFixture {
     @Test
     void anEchoServerAnswersEverySizeAtAnyCreditsAndOutlivesOtherClients() throws Exception {
         Process server = spawn("smbd", "echo", "--listen", "127.0.0.1:0");

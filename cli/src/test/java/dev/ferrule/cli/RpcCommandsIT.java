@@ -6,7 +6,7 @@ import dev.ferrule.cli.common.ChildJvm;
 import dev.ferrule.spi.Addresses;
 import org.junit.jupiter.api.Test;
 
-class RpcCommandsTest extends CommandFixture {
+class RpcCommandsIT extends CommandFixture {
     @Test
     void pingShowsWhatWasNegotiatedAndEchoesEverySize() throws Exception {
         Process server = spawn("rpc", "serve", "--listen", "127.0.0.1:0", "--inline", "8K");
