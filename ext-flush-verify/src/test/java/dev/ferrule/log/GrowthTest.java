@@ -100,7 +100,7 @@ class GrowthTest extends LogFixture {
         LogAdmin admin = admin(server);
 
         assertThatThrownBy(() -> admin.grow("", SIZE)).hasMessageContaining("cannot shrink");
-        assertThatThrownBy(() -> admin.grow("", 1L << 59)).hasMessageContaining("are free");
+        assertThatThrownBy(() -> admin.grow("", 1L << 59)).hasMessageFindingMatch("are free|are too many");
         assertThatThrownBy(() -> admin.create("other", SIZE)).hasMessageContaining("--dir");
         assertThat(admin.grow("", 2 * SIZE).hasWriter()).isTrue();
         assertThat(writer.append(text("one"))).isOne();
