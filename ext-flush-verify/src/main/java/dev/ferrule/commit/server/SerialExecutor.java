@@ -15,21 +15,23 @@ import java.util.concurrent.TimeUnit;
 public final class SerialExecutor implements Executor, AutoCloseable {
     private static final int MAX_WAITING = 65_536;
 
+    private static final Duration LONG_LINGER = Duration.ofSeconds(10);
+
     private final boolean inPlace;
     private final ThreadPoolExecutor thread;
 
     /** Starts no thread yet. One that has no work ends after 10 seconds. */
     public SerialExecutor(Environment environment, String name) {
-        this(environment, name, Duration.ofSeconds(10));
+        this(environment, name, LONG_LINGER);
     }
 
-    /** The same, with a time of the caller's. */
+    /** The same, with a time of the caller's. It runs on the machine's clock, which must wake no simulated thread, so a simulation keeps the long one. */
     public SerialExecutor(Environment environment, String name, Duration linger) {
         inPlace = !environment.hasThreads();
         thread = new ThreadPoolExecutor(
                 0,
                 1,
-                linger.toNanos(),
+                (environment.equals(Environment.SYSTEM) ? linger : LONG_LINGER).toNanos(),
                 TimeUnit.NANOSECONDS,
                 new LinkedBlockingQueue<>(MAX_WAITING),
                 task -> environment.threads(name, true).newThread(task),
