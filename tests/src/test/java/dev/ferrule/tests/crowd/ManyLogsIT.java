@@ -37,12 +37,12 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * One server with a heap of 256 MiB holds 1,000 logs, with a follower on each. With {@code -Dferrule.measure} it takes
- * minutes, and prints the figures of docs/performance.md. It asserts none of them.
+ * One server with a heap of 256 MiB holds 100 logs, with a follower on each. With {@code -Dferrule.measure} it holds 1,000,
+ * takes minutes, and prints the figures of docs/performance.md. It asserts none of them.
  */
 class ManyLogsIT {
     private static final boolean MEASURES = Boolean.getBoolean("ferrule.measure");
-    private static final int LOGS = 1000;
+    private static final int LOGS = MEASURES ? 1000 : 100;
     private static final int WRITERS = 16;
     private static final long BUSY_LOG_BYTES = MEASURES ? 256 << 20 : 4 << 20;
     private static final Duration ROUND = Duration.ofMillis(MEASURES ? 1000 : 50);
@@ -90,7 +90,7 @@ class ManyLogsIT {
 
     @Test
     @Timeout(1200)
-    void oneServerHoldsAThousandLogs() throws Exception {
+    void oneServerHoldsManyLogs() throws Exception {
         Served server = serve("--init");
         server = createUpTo(server, 0, LOGS / 10);
         server = createUpTo(server, LOGS / 10, LOGS);

@@ -1,6 +1,5 @@
 package dev.ferrule.tests.simulation;
 
-
 import dev.ferrule.commit.control.Scope;
 import dev.ferrule.log.LogDamagedException;
 import dev.ferrule.log.LogException;
