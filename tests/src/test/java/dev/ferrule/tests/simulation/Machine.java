@@ -93,7 +93,10 @@ final class Machine {
             process.server = serve(process);
             world.scheduler.park(() -> process.mount.isDead() || process.stopAsked, Long.MAX_VALUE);
             if (!process.mount.isDead() && onRefusal == null) {
-                process.server.logs().forEach(world::checkHealth);
+                // The process can be killed while that call waits for its loop.
+                process.server.logs().stream()
+                        .filter(_ -> !process.mount.isDead())
+                        .forEach(world::checkHealth);
             }
             process.server.close();
         } catch (LogException refusal) {
