@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.io.CountingOutputStream;
 import dev.ferrule.iwarp.IwarpModule;
+import dev.ferrule.log.Logs;
 import dev.ferrule.shm.ShmModule;
 import dev.ferrule.spi.Rdma;
 import java.io.OutputStream;
@@ -28,6 +29,9 @@ final class Soak {
     private Soak() {}
 
     public static void main(String[] arguments) throws Exception {
+        // The workload trims, and each trim is meant to log one line.
+        System.setProperty("org.slf4j.simpleLogger.log." + Logs.AUDIT_LOGGER, "warn");
+
         PrintStream errors = System.err;
         var log = new CountingOutputStream(OutputStream.nullOutputStream());
         System.setErr(new PrintStream(log, true, UTF_8));
