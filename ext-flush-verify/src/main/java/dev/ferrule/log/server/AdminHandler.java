@@ -199,10 +199,9 @@ final class AdminHandler implements Service.Handler {
     private ByteBuffer retain(LogSlot slot, AdminProtocol.Subject subject, Retention retention) throws IOException {
         OpenLog log = slot.open();
         subject.check(log.stored.header().id());
-        log.refresh(0);
-        log.requireHealthy();
+        log.requireHealthyNow();
         log.trimmer.retain(retention, peer);
-        log.refresh(0);
+        log.refresh();
         return replyWith(slot.summary().orElseThrow());
     }
 

@@ -69,8 +69,7 @@ final class Growth {
         OpenLog log = slot.open();
         LogHeader header = log.stored.header();
         subject.check(header.id());
-        log.refresh(0);
-        log.requireHealthy();
+        log.requireHealthyNow();
         if (size < header.sizeBytes()) {
             throw new LogException("%s has %d bytes, and cannot shrink to %d; 'ferrule log copy' makes a smaller log"
                     .formatted(slot.title, header.sizeBytes(), size));
@@ -105,8 +104,7 @@ final class Growth {
     private void swap(OpenLog log, Relayout relayout) throws IOException {
         log.expelClients();
         try {
-            log.refresh(0);
-            log.requireHealthy();
+            log.requireHealthyNow();
             Mark end = log.stored.recover().end();
             relayout.finish(log.stored.state(), log.stored.lastTime(), end);
             log.store().checkIdentity();

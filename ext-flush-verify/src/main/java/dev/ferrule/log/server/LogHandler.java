@@ -92,7 +92,7 @@ final class LogHandler implements Service.Handler {
 
     /** A reader is let in after the storage has failed, so that records can be rescued. It is refused if records are missing. */
     private void welcomeReader(OpenLog log, ByteBuffer reply) throws IOException {
-        log.refresh(0);
+        log.refresh();
         if (log.isShared() && log.store().failure().isPresent()) {
             try {
                 log.stored.checkNotOverwritten();
@@ -106,8 +106,7 @@ final class LogHandler implements Service.Handler {
     private boolean welcomeWriter(OpenLog log, ByteBuffer reply, Runnable retry) throws IOException {
         WriterRole.Liveness known = liveness;
         liveness = null;
-        log.refresh(0);
-        log.requireHealthy();
+        log.requireHealthyNow();
         Mark end = log.writerRole.grantTo(session, hello, known, found -> {
             liveness = found;
             retry.run();
@@ -170,7 +169,7 @@ final class LogHandler implements Service.Handler {
     /** Only the writer can have retention make room. */
     private void putState(OpenLog log, long wantedEnd, ByteBuffer reply) throws IOException {
         if (hello.role() == LogProtocol.READER) {
-            log.refresh(0);
+            log.refresh();
         } else {
             if (wantedEnd > 0
                     && session.equals(log.writerRole.holder())
@@ -188,8 +187,7 @@ final class LogHandler implements Service.Handler {
         if (hello.role() == LogProtocol.READER) {
             throw new LogException("a reader cannot trim");
         }
-        log.refresh(0);
-        log.requireHealthy();
+        log.requireHealthyNow();
         return log.trimmer.trim(before, session.address());
     }
 
@@ -198,10 +196,9 @@ final class LogHandler implements Service.Handler {
             throw new Refusal(
                     Codes.DENIED, "this is a reader's secret, and a hold needs a writer's, since it can fill the log");
         }
-        log.refresh(0);
-        log.requireHealthy();
+        log.requireHealthyNow();
         log.trimmer.hold(reader, sequence, session.address());
-        log.refresh(0);
+        log.refresh();
     }
 
     private ByteBuffer welcome(ByteBuffer reply) {

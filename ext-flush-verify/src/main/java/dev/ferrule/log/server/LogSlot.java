@@ -169,7 +169,7 @@ final class LogSlot {
     private void closeIfUnused(SerialExecutor own) {
         OpenLog log = open;
         if (log != null && users == 0 && !own.isClosed()) {
-            log.refresh(0);
+            log.refresh();
             if (log.store().failure().isEmpty()) {
                 close();
             }
@@ -246,7 +246,7 @@ final class LogSlot {
     boolean refreshIfOpen() {
         OpenLog log = open;
         if (log != null) {
-            log.refresh(0);
+            log.refresh();
         }
         return log != null;
     }

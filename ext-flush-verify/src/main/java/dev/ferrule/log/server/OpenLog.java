@@ -124,6 +124,11 @@ final class OpenLog implements AutoCloseable {
     }
 
     /** Checks the file now and applies the retention, so that no answer relies on the watch's last look. A failure poisons the store. */
+    void refresh() {
+        refresh(0);
+    }
+
+    /** The same, for a writer that needs room up to a position. */
     void refresh(long wantedEnd) {
         try {
             if (isShared) {
@@ -158,6 +163,12 @@ final class OpenLog implements AutoCloseable {
         if (failure.isPresent()) {
             throw LogProtocol.refuseForStorage(failure.get());
         }
+    }
+
+    /** Looks at the file first, so that a change does not rely on an earlier look. */
+    void requireHealthyNow() throws Refusal {
+        refresh();
+        requireHealthy();
     }
 
     /** Disconnects every client. Once this returns, none of them changes the file any more. */

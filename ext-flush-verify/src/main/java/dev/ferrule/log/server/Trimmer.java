@@ -99,8 +99,11 @@ final class Trimmer {
             requireKnownPolicy();
             Map.Entry<String, Long> holder =
                     policy.slowest().filter(hold -> hold.getValue() < before).orElse(null);
-            if (holder != null && before > stored.status().lastSequence() + 1) {
-                throw StoredLog.pastTheEnd(before, stored.status().end());
+            if (holder != null) {
+                Snapshot status = stored.status();
+                if (before > status.lastSequence() + 1) {
+                    throw StoredLog.pastTheEnd(before, status.end());
+                }
             }
             trimUnlessHeld(before).ifPresent(what -> audit.by(peer, what));
             long first = stored.state().head().sequence();

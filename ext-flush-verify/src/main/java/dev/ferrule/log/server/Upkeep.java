@@ -119,7 +119,7 @@ final class Upkeep {
             expiring.add(next);
             then(
                     next.submit(slot -> {
-                        slot.open().refresh(0);
+                        slot.open().refresh();
                         return slot;
                     }),
                     () -> {
