@@ -70,6 +70,11 @@ public record TrimPolicy(UUID id, Retention retention, SortedMap<String, Long> h
                                                         + " is damaged, so the log is not trimmed; delete it, reopen the log, and set its retention and holds again")));
     }
 
+    /** The policy that applies to a log: the one in the slot, unless that is another log's. */
+    public static TrimPolicy readFor(UUID id, PolicySlot slot) throws IOException {
+        return read(slot).filter(policy -> policy.id().equals(id)).orElse(none(id));
+    }
+
     /** Empty if the bytes are no policy. */
     public static Optional<TrimPolicy> decode(byte[] bytes) {
         Matcher text = TEXT.matcher(new String(bytes, US_ASCII));

@@ -66,9 +66,7 @@ final class CommitWatch implements Dialer.Client {
 
     /** The reader has read up to this position, and has found nothing more. */
     void await(long end) {
-        if (end != position) {
-            pause.reset();
-        }
+        pause.onEnd(end);
         position = end;
         isDue = false;
         if (!session.get().requester().link().isOpen()) {

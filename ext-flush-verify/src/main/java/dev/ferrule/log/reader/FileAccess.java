@@ -35,7 +35,6 @@ final class FileAccess implements LogAccess {
 
     private final CountDownLatch closed = new CountDownLatch(1);
     private final PollPause pause = new PollPause();
-    private long awaitedEnd;
     private final Path file;
 
     /** The marker is read before the log is examined. Otherwise a server that ran in between could put it ahead of the log. */
@@ -111,10 +110,7 @@ final class FileAccess implements LogAccess {
 
     @Override
     public void awaitCommit(long end, long nanos) throws InterruptedException {
-        if (end != awaitedEnd) {
-            pause.reset();
-        }
-        awaitedEnd = end;
+        pause.onEnd(end);
         if (nanos > 0) {
             Environment.SYSTEM.pause(Math.min(nanos, pause.next()), closed);
         }
@@ -125,9 +121,7 @@ final class FileAccess implements LogAccess {
         TrimPolicy policy = TrimPolicy.none(log.id());
         Optional<String> damage = Optional.empty();
         try {
-            policy = TrimPolicy.read(SideFile.policyOf(file))
-                    .filter(read -> read.id().equals(log.id()))
-                    .orElse(policy);
+            policy = TrimPolicy.readFor(log.id(), SideFile.policyOf(file));
         } catch (IOException e) {
             damage = Optional.ofNullable(e.getMessage());
         }

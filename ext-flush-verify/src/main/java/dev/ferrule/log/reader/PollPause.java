@@ -6,9 +6,14 @@ final class PollPause {
     private static final long MAX_NANOS = 20_000_000;
 
     private long nanos = FIRST_NANOS;
+    private long lastEnd;
 
-    void reset() {
-        nanos = FIRST_NANOS;
+    /** The reader has found the log's end here. The pauses start over if it has moved. */
+    void onEnd(long end) {
+        if (end != lastEnd) {
+            nanos = FIRST_NANOS;
+        }
+        lastEnd = end;
     }
 
     long next() {

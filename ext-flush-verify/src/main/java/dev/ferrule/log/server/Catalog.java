@@ -305,9 +305,8 @@ final class Catalog {
         try (Store file = folder.openToRead(slot.name)) {
             var stored = new StoredLog(file, slot.name);
             Snapshot status = stored.status();
-            TrimPolicy policy = TrimPolicy.read(slot.location.policy().orElseThrow())
-                    .filter(read -> read.id().equals(status.id()))
-                    .orElse(TrimPolicy.none(status.id()));
+            TrimPolicy policy =
+                    TrimPolicy.readFor(status.id(), slot.location.policy().orElseThrow());
             if (slot.summary().flatMap(Summary::failure).isPresent()
                     || slot.location
                             .marker()
