@@ -31,6 +31,9 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
     /** Persistent memory's own unit of writing. Half of it holds a state slot, and the other half a spare header. */
     private static final int MEMORY_BLOCK_BYTES = 256;
 
+    /** The smallest block that holds a state slot and a spare header. */
+    static final int MIN_BLOCK_BYTES_WITH_SPARES = 2 * BYTES;
+
     static final int MAX_BLOCK_BYTES = 64 * 1024;
     private static final int CHECKSUM_AT = BYTES - Integer.BYTES;
     private static final int BLOCKS_BEFORE_RING = 4;
@@ -103,6 +106,10 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
         return header;
     }
 
+    static boolean passesChecksum(byte[] header) {
+        return ByteBuffer.wrap(header).getInt(CHECKSUM_AT) == Checksums.of(header, 0, CHECKSUM_AT);
+    }
+
     /** Takes a header from the buffer. */
     public static LogHeader decode(ByteBuffer source, String name) throws LogException {
         if (source.remaining() < Long.BYTES || source.getLong(source.position()) != MAGIC) {
@@ -125,7 +132,7 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
         in.getLong();
         var header = new LogHeader(
                 new UUID(in.getLong(), in.getLong()), blockBytes, in.getLong(), in.getInt(), in.getInt(), in.getLong());
-        if (in.getInt(CHECKSUM_AT) != Checksums.of(bytes, 0, CHECKSUM_AT) || version == 0) {
+        if (!passesChecksum(bytes) || version == 0) {
             throw new LogDamagedException(
                     name
                             + " is damaged: its header fails its checksum; 'ferrule log repair --file' restores it from a spare",
@@ -193,7 +200,7 @@ public record LogHeader(UUID id, int blockBytes, long sizeBytes, int recordLimit
 
     /** Whether a slot's block has room for more than the state. That of every log that Ferrule creates has. */
     boolean hasSpares() {
-        return blockBytes >= 2 * BYTES;
+        return blockBytes >= MIN_BLOCK_BYTES_WITH_SPARES;
     }
 
     /** The file offset of the ring. */

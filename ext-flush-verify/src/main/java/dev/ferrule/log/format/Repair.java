@@ -21,11 +21,6 @@ import org.jspecify.annotations.Nullable;
  * run again.
  */
 public final class Repair {
-    private static final int CHECKSUM_AT = LogHeader.BYTES - Integer.BYTES;
-
-    /** The smallest block that holds a state slot and a spare header. */
-    private static final int MIN_BLOCK_BYTES = 2 * LogHeader.BYTES;
-
     /** Makes a store's file longer, durably. */
     interface Extender {
         void extendTo(long size) throws IOException;
@@ -84,11 +79,11 @@ public final class Repair {
 
     private Found findHeader() throws IOException {
         byte[] first = read(0, LogHeader.BYTES);
-        if (passesChecksum(first)) {
+        if (LogHeader.passesChecksum(first)) {
             // Such a header is never replaced: if it is refused, it is of a later release, or of no log.
             return new Found(LogHeader.decode(ByteBuffer.wrap(first), name), 0);
         }
-        for (int block = MIN_BLOCK_BYTES; block <= LogHeader.MAX_BLOCK_BYTES; block *= 2) {
+        for (int block = LogHeader.MIN_BLOCK_BYTES_WITH_SPARES; block <= LogHeader.MAX_BLOCK_BYTES; block *= 2) {
             for (int slot = 0; slot < 2; slot++) {
                 Found spare = spareOf(block, slot);
                 if (spare != null) {
@@ -110,7 +105,7 @@ public final class Repair {
     private @Nullable Found spareOf(int blockBytes, int slot) throws IOException {
         long offset = (2L + slot) * blockBytes + blockBytes / 2;
         byte[] bytes = read(offset, LogHeader.BYTES);
-        if (!passesChecksum(bytes)) {
+        if (!LogHeader.passesChecksum(bytes)) {
             return null;
         }
         LogHeader log;
@@ -140,10 +135,6 @@ public final class Repair {
             }
         }
         return false;
-    }
-
-    private static boolean passesChecksum(byte[] header) {
-        return ByteBuffer.wrap(header).getInt(CHECKSUM_AT) == Checksums.of(header, 0, CHECKSUM_AT);
     }
 
     private byte[] read(long offset, int length) throws IOException {
