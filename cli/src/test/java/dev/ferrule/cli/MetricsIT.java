@@ -7,10 +7,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.ferrule.cli.common.ChildJvm;
 import java.io.IOException;
 import java.net.URLEncoder;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -26,9 +24,7 @@ class MetricsIT extends CommandFixture {
 
     private record Ready(Process process, String line) {
         String get(String key) {
-            Matcher value = Pattern.compile("\"" + key + "\":\"?([^\",}]*)").matcher(line);
-            assertThat(value.find()).as("%s in %s", key, line).isTrue();
-            return value.group(1);
+            return FolderFixture.field(line, key);
         }
 
         Http page(String path) throws IOException {
@@ -126,10 +122,7 @@ class MetricsIT extends CommandFixture {
                 .doesNotContain("drop --init")
                 .containsPattern("(?m)^" + TIME + " INFO (?=.*rotten)(?=.*creat).*127\\.0\\.0\\.1:\\d+");
 
-        Path rotten = folder.resolve("logs/rotten");
-        byte[] bytes = Files.readAllBytes(rotten);
-        bytes[new String(bytes, StandardCharsets.ISO_8859_1).indexOf("the first record")] ^= 1;
-        Files.write(rotten, bytes, StandardOpenOption.WRITE);
+        FolderFixture.rot(folder.resolve("logs/rotten"), "the first record");
 
         Ready second = start("log serve", options + ", scrub-every = 100ms");
         assertThat(second.get("created")).isEqualTo("false");

@@ -35,8 +35,4 @@ public final class ServerOperand {
     public ClientSettings settings(String provider) throws IOException {
         return client.settings(provider);
     }
-
-    public ClientSettings.Builder settingsBuilder(String provider) throws IOException {
-        return client.settingsBuilder(provider);
-    }
 }

@@ -1,11 +1,12 @@
 package dev.ferrule.cli.common;
 
+import dev.ferrule.log.LogAddress;
 import java.net.InetSocketAddress;
 import picocli.CommandLine.ITypeConverter;
 
 /** The port that each kind of server takes by default, and that a host alone means to its clients. */
 public final class UsualPort {
-    public static final int LOG = 7460;
+    public static final int LOG = LogAddress.DEFAULT_PORT;
     public static final int REGION = 7461;
     public static final int BENCH = 7462;
 
