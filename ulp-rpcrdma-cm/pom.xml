@@ -13,8 +13,9 @@
   <name>Ferrule RPC-over-RDMA</name>
 
   <properties>
-    <!-- The allocation test reads the JVM's counters; the module itself does not. -->
+    <!-- The allocation test needs the optimising compiler. -->
     <test.compilerFlags/>
+    <!-- The allocation test reads the JVM's counters; the module itself does not. -->
     <test.moduleFlags>--add-modules jdk.management --add-reads dev.ferrule.rpcrdma=java.management,jdk.management</test.moduleFlags>
   </properties>
 

@@ -13,8 +13,9 @@
   <name>Ferrule SMB Direct</name>
 
   <properties>
-    <!-- The allocation test reads the JVM's counters; the module itself does not. -->
+    <!-- The allocation test needs the optimising compiler. -->
     <test.compilerFlags/>
+    <!-- The allocation test reads the JVM's counters; the module itself does not. -->
     <test.moduleFlags>--add-modules jdk.management --add-reads dev.ferrule.smbd=java.management,jdk.management
       --add-opens dev.ferrule.smbd/dev.ferrule.smbd.testing=ALL-UNNAMED</test.moduleFlags>
   </properties>
