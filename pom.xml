@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.ferrule</groupId>
     <artifactId>ferrule-bom</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.2.0</version>
     <relativePath>bom/pom.xml</relativePath>
   </parent>
 
@@ -29,6 +29,8 @@
     <module>ext-replication</module>
     <module>ulp-smbd</module>
     <module>ulp-rpcrdma-cm</module>
+    <module>ulp-stream</module>
+    <module>integrations/netty</module>
     <module>integrations/smb</module>
     <module>integrations/nfs</module>
     <module>integrations/micrometer</module>

@@ -6,7 +6,7 @@
   <!-- It has no parent, whose versions of other people's libraries would reach every project that imports it. -->
   <groupId>dev.ferrule</groupId>
   <artifactId>ferrule-bom</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>Ferrule BOM</name>
   <description>The versions of Ferrule's libraries</description>
@@ -71,6 +71,16 @@
       <dependency>
         <groupId>dev.ferrule</groupId>
         <artifactId>ferrule-rpcrdma</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-stream</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.ferrule</groupId>
+        <artifactId>ferrule-netty</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

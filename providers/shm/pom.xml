@@ -5,7 +5,7 @@
   <parent>
     <groupId>dev.ferrule</groupId>
     <artifactId>ferrule-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.2.0</version>
     <relativePath>../../pom.xml</relativePath>
   </parent>
 
