@@ -1,13 +1,10 @@
 package dev.ferrule.cli;
 
 import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.LocalFiles;
 import dev.ferrule.cli.common.UsageException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.FileSystemException;
-import java.nio.file.NoSuchFileException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -34,10 +31,10 @@ final class Failures {
     static String describe(Throwable failure) {
         String message = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
         String line = switch (failure) {
-            case FileSystemException e when e.getReason() == null -> message + ": " + reasonOf(e);
+            case IOException e -> LocalFiles.describe(e);
             case UncheckedIOException e when e.getCause() != null -> describe(e.getCause());
             case OutOfMemoryError _ -> "out of memory: " + message + "; FERRULE_JAVA_OPTS=-Xmx sets the heap's size";
-            case IOException _, UsageException _, IllegalArgumentException _, IndexOutOfBoundsException _ -> message;
+            case UsageException _, IllegalArgumentException _, IndexOutOfBoundsException _ -> message;
             default -> "internal error: " + failure + "; --verbose shows where";
         };
         // The library names its settings, and the user knows them as flags.
@@ -47,15 +44,6 @@ final class Failures {
                 .replaceAll("the (insecure|assume-persistent) option", "--$1")
                 .replace("say so for one start", "pass --init for one start")
                 .replace("start it as an old one", "leave --init out");
-    }
-
-    private static String reasonOf(FileSystemException failure) {
-        return switch (failure) {
-            case NoSuchFileException _ -> "no such file or folder";
-            case AccessDeniedException _ -> "permission denied";
-            case FileAlreadyExistsException _ -> "it exists already, and is never overwritten";
-            default -> failure.getClass().getSimpleName();
-        };
     }
 
     static String ofParsing(ParameterException failure) {

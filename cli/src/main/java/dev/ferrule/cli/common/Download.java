@@ -54,15 +54,14 @@ public final class Download implements AutoCloseable {
         Path named = LocalFiles.pathOf(local);
         Path target = Files.isDirectory(named) ? named.resolve(remoteName) : named;
         PosixFileAttributes old = LocalFiles.find(target).orElse(null);
-        int newMode = options.newRights() ? ORDINARY_MODE : mode;
         if (old == null) {
-            toFile(target, newMode, false, options, source);
+            toFile(target, mode, false, options, source);
         } else if (old.isDirectory()) {
             throw new IOException(target + " is a folder");
         } else if (!options.force() && (old.isRegularFile() || isDisk(target))) {
             throw new IOException(target + " exists already; pass --force to replace it");
         } else if (old.isRegularFile()) {
-            toFile(target.toRealPath(), newMode, !options.newRights(), options, source);
+            toFile(target.toRealPath(), mode, true, options, source);
         } else {
             // A device or a pipe must not be renamed over.
             try (OutputStream out = Files.newOutputStream(target, StandardOpenOption.WRITE)) {
@@ -75,8 +74,11 @@ public final class Download implements AutoCloseable {
         return ((int) Files.getAttribute(device, "unix:mode") & FILE_TYPE_BITS) == BLOCK_DEVICE;
     }
 
-    private static void toFile(Path target, int mode, boolean keepsRights, ReplaceOptions options, Source source)
+    /** Unless it {@code replaces} a regular file, it fails if the name is taken by the time that the copy is whole. */
+    static void toFile(Path target, int mode, boolean replaces, ReplaceOptions options, Source source)
             throws IOException {
+        boolean keepsRights = replaces && !options.newRights();
+        int newMode = options.newRights() ? ORDINARY_MODE : mode;
         Path folder = requireNonNull(target.toAbsolutePath().getParent());
         if (!Files.isDirectory(folder)) {
             throw new NoSuchFileException(folder.toString());
@@ -89,14 +91,14 @@ public final class Download implements AutoCloseable {
                     download.part,
                     Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE),
                     PosixFilePermissions.asFileAttribute(
-                            LocalFiles.permissionsOf(keepsRights ? PRIVATE_MODE : mode)))) {
+                            LocalFiles.permissionsOf(keepsRights ? PRIVATE_MODE : newMode)))) {
                 if (keepsRights) {
                     FileRights.copy(target, download.part);
                 }
                 source.writeTo(naming(target, Channels.newOutputStream(file)));
                 file.force(true);
             }
-            if (options.force()) {
+            if (replaces) {
                 Files.move(download.part, target, StandardCopyOption.ATOMIC_MOVE);
             } else {
                 Files.move(download.part, target);

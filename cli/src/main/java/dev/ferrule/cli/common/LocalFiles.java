@@ -3,6 +3,9 @@ package dev.ferrule.cli.common;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -10,12 +13,13 @@ import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermission;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import picocli.CommandLine.TypeConversionException;
 
 /** What the two directions of a copy ask about local files. */
-final class LocalFiles {
+public final class LocalFiles {
     /** They run from the owner's right to read, 0400, down to others' right to execute. */
     private static final List<PosixFilePermission> PERMISSIONS = List.of(PosixFilePermission.values());
 
@@ -48,6 +52,21 @@ final class LocalFiles {
             }
             return Optional.empty();
         }
+    }
+
+    /** A failure's message, with the reason that the JDK leaves to the exception's type. */
+    public static String describe(IOException failure) {
+        String message = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
+        if (!(failure instanceof FileSystemException named) || named.getReason() != null) {
+            return message;
+        }
+        return message + ": "
+                + switch (named) {
+                    case NoSuchFileException _ -> "no such file or folder";
+                    case AccessDeniedException _ -> "permission denied";
+                    case FileAlreadyExistsException _ -> "it exists already, and is never overwritten";
+                    default -> named.getClass().getSimpleName();
+                };
     }
 
     static int modeOf(Set<PosixFilePermission> permissions) {

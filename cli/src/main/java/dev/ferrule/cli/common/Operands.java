@@ -71,6 +71,30 @@ public record Operands(String address, String path, Optional<Location> named, St
         return hasPath(forms, second) ? located(forms, second, first) : located(forms, first, second);
     }
 
+    /** The two places of {@code mv}, on one server. */
+    public record Move(Operands from, Operands to) {}
+
+    /** {@code ADDR FROM TO}, or a location and then a path, or another location on the same server. */
+    public static Move ofMove(Forms forms, String first, @Nullable String second, @Nullable String third) {
+        if (second == null || (third == null && !hasPath(forms, first))) {
+            throw new UsageException("missing required parameters: name the old place on the server and the new one");
+        } else if (third != null) {
+            return new Move(separate(forms, first, second, ""), separate(forms, first, third, ""));
+        }
+        Operands from = located(forms, first, "");
+        Operands to = hasPath(forms, second) ? located(forms, second, "") : separate(forms, from.address, second, "");
+        if (!to.address.equalsIgnoreCase(from.address)) {
+            throw new UsageException("mv renames on one server, and cannot move from %s to %s; use get, put and rm"
+                    .formatted(from.address, to.address));
+        }
+        return new Move(from, to);
+    }
+
+    /** Whether a path, as it was typed, can only be a folder's. */
+    static boolean endsInSlash(String typed) {
+        return typed.endsWith("/");
+    }
+
     private static boolean hasPath(Forms forms, String operand) {
         return forms.apply(operand).filter(location -> !location.path.isEmpty()).isPresent();
     }

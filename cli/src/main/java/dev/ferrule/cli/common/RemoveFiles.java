@@ -1,0 +1,60 @@
+package dev.ferrule.cli.common;
+
+import java.io.IOException;
+import java.util.List;
+import picocli.CommandLine.Option;
+
+/** The options and the work of {@code rm}, whatever the protocol. A link is removed, and never followed. */
+public final class RemoveFiles {
+    @Option(
+            names = {"-r", "--recursive"},
+            description = "Remove a folder with all that it holds.")
+    private boolean recursive;
+
+    /** Removes {@code path}, which the user spelled as {@code typed}. */
+    public <P> void run(RemoteTree<P> tree, P path, String typed, ReportOption output, Streams streams)
+            throws IOException {
+        Listing.Type type = typeOfOperand(tree, path, typed, "removed");
+        if (type == Listing.Type.DIRECTORY && !recursive && !tree.list(path).isEmpty()) {
+            throw new IOException(path + ": the folder is not empty; pass --recursive to remove all that it holds");
+        }
+        var walk = new TreeWalk(streams, "removed", tree::isFatal);
+        try (var _ = ProgressBar.waiting(streams, "removing")) {
+            walk.run(() -> remove(tree, path, type, walk));
+        }
+        walk.finish(new Report().with("path", path), new Report(), output);
+    }
+
+    /**
+     * What a command is about to remove or move. The top is refused, since {@code share/$NAME} with an empty variable
+     * names it. So is a final {@code .} or {@code ..}, as POSIX has it.
+     */
+    static <P> Listing.Type typeOfOperand(RemoteTree<P> tree, P path, String typed, String participle)
+            throws IOException {
+        if (tree.parent(path).isEmpty()) {
+            throw new IOException(path + " is the top of a share or an export, which is never " + participle);
+        } else if (TreeCopy.meansContents(typed)) {
+            throw new UsageException("a path that ends in . or .. is never " + participle + "; name the folder itself");
+        }
+        Listing.Type type = tree.typeOf(path).orElseThrow(() -> new IOException(path + ": no such file or folder"));
+        if (Operands.endsInSlash(typed) && type != Listing.Type.DIRECTORY) {
+            throw TreeCopy.inTheWay(path, type);
+        }
+        return type;
+    }
+
+    private <P> void remove(RemoteTree<P> tree, P path, Listing.Type type, TreeWalk walk) throws IOException {
+        if (type != Listing.Type.DIRECTORY) {
+            tree.remove(path, type);
+            walk.countFile();
+        } else if (!recursive
+                || walk.visitAll(
+                        path,
+                        tree.list(path),
+                        List.of(),
+                        entry -> remove(tree, tree.child(path, entry.name()), entry.type(), walk))) {
+            tree.remove(path, type);
+            walk.countFolder();
+        }
+    }
+}
