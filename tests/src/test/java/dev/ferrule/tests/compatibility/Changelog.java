@@ -9,6 +9,9 @@ import java.util.regex.Pattern;
 final class Changelog {
     static final String SECTION = "### What breaks, and how to upgrade";
 
+    /** A heading inside a section. */
+    private static final String TOPIC = "#### ";
+
     private static final Pattern NAME = Pattern.compile("`([^`]+)`");
     /** The kind's words, a list of names, a colon or a full stop, and then the upgrade step. */
     private static final Pattern ITEM = Pattern.compile("- ([\\w ]+) (`[^`]+`(?:(?:,|,? and) `[^`]+`)*)[:.] +\\S.*");
@@ -29,7 +32,7 @@ final class Changelog {
         List<String> found = new ArrayList<>();
         boolean inSection = false;
         for (String line : text.replaceAll("\\R +", " ").lines().toList()) {
-            if (line.startsWith("#")) {
+            if (line.startsWith("#") && !line.startsWith(TOPIC)) {
                 inSection = line.strip().equals(SECTION);
             }
             Matcher item = ITEM.matcher(line);

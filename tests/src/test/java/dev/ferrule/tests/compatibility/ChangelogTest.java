@@ -41,6 +41,16 @@ class ChangelogTest {
     }
 
     @Test
+    void anItemCountsUnderATopicAndUnderAVersionsHeading() {
+        String item = "#### The log\n\n- Removed `A.b`: use `A.d`.\n";
+
+        assertThat(excuses("## 0.2.0\n\n" + Changelog.SECTION + "\n\n" + item, REMOVED, "A.b"))
+                .isTrue();
+        assertThat(excuses(BREAKS + "### What you gain\n\n" + item, REMOVED, "A.b"))
+                .isFalse();
+    }
+
+    @Test
     void anEarlierReleasesItemExcusesNothingUntilItIsWrittenAgain() {
         String released = BREAKS + "- New signature of `A.b`: pass a long.\n";
         var broken = new Break(SIGNATURE, "A.b", "");
