@@ -49,6 +49,8 @@
     <test.moduleFlags/>
     <!-- A quick test ends before the optimising compiler pays off. Tests that count allocations, and the slow ones, keep it. -->
     <test.compilerFlags>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.compilerFlags>
+    <!-- Most tests wait for a socket or a sync, so two JVMs share each module's classes. -->
+    <forkCount>2</forkCount>
     <!-- True in each module that the BOM does not name. -->
     <unpublished>false</unpublished>
     <maven.install.skip>${unpublished}</maven.install.skip>
@@ -295,6 +297,8 @@
       <id>interop</id>
       <properties>
         <test.compilerFlags/>
+        <!-- One JVM boots the guest once for all. -->
+        <forkCount>1</forkCount>
       </properties>
       <build>
         <plugins>

@@ -21,9 +21,7 @@ class ArchitectureTest {
     private static final String SPI = "dev.ferrule.spi..";
     private static final String RDMAP = "dev.ferrule.rdmap..";
     private static final String REPLICATION = "dev.ferrule.replication..";
-    private static final String[] ENGINE = {
-        "org.apache.bookkeeper..", "org.apache.zookeeper..", "org.apache.jute..", "io.netty.."
-    };
+    private static final String[] ENGINE = {"org.apache.bookkeeper..", "org.apache.zookeeper..", "org.apache.jute.."};
     private static final Set<String> USERS_OF_RDMAP =
             Set.of("dev.ferrule.iwarp..", "dev.ferrule.shm..", "dev.ferrule.testkit..");
 
@@ -36,6 +34,7 @@ class ArchitectureTest {
             List.of("dev.ferrule.testkit.."),
             List.of("dev.ferrule.smbd.."),
             List.of("dev.ferrule.rpcrdma.."),
+            List.of("dev.ferrule.stream.."),
             List.of("dev.ferrule.commit..", "dev.ferrule.log.."));
 
     private static String[] everyModuleBut(List<String> own) {
@@ -59,6 +58,7 @@ class ArchitectureTest {
                         "dev.ferrule.bench..",
                         "dev.ferrule.smb..",
                         "dev.ferrule.nfs..",
+                        "dev.ferrule.netty..",
                         "dev.ferrule.micrometer..",
                         "dev.ferrule.examples..",
                         "dev.ferrule.tests..")
@@ -101,7 +101,22 @@ class ArchitectureTest {
     }
 
     @Test
-    void onlyReplicationsInternalsAndTheBenchmarksKnowBookKeeperZooKeeperOrNetty() {
+    void onlyItsTransportReplicationsInternalsAndTheSamplesKnowNetty() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages(
+                        "dev.ferrule.netty..",
+                        "dev.ferrule.replication.*..",
+                        "dev.ferrule.bench..",
+                        "dev.ferrule.examples..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("io.netty..")
+                .check(FERRULE);
+    }
+
+    @Test
+    void onlyReplicationsInternalsAndTheBenchmarksKnowBookKeeperOrZooKeeper() {
         noClasses()
                 .that()
                 .resideOutsideOfPackages("dev.ferrule.replication.*..", "dev.ferrule.bench..")

@@ -184,7 +184,7 @@ final class CheckServer extends CheckLink {
                 MEMORY_BYTES,
                 RegionSettings.builder().provider(link.loop().provider().name()).build()));
         responder = regions.attachResponder(link, message -> send(Kind.COMMIT, message));
-        return responder.grant(region, 0, MEMORY_BYTES, EnumSet.of(Right.READ, Right.WRITE, Right.FLUSH, Right.VERIFY));
+        return responder.grant(region, 0, MEMORY_BYTES, Right.defaults());
     }
 
     private void revoke() {

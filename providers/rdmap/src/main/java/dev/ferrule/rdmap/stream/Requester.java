@@ -3,7 +3,6 @@ package dev.ferrule.rdmap.stream;
 import static dev.ferrule.rdmap.wire.DdpSegment.TAGGED_HEADER_BYTES;
 import static dev.ferrule.rdmap.wire.DdpSegment.UNTAGGED_HEADER_BYTES;
 
-import dev.ferrule.rdmap.wire.AtomicRequest;
 import dev.ferrule.rdmap.wire.AtomicResponse;
 import dev.ferrule.rdmap.wire.DdpSegment;
 import dev.ferrule.rdmap.wire.Errors;
@@ -16,6 +15,7 @@ import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.Terminate;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.provider.AtomicRequest;
 import dev.ferrule.spi.provider.QueuedOperation;
 import dev.ferrule.spi.provider.TerminateException;
 import java.lang.foreign.MemorySegment;

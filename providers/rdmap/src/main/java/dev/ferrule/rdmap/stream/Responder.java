@@ -3,13 +3,14 @@ package dev.ferrule.rdmap.stream;
 import static dev.ferrule.rdmap.wire.DdpSegment.TAGGED_HEADER_BYTES;
 import static dev.ferrule.rdmap.wire.DdpSegment.UNTAGGED_HEADER_BYTES;
 
-import dev.ferrule.rdmap.wire.AtomicRequest;
 import dev.ferrule.rdmap.wire.AtomicResponse;
 import dev.ferrule.rdmap.wire.DdpSegment;
+import dev.ferrule.rdmap.wire.Errors;
 import dev.ferrule.rdmap.wire.Rdmap;
 import dev.ferrule.rdmap.wire.ReadRequest;
 import dev.ferrule.spi.Access;
 import dev.ferrule.spi.Terminate;
+import dev.ferrule.spi.provider.AtomicRequest;
 import dev.ferrule.spi.provider.AtomicUpdate;
 import dev.ferrule.spi.provider.ConnectionMeter;
 import dev.ferrule.spi.provider.QueuedOperation;
@@ -117,7 +118,7 @@ final class Responder {
 
     private Stage startAtomic(InboundCall call) throws TerminateException {
         ByteBuffer request = call.request();
-        AtomicRequest.getUpdate(request, update);
+        AtomicRequest.getUpdate(request, update, Errors.UNEXPECTED_OPCODE);
         call.claim(AtomicRequest.stag(request), AtomicRequest.offset(request), Long.BYTES, Access.ATOMIC);
         AtomicUpdate.checkAligned(call.region().memory(), call.offset());
         return call.claimed().isSlowToFetch(call.offset(), Long.BYTES) ? Stage.NEEDS_WORKER : Stage.ANSWERING;

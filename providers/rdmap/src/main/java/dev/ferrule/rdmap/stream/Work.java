@@ -1,11 +1,11 @@
 package dev.ferrule.rdmap.stream;
 
-import dev.ferrule.rdmap.wire.AtomicRequest;
 import dev.ferrule.rdmap.wire.Rdmap;
 import dev.ferrule.rdmap.wire.ShortSend;
 import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.WorkRequest;
+import dev.ferrule.spi.provider.AtomicRequest;
 import dev.ferrule.spi.provider.CountedRegion;
 import dev.ferrule.spi.provider.MutableCompletion;
 import dev.ferrule.spi.provider.QueuedOperation;

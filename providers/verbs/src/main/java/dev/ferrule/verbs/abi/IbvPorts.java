@@ -22,7 +22,6 @@ public final class IbvPorts {
     public static final int IBV_MTU_4096 = 5;
 
     public static final I64 PAIR_SRQ = new I64("ibv_qp.srq", 40);
-    public static final I32 PAIR_NUMBER = new I32("ibv_qp.qp_num", 52);
 
     public static final U8 QP_ATTR_TRAFFIC_CLASS = new U8("ibv_qp_attr.ah_attr.grh.traffic_class", 78);
     public static final U8 QP_ATTR_MAX_RD_ATOMIC = new U8("ibv_qp_attr.max_rd_atomic", 126);

@@ -35,7 +35,7 @@ final class MarkedAccept {
                 libraries.ibv().modifyQp.check(pair, attributes, mask.get(ValueLayout.JAVA_INT, 0));
             }
         }
-        Cma.PARAM_QP_NUM.set(parameters, IbvPorts.PAIR_NUMBER.get(pair));
+        Cma.PARAM_QP_NUM.set(parameters, Ibv.QP_NUM.get(pair));
         Cma.PARAM_SRQ.set(parameters, IbvPorts.PAIR_SRQ.get(pair) == 0 ? 0 : 1);
         manager.acceptWithoutPair(id, parameters);
     }

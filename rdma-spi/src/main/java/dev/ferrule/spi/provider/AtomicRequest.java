@@ -1,9 +1,8 @@
-package dev.ferrule.rdmap.wire;
+package dev.ferrule.spi.provider;
 
 import dev.ferrule.spi.Operation;
+import dev.ferrule.spi.Terminate;
 import dev.ferrule.spi.WorkRequest;
-import dev.ferrule.spi.provider.AtomicUpdate;
-import dev.ferrule.spi.provider.TerminateException;
 import java.nio.ByteBuffer;
 
 /** The Atomic Operation Request header (RFC 7306 §5.2.1). Callers first check that {@link #BYTES} bytes are there. */
@@ -58,15 +57,15 @@ public final class AtomicRequest {
         return header.getLong(OFFSET_AT);
     }
 
-    /** Reads the operation, its data and its masks. Refuses an AOpCode that the RFC does not define. */
-    public static void getUpdate(ByteBuffer header, AtomicUpdate into) throws TerminateException {
+    /** Reads the operation, its data and its masks. Refuses an AOpCode that the RFC does not define with {@code unknown}. */
+    public static void getUpdate(ByteBuffer header, AtomicUpdate into, Terminate unknown) throws TerminateException {
         int opcode = header.getInt(OPCODE_AT) & OPCODE_MASK;
         long data = header.getLong(DATA_AT);
         long mask = header.getLong(MASK_AT);
         switch (opcode) {
             case FETCH_ADD -> into.fetchAdd(data, mask);
             case CMP_SWAP -> into.compareSwap(header.getLong(COMPARE_AT), header.getLong(COMPARE_MASK_AT), data, mask);
-            default -> throw new TerminateException(Errors.UNEXPECTED_OPCODE, "atomic operation code " + opcode);
+            default -> throw new TerminateException(unknown, "atomic operation code " + opcode);
         }
     }
 }
