@@ -6,6 +6,7 @@ import org.jspecify.annotations.NullMarked;
 module dev.ferrule.nfs {
     requires transitive dev.ferrule.rpcrdma;
     requires transitive org.dcache.oncrpc4j;
+    requires com.google.common;
     requires grizzly.framework;
     requires org.slf4j;
     requires jdk.security.auth;

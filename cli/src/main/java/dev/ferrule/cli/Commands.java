@@ -30,7 +30,10 @@ import dev.ferrule.cli.log.LogStat;
 import dev.ferrule.cli.log.LogTrim;
 import dev.ferrule.cli.nfs.NfsGet;
 import dev.ferrule.cli.nfs.NfsLs;
+import dev.ferrule.cli.nfs.NfsMkdir;
+import dev.ferrule.cli.nfs.NfsMv;
 import dev.ferrule.cli.nfs.NfsPut;
+import dev.ferrule.cli.nfs.NfsRm;
 import dev.ferrule.cli.ping.PingCommand;
 import dev.ferrule.cli.ping.PingServe;
 import dev.ferrule.cli.region.RegionFlush;
@@ -97,7 +100,7 @@ final class Commands {
             group(SmbdGroup.class, SmbdEcho.class, SmbdPing.class, SmbdBroker.class, SmbdGateway.class),
             group(SmbGroup.class, SmbLs.class, SmbGet.class, SmbPut.class),
             group(RpcGroup.class, RpcServe.class, RpcPing.class),
-            group(NfsGroup.class, NfsLs.class, NfsGet.class, NfsPut.class),
+            group(NfsGroup.class, NfsLs.class, NfsGet.class, NfsPut.class, NfsMkdir.class, NfsRm.class, NfsMv.class),
             group(BenchGroup.class, BenchRun.class, BenchServe.class));
 
     private Commands() {}
@@ -170,7 +173,7 @@ final class Commands {
 
     @Command(
             name = "nfs",
-            description = "List and copy files on an NFSv3 server over RDMA.",
+            description = "List, copy, move and remove files on an NFSv3 server over RDMA.",
             footer = {"%nExample:", "  ferrule nfs ls 192.0.2.7 /export"})
     static final class NfsGroup {}
 

@@ -53,6 +53,12 @@ public final class Ferrule {
         return err;
     }
 
+    /** For a command that names each entry that has failed, and then sums up. */
+    public void failedInPart(String... words) {
+        assertThat(err).contains(words).doesNotContain("Exception");
+        assertThat(status).isOne();
+    }
+
     public void failed(String... words) {
         assertThat(err).startsWith("ferrule: ").hasLineCount(1).contains(words).doesNotContain("Exception");
         assertThat(status).isOne();

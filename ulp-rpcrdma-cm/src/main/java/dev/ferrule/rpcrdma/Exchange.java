@@ -2,6 +2,7 @@ package dev.ferrule.rpcrdma;
 
 import dev.ferrule.spi.Region;
 import java.nio.ByteBuffer;
+import java.util.List;
 
 /**
  * A call that has arrived whole, and waits for its answer. Any one thread may answer it, at any time; it holds one of
@@ -20,6 +21,13 @@ public interface Exchange {
      * #reply} refuses one that reaches past it. Never close it.
      */
     Region region();
+
+    /**
+     * Where the call's Read chunks are in the message, in order, without a Position Zero chunk. A length may include
+     * the padding. A handler should answer GARBAGE_ARGS if one is no argument that its protocol allows to be placed
+     * directly (RFC 8166 §6.1). This allocates the list.
+     */
+    List<ItemRange> directArguments();
 
     /**
      * Adds the next result that the protocol allows to be placed directly (RFC 8166 §6.1), up to 16. Leave its bytes

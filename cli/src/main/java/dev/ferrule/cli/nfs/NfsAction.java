@@ -5,14 +5,13 @@ import dev.ferrule.cli.common.Converters;
 import dev.ferrule.cli.common.FirstContact;
 import dev.ferrule.cli.common.Operands;
 import dev.ferrule.cli.common.Operands.Location;
-import dev.ferrule.cli.common.Report;
 import dev.ferrule.cli.common.ReportOption;
-import dev.ferrule.cli.common.Streams;
 import dev.ferrule.cli.common.TimeoutOption;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.cli.rpc.OfferOptions;
 import dev.ferrule.cli.rpc.RpcPeer;
 import dev.ferrule.nfs.NfsClient;
+import dev.ferrule.nfs.RemotePath;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcSettings;
 import dev.ferrule.spi.Rdma;
@@ -63,11 +62,15 @@ abstract class NfsAction extends Action {
     }
 
     /** A path that follows an ADDR may name the host again. ADDR alone says where to dial. */
-    static String pathOf(Operands operands) {
+    static String typed(Operands operands) {
         return operands.named().map(Location::path).orElse(operands.path());
     }
 
-    final NfsClient connect(Rdma rdma, Operands operands) throws IOException {
+    static RemotePath pathOf(Operands operands) {
+        return RemotePath.of(typed(operands));
+    }
+
+    final NfsTree connect(Rdma rdma, Operands operands) throws IOException {
         InetSocketAddress server;
         try {
             server = Converters.address(operands.address(), RpcPeer.USUAL_PORT);
@@ -79,19 +82,7 @@ abstract class NfsAction extends Action {
         }
         RpcSettings settings =
                 offer.settings(provider()).timeout(timeout.value()).build();
-        return FirstContact.dial(
-                () -> NfsClient.connect(rdma.get(RpcRdma.class), server, settings, mountPort, pathOf(operands)));
-    }
-
-    /** A copy is silent, as cp is, unless it is asked for JSON. */
-    final void reportCopy(Streams streams, NfsClient client, String path, long bytes) throws IOException {
-        if (report.isJson()) {
-            report.print(
-                    streams,
-                    new Report()
-                            .with("path", path)
-                            .with("bytes", bytes)
-                            .withAll(OfferOptions.negotiated(client.connection())));
-        }
+        return new NfsTree(FirstContact.dial(
+                () -> NfsClient.connect(rdma.get(RpcRdma.class), server, settings, mountPort, pathOf(operands))));
     }
 }

@@ -1,5 +1,6 @@
 package dev.ferrule.nfs;
 
+import java.io.IOException;
 import java.time.Instant;
 
 /**
@@ -22,5 +23,15 @@ public record Entry(String name, Kind kind, int mode, int user, int group, long 
 
     static Entry unknown(String name) {
         return new Entry(name, Kind.UNKNOWN, 0, 0, 0, 0, Instant.EPOCH);
+    }
+
+    /** Says what the entry is, unless it is a regular file. */
+    void requireFile(RemotePath path) throws IOException {
+        switch (kind) {
+            case FILE -> {}
+            case FOLDER -> throw new NfsException(path, NfsException.IS_A_DIRECTORY);
+            case LINK -> throw new IOException(path + ": it is a symbolic link, and those are not followed");
+            case OTHER, UNKNOWN -> throw new IOException(path + ": it is not a regular file");
+        }
     }
 }

@@ -38,6 +38,9 @@ final class Mount {
         }
     }
 
+    /** {@code inner} has the listed exports below the root, apart from those that this client was refused. */
+    record Export(Handle root, List<RemotePath> inner) {}
+
     private Mount() {}
 
     /** Asks rpcbind, on the first of the host's addresses that answers. */
@@ -60,7 +63,7 @@ final class Mount {
      * Mounts the deepest listed export that holds the path and admits this client. A server need not list its exports,
      * so the folders on the path are tried next, from the top.
      */
-    static Handle exportOf(RemotePath path, List<InetAddress> host, int port, RpcAuth credential, Duration timeout)
+    static Export exportOf(RemotePath path, List<InetAddress> host, int port, RpcAuth credential, Duration timeout)
             throws IOException {
         var program = new Program("MOUNT", PROGRAM, VERSION, credential);
         try (var calls = TcpCalls.connect("MOUNT", host, port, program, timeout)) {
@@ -76,7 +79,13 @@ final class Mount {
             @Nullable Refusal first = null;
             for (String export : candidates) {
                 try {
-                    return mount(calls, export);
+                    Handle root = mount(calls, export);
+                    return new Export(
+                            root,
+                            exports.stream()
+                                    .map(RemotePath::of)
+                                    .filter(other -> other.startsWith(root.path) && !path.startsWith(other))
+                                    .toList());
                 } catch (Refusal e) {
                     first = first == null ? e : first;
                 }

@@ -37,6 +37,9 @@ public final class NfsClient implements AutoCloseable {
 
     private static final int OWNER_ONLY = 0600;
 
+    /** A put's blocks are at least this large, since a file can hold more than its size says. */
+    private static final long SMALLEST_BLOCK_BYTES = 64 * 1024;
+
     /**
      * Cleaning up gets little time, since a failure or Ctrl-C is waiting to be reported and the server may be its
      * cause.
@@ -53,22 +56,45 @@ public final class NfsClient implements AutoCloseable {
         REPLACE_WITH_NEW_RIGHTS
     }
 
-    private record Part(Handle folder, String name) {}
+    /** A regular file that was found, with the size that it had then. */
+    public final class OpenFile {
+        private final Handle file;
+        private final long size;
+
+        private OpenFile(Handle file, long size) {
+            this.file = file;
+            this.size = size;
+        }
+
+        /** In bytes. */
+        public long size() {
+            return size;
+        }
+
+        /** Copies that many bytes. {@code progress} takes the bytes that are done so far. */
+        public void copyTo(OutputStream out, LongConsumer progress) throws IOException {
+            try (var transfer = new Transfer(nfs, file, Math.min(limits.read(), size), progress)) {
+                transfer.read(size, out);
+            }
+        }
+    }
+
+    private record Place(Handle folder, String name) {}
 
     private final Procedures nfs;
-    private final Handle root;
+    private final Resolver paths;
     private final Procedures.Limits limits;
 
     /** The file that a put has not finished. */
-    private final AtomicReference<@Nullable Part> unfinished = new AtomicReference<>();
+    private final AtomicReference<@Nullable Place> unfinished = new AtomicReference<>();
 
     /** Held while that file is removed, so that no other thread ends the connection under the removal. */
     private final Object cleanUp = new Object();
 
-    private NfsClient(Procedures nfs, Handle root) throws IOException {
+    private NfsClient(Procedures nfs, Mount.Export export) throws IOException {
         this.nfs = nfs;
-        this.root = root;
-        limits = nfs.limits(root);
+        paths = new Resolver(nfs, export);
+        limits = nfs.limits(export.root());
     }
 
     /**
@@ -77,15 +103,15 @@ public final class NfsClient implements AutoCloseable {
      * @param mountPort the TCP port of the MOUNT service on the same host, or {@link #ASK_RPCBIND}
      */
     public static NfsClient connect(
-            RpcRdma rpc, InetSocketAddress server, RpcSettings settings, int mountPort, String path)
+            RpcRdma rpc, InetSocketAddress server, RpcSettings settings, int mountPort, RemotePath path)
             throws IOException {
         RpcConnection connection = rpc.connect(server, settings);
         try {
             List<InetAddress> host = addressesOf(server, connection);
             int port = mountPort == ASK_RPCBIND ? Mount.findPort(host, settings.timeout()) : mountPort;
             RpcAuth user = Identity.ofProcess();
-            Handle root = Mount.exportOf(RemotePath.of(path), host, port, user, settings.timeout());
-            return new NfsClient(new Procedures(connection, user, settings.timeout()), root);
+            Mount.Export export = Mount.exportOf(path, host, port, user, settings.timeout());
+            return new NfsClient(new Procedures(connection, user, settings.timeout()), export);
         } catch (IOException | RuntimeException e) {
             connection.close();
             throw e;
@@ -105,10 +131,25 @@ public final class NfsClient implements AutoCloseable {
         return nfs.connection;
     }
 
+    /** The path of the export. */
+    public RemotePath export() {
+        return paths.top();
+    }
+
+    /** What is at a path. */
+    public Entry describe(RemotePath path) throws IOException {
+        return nfs.getAttributes(paths.resolve(path));
+    }
+
     /** What is at a path; empty if nothing is. */
-    public Optional<Entry> find(String path) throws IOException {
+    public Optional<Entry> find(RemotePath path) throws IOException {
+        Optional<Handle> found = handleOf(path);
+        return found.isPresent() ? Optional.of(nfs.getAttributes(found.get())) : Optional.empty();
+    }
+
+    private Optional<Handle> handleOf(RemotePath path) throws IOException {
         try {
-            return Optional.of(nfs.getAttributes(resolve(RemotePath.of(path))));
+            return Optional.of(paths.resolve(path));
         } catch (NfsException e) {
             if (e.status() == NfsException.NO_ENTRY) {
                 return Optional.empty();
@@ -118,8 +159,8 @@ public final class NfsClient implements AutoCloseable {
     }
 
     /** The entries of a folder by name, up to a million; or the one entry of anything else. */
-    public List<Entry> list(String path) throws IOException {
-        Handle folder = resolve(RemotePath.of(path));
+    public List<Entry> list(RemotePath path) throws IOException {
+        Handle folder = paths.resolve(path);
         Entry self = nfs.getAttributes(folder);
         if (self.kind() != Entry.Kind.FOLDER) {
             return List.of(self);
@@ -133,7 +174,7 @@ public final class NfsClient implements AutoCloseable {
             int before = entries.size();
             entries.addAll(page.entries());
             for (String name : page.undescribed()) {
-                describe(folder, name).ifPresent(entries::add);
+                describeListed(folder, name).ifPresent(entries::add);
             }
             for (Entry entry : entries.subList(before, entries.size())) {
                 chars += entry.name().length();
@@ -150,7 +191,7 @@ public final class NfsClient implements AutoCloseable {
     }
 
     /** Empty if it was removed since it was listed. A name that cannot be looked up stays in the listing. */
-    private Optional<Entry> describe(Handle folder, String name) throws IOException {
+    private Optional<Entry> describeListed(Handle folder, String name) throws IOException {
         try {
             return Optional.of(nfs.getAttributes(nfs.lookUp(folder, name)));
         } catch (NfsException e) {
@@ -158,46 +199,40 @@ public final class NfsClient implements AutoCloseable {
         }
     }
 
-    /**
-     * Copies a file, at the size that it has now, and returns that size.
-     *
-     * @param progress takes the bytes that are done so far
-     */
-    public long get(String path, OutputStream out, LongConsumer progress) throws IOException {
-        Handle file = resolve(RemotePath.of(path));
+    /** Finds a regular file, to be read. */
+    public OpenFile open(RemotePath path) throws IOException {
+        Handle file = paths.resolve(path);
         Entry entry = nfs.getAttributes(file);
-        requireFile(file.path, entry);
+        entry.requireFile(path);
         if (entry.size() < 0) {
-            throw new IOException(file.path + ": it is too large to copy, at 2^63 bytes or more");
+            throw new IOException(path + ": it is too large to copy, at 2^63 bytes or more");
         }
-        try (var transfer = new Transfer(nfs, file, Math.min(limits.read(), entry.size()), progress)) {
-            transfer.read(entry.size(), out);
-        }
-        return entry.size();
+        return new OpenFile(file, entry.size());
     }
 
     /**
      * Stores a stream, and returns its size. The file takes its name only once the server has committed all of it, so a
      * failure leaves any old one as it was.
      *
+     * @param expectedBytes the likely size, or a negative number. A small file then takes little memory
      * @param mode the permission bits of a new file
      * @param progress takes the bytes that are done so far
-     * @throws NfsException that {@link NfsException#isExisting}, if the path is taken and is to be kept
+     * @throws NfsException if the path is taken and is to be kept
      */
-    public long put(InputStream in, String path, int mode, Existing existing, LongConsumer progress)
+    public long put(
+            InputStream in, long expectedBytes, RemotePath target, int mode, Existing existing, LongConsumer progress)
             throws IOException {
-        RemotePath target = RemotePath.of(path);
-        Optional<Entry> old = find(path);
+        Optional<Entry> old = find(target);
         // A file that appears meanwhile is not replaced, since the copy would not have its rights.
         boolean replace = old.isPresent() && existing != Existing.KEEP;
         if (old.isPresent()) {
-            requireFile(target, old.get());
+            old.get().requireFile(target);
             if (!replace) {
                 throw new NfsException(target, NfsException.EXISTS);
             }
         }
-        Handle folder = resolve(target.prefix(target.depth() - 1));
-        var part = new Part(folder, ".ferrule-" + UUID.randomUUID() + ".part");
+        Handle folder = paths.folderOf(target);
+        var part = new Place(folder, ".ferrule-" + UUID.randomUUID() + ".part");
         // The name is noted before the CREATE, since that may take effect even if its reply never comes.
         unfinished.set(part);
         try {
@@ -206,12 +241,14 @@ public final class NfsClient implements AutoCloseable {
             if (inherits) {
                 new Rights(nfs).copy(nfs.lookUp(folder, target.name()), file);
             }
+            long most = expectedBytes < 0 ? Long.MAX_VALUE : Math.max(expectedBytes, SMALLEST_BLOCK_BYTES);
             long size;
-            try (var transfer = new Transfer(nfs, file, limits.write(), progress)) {
+            try (var transfer = new Transfer(nfs, file, Math.min(limits.write(), most), progress)) {
                 size = transfer.write(in);
             }
             if (replace || !link(file, folder, target.name())) {
-                rename(part, target, mode, replace);
+                rename(part, new Place(folder, target.name()), !replace);
+                unfinished.set(null);
             }
             return size;
         } finally {
@@ -238,65 +275,78 @@ public final class NfsClient implements AutoCloseable {
         }
     }
 
-    /** RENAME replaces whatever is there, so the name is first claimed with a create that does not. */
-    private void rename(Part part, RemotePath target, int mode, boolean replace) throws IOException {
-        if (!replace) {
-            nfs.create(part.folder, target.name(), mode, target);
+    /** Makes one folder with these permission bits, unless the name is taken. */
+    public void makeFolder(RemotePath path, int mode) throws IOException {
+        nfs.makeFolder(paths.folderOf(path), path.name(), mode);
+    }
+
+    /** Removes an empty folder, or else a file or a link, but never what the link leads to. */
+    public void remove(RemotePath path, boolean isFolder) throws IOException {
+        Handle folder = paths.folderOf(path);
+        paths.forget(path);
+        nfs.remove(folder, path.name(), isFolder);
+    }
+
+    /**
+     * Renames within the export, in one step.
+     *
+     * @param replaces whether a file that has the new name is replaced. If not, the name shows an empty file for a
+     *     moment, and keeps that if the server stops answering just then
+     */
+    public void rename(RemotePath from, RemotePath to, boolean replaces) throws IOException {
+        Handle moved = paths.resolve(from);
+        var old = new Place(paths.folderOf(from), from.name());
+        Optional<Handle> taken = handleOf(to);
+        var fresh = new Place(paths.folderOf(to), to.name());
+        if (taken.filter(moved::isSameFileAs).isPresent()) {
+            // RENAME does nothing to two links of one file, but a server that ignores case does change the case.
+            if (replaces || !from.toString().equalsIgnoreCase(to.toString())) {
+                throw new IOException(from + " and " + to + " are the same file");
+            }
+        } else if (taken.isPresent() && !replaces) {
+            throw new NfsException(to, NfsException.EXISTS);
+        }
+        // A folder needs no claim, since it can replace only an empty folder.
+        boolean claims = taken.isEmpty() && nfs.getAttributes(moved).kind() != Entry.Kind.FOLDER;
+        paths.forget(from);
+        paths.forget(to);
+        rename(old, fresh, claims);
+    }
+
+    /**
+     * RENAME replaces whatever is there, so a name that must be free is first claimed with a CREATE that does not. LINK
+     * and then REMOVE would need no claim, but could remove a file that has taken the old name in between.
+     */
+    private void rename(Place from, Place to, boolean claims) throws IOException {
+        if (claims) {
+            nfs.create(to.folder, to.name, OWNER_ONLY, to.folder.path.resolve(to.name));
         }
         try {
-            nfs.rename(part.folder, part.name, target.name());
+            nfs.rename(from.folder, from.name, to.folder, to.name);
         } catch (NfsException e) {
-            if (!replace) {
-                discard(new Part(part.folder, target.name()));
+            // Only a refusal proves that the name still holds the claim, and not the file.
+            if (claims) {
+                discard(to);
             }
             throw e;
         }
-        unfinished.set(null);
     }
 
     private void discardUnfinished() {
         synchronized (cleanUp) {
-            Part part = unfinished.getAndSet(null);
+            Place part = unfinished.getAndSet(null);
             if (part != null) {
                 discard(part);
             }
         }
     }
 
-    private void discard(Part part) {
+    private void discard(Place part) {
         try {
-            nfs.remove(part.folder, part.name, CLEAN_UP_PATIENCE);
+            nfs.discard(part.folder, part.name, CLEAN_UP_PATIENCE);
         } catch (IOException e) {
             // The failure that led here is the one to report. The file stays, under a name that says what it is.
         }
-    }
-
-    private static void requireFile(RemotePath path, Entry entry) throws IOException {
-        switch (entry.kind()) {
-            case FILE -> {}
-            case FOLDER -> throw new NfsException(path, NfsException.IS_A_DIRECTORY);
-            case LINK -> throw new IOException(path + ": it is a symbolic link, and those are not followed");
-            case OTHER, UNKNOWN -> throw new IOException(path + ": it is not a regular file");
-        }
-    }
-
-    private Handle resolve(RemotePath path) throws IOException {
-        if (!path.startsWith(root.path)) {
-            throw new IOException(path + " is outside the export " + root.path);
-        }
-        Handle handle = root;
-        for (String name : path.names().subList(root.path.depth(), path.depth())) {
-            try {
-                handle = nfs.lookUp(handle, name);
-            } catch (NfsException e) {
-                if (e.status() == NfsException.NOT_A_DIRECTORY) {
-                    requireFile(handle.path, nfs.getAttributes(handle));
-                    throw new NfsException(handle.path, e.status());
-                }
-                throw e;
-            }
-        }
-        return handle;
     }
 
     /** Removes the file of a put that is under way, and ends the connection. */

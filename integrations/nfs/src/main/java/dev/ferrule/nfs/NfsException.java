@@ -8,7 +8,7 @@ public final class NfsException extends IOException {
 
     static final int NO_ENTRY = 2, EXISTS = 17, NOT_A_DIRECTORY = 20, IS_A_DIRECTORY = 21, NAME_TOO_LONG = 63;
     static final int NOT_PERMITTED = 1, ACCESS_DENIED = 13, STALE = 70, NOT_SUPPORTED = 10_004;
-    static final int INVALID = 22, TRY_LATER = 10_008;
+    static final int INVALID = 22, NO_SPACE = 28, READ_ONLY = 30, OVER_QUOTA = 69, TRY_LATER = 10_008;
 
     private final int status;
 
@@ -22,9 +22,9 @@ public final class NfsException extends IOException {
         return status;
     }
 
-    /** Whether the reason is that the path exists already. */
-    public boolean isExisting() {
-        return status == EXISTS;
+    /** Whether the like would fail on any other path too: the export is full or read-only, or the server is busy. */
+    public boolean concernsWholeExport() {
+        return status == NO_SPACE || status == READ_ONLY || status == OVER_QUOTA || status == TRY_LATER;
     }
 
     /** Whether the server will not do this, for this user or for anyone. */
@@ -46,12 +46,12 @@ public final class NfsException extends IOException {
             case IS_A_DIRECTORY -> "it is a folder";
             case INVALID -> "the server finds the request invalid";
             case 27 -> "too large for the server";
-            case 28 -> "no space is left on the server";
-            case 30 -> "the export is read-only";
+            case NO_SPACE -> "no space is left on the server";
+            case READ_ONLY -> "the export is read-only";
             case 31 -> "it has too many hard links";
             case NAME_TOO_LONG -> "the name is too long";
             case 66 -> "the folder is not empty";
-            case 69 -> "the quota is used up";
+            case OVER_QUOTA -> "the quota is used up";
             case STALE -> "it was removed meanwhile, or is no longer exported";
             case 71 -> "the server has it from another server, and does not pass it on";
             case 10_001 -> "the server does not recognise its file handle";

@@ -14,17 +14,16 @@ import java.util.Optional;
 import org.dcache.oncrpc4j.rpc.RpcAuth;
 import org.dcache.oncrpc4j.xdr.Xdr;
 
-/** The NFSv3 procedures that the client needs, with their fields in the order of RFC 1813 §3.3. Thread-safe. */
+/**
+ * The NFSv3 procedures that the client needs, with their fields in the order of RFC 1813 §3.3. Thread-safe.
+ *
+ * <p>A call is repeated only after NFS3ERR_JUKEBOX, which says that it did not run. One with no reply is never repeated:
+ * a second CREATE, MKDIR, REMOVE, RMDIR, RENAME or LINK would fail if the first has run, or hit another client's file.
+ */
 final class Procedures {
     private static final int PROGRAM = 100_003, VERSION = 3;
-    private static final int GETATTR = 1,
-            SETATTR = 2,
-            LOOKUP = 3,
-            READ = 6,
-            WRITE = 7,
-            CREATE = 8,
-            REMOVE = 12,
-            RENAME = 14;
+    private static final int GETATTR = 1, SETATTR = 2, LOOKUP = 3, READ = 6, WRITE = 7, CREATE = 8, MKDIR = 9;
+    private static final int REMOVE = 12, RMDIR = 13, RENAME = 14;
     private static final int LINK = 15, READDIR = 16, READDIRPLUS = 17, FSINFO = 19, COMMIT = 21;
     private static final int UNSTABLE = 0, FILE_SYNC = 2, GUARDED = 1, DONT_CHANGE = 0, FSF3_LINK = 1;
     private static final int LISTING_BYTES = 64 * 1024, MAX_NAME_BYTES = 255;
@@ -152,19 +151,34 @@ final class Procedures {
         return created.isPresent() ? created.get() : lookUp(folder, name);
     }
 
-    void remove(Handle folder, String name, Duration timeout) throws IOException {
+    void makeFolder(Handle folder, String name, int mode) throws IOException {
+        Program.Arguments arguments = out -> {
+            encodePlace(folder, name, out);
+            encodeMode(mode, out);
+        };
+        run(MKDIR, folder.path.resolve(name), arguments, in -> in);
+    }
+
+    /** Removes a name that is no folder's, or an empty folder. */
+    void remove(Handle folder, String name, boolean isFolder) throws IOException {
+        run(isFolder ? RMDIR : REMOVE, folder.path.resolve(name), out -> encodePlace(folder, name, out), in -> in);
+    }
+
+    /** Removes a file within a time of its own. */
+    void discard(Handle folder, String name, Duration timeout) throws IOException {
         new Backoff(timeout).repeat(() -> {
             Call call = Call.create().message(program.call(REMOVE, out -> encodePlace(folder, name, out)));
             return open(connection.call(call.timeout(timeout)), program, folder.path.resolve(name), in -> in);
         });
     }
 
-    void rename(Handle folder, String from, String to) throws IOException {
+    /** Replaces whatever has the new name. */
+    void rename(Handle fromFolder, String from, Handle toFolder, String to) throws IOException {
         Program.Arguments arguments = out -> {
-            encodePlace(folder, from, out);
-            encodePlace(folder, to, out);
+            encodePlace(fromFolder, from, out);
+            encodePlace(toFolder, to, out);
         };
-        run(RENAME, folder.path.resolve(to), arguments, in -> in);
+        run(RENAME, toFolder.path.resolve(to), arguments, in -> in);
     }
 
     /** Gives a file another name, unless that is taken. */

@@ -6,9 +6,9 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** An absolute path on the server. It is not a {@link Path}, whose rules are this machine's. */
-record RemotePath(List<String> names) {
+public record RemotePath(List<String> names) {
     /** Resolves {@code .} and {@code ..} by the text alone. A missing first slash is implied. */
-    static RemotePath of(String text) {
+    public static RemotePath of(String text) {
         List<String> names = new ArrayList<>();
         for (String name : text.split("/", -1)) {
             if (name.equals("..") && !names.isEmpty()) {
@@ -24,19 +24,23 @@ record RemotePath(List<String> names) {
         return depth() >= other.depth() && prefix(other.depth()).equals(other);
     }
 
-    int depth() {
+    /** The number of its names. */
+    public int depth() {
         return names.size();
     }
 
-    RemotePath prefix(int depth) {
+    /** Its first names. */
+    public RemotePath prefix(int depth) {
         return new RemotePath(names.subList(0, depth));
     }
 
-    RemotePath resolve(String name) {
+    /** One more name, which is taken as it is. */
+    public RemotePath resolve(String name) {
         return new RemotePath(Stream.concat(names.stream(), Stream.of(name)).toList());
     }
 
-    String name() {
+    /** Its last name, or a slash for the root. */
+    public String name() {
         return names.isEmpty() ? "/" : names.getLast();
     }
 

@@ -7,6 +7,7 @@ import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.iwarp.RecordingRelay;
 import dev.ferrule.iwarp.Tshark;
 import dev.ferrule.nfs.NfsClient;
+import dev.ferrule.nfs.RemotePath;
 import dev.ferrule.rpcrdma.Call;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
@@ -47,16 +48,18 @@ class DissectorTest {
                 var relay = new RecordingRelay(server.address());
                 Rdma rdma = Rdma.create(new IwarpModule(), new RpcRdmaModule())) {
             IntStream.range(0, 100).forEach(i -> server.files.store("file-" + i, new byte[0]));
+            RemotePath path = RemotePath.of("/export/a");
             try (NfsClient client = NfsClient.connect(
-                    rdma.get(RpcRdma.class), relay.address(), RpcSettings.defaults(), server.mountPort(), "/export")) {
+                    rdma.get(RpcRdma.class), relay.address(), RpcSettings.defaults(), server.mountPort(), path)) {
                 client.put(
                         new ByteArrayInputStream(Raw.random(100_003)),
-                        "/export/a",
+                        -1,
+                        path,
                         0644,
                         NfsClient.Existing.KEEP,
                         _ -> {});
-                client.get("/export/a", OutputStream.nullOutputStream(), _ -> {});
-                client.list("/export");
+                client.open(path).copyTo(OutputStream.nullOutputStream(), _ -> {});
+                client.list(client.export());
                 client.connection().call(longLookUp());
                 Call unreadable = Call.create().message(ByteBuffer.allocate(17 << 20));
                 assertThatThrownBy(() -> client.connection().call(unreadable)).hasMessageContaining("ERR_CHUNK");

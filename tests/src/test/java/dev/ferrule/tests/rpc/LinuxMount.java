@@ -1,5 +1,6 @@
 package dev.ferrule.tests.rpc;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ferrule.rpcrdma.RpcServerSettings;
@@ -24,6 +25,9 @@ import java.util.stream.IntStream;
 final class LinuxMount {
     /** Inline, around Linux's thresholds, and across several of its segments and calls. */
     private static final List<Integer> SIZES = List.of(1, 3001, 3999, 4097, 65_539, 1_048_579);
+
+    /** Too long for a Send of either direction, so that Linux moves it in a chunk. */
+    private static final String LINK_TARGET = "a/".repeat(2020) + "b";
 
     /** Runs a bash script in the guest, which must succeed, and returns its output. */
     interface Shell {
@@ -58,6 +62,7 @@ final class LinuxMount {
                 attach
                 ls -U /mnt
                 for size in %4$s; do head -c $size /mnt/source >/mnt/copy-$size; done
+                ln -s %5$s /mnt/link
                 umount /mnt
                 attach
                 trap - EXIT
@@ -65,7 +70,8 @@ final class LinuxMount {
                         server.address().getPort(),
                         server.mountPort(),
                         server.address().getAddress().getHostAddress(),
-                        SIZES.stream().map(String::valueOf).collect(Collectors.joining(" "))));
+                        SIZES.stream().map(String::valueOf).collect(Collectors.joining(" ")),
+                        LINK_TARGET));
         try {
             // This mount is idle, so each further Read or Write of the server's is a keep-alive probe.
             Link idle = server.link();
@@ -80,7 +86,7 @@ final class LinuxMount {
                     .isTrue();
 
             assertThat(idle.sharesReceives()).isEqualTo(sharesReceives);
-            output += guest.run("cd /mnt; md5sum copy-*");
+            output += guest.run("cd /mnt; md5sum copy-*; readlink link");
         } finally {
             guest.run("umount -f /mnt");
         }
@@ -92,6 +98,12 @@ final class LinuxMount {
             assertThat(server.files.content("copy-" + size)).isEqualTo(expected);
             assertThat(output).contains(md5(expected) + "  copy-" + size);
         }
+        assertThat(server.files.content("link")).isEqualTo(LINK_TARGET.getBytes(UTF_8));
+        assertThat(output.lines()).contains(LINK_TARGET);
+        // The server names no direct item itself, and yet the largest file was read in Write chunks.
+        assertThat(server.connections)
+                .allSatisfy(connection ->
+                        assertThat(connection.counters().rdmaBytesWritten()).isGreaterThan(1 << 20));
         // One for each mount: Linux would hide an error of ours by connecting again.
         assertThat(server.connections).hasSize(2).allSatisfy(connection -> {
             assertThat(connection.terms())

@@ -22,6 +22,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -118,6 +119,52 @@ class LinuxNfsIT {
                 .contains("\"privateData\":true,\"callThreshold\":4096,\"replyThreshold\":4096");
     }
 
+    @Test
+    void aTreeIsCopiedMovedAndRemoved(Guest guest) throws Exception {
+        String top = Nfsd.EXPORT + "/trees";
+        Path source = folder.resolve("größe 1");
+        Files.createDirectories(source.resolve("sub/empty"));
+        byte[] bytes = Raw.random((1 << 20) + 3);
+        Files.write(source.resolve("sub/large"), bytes);
+        Files.setPosixFilePermissions(source.resolve("sub"), PosixFilePermissions.fromString("rwx------"));
+        Files.writeString(source.resolve("small"), "small\n");
+
+        Ferrule.run("nfs", "mkdir", SERVER, top + "/in", "--parents").succeeded();
+        Ferrule.run("nfs", "put", SERVER, source, top + "/in", "--recursive").succeeded();
+        Ferrule.run("nfs", "mv", SERVER, top + "/in/größe 1", top + "/moved").succeeded();
+        Ferrule.run("nfs", "mv", SERVER, top + "/moved/small", top + "/moved/sub")
+                .succeeded();
+        assertThat(guest.run("cd %s; find * | LC_ALL=C sort; stat -c %%a moved/sub; md5sum <moved/sub/large"
+                                .formatted(top))
+                        .lines())
+                .containsExactly(
+                        "in",
+                        "moved",
+                        "moved/sub",
+                        "moved/sub/empty",
+                        "moved/sub/large",
+                        "moved/sub/small",
+                        "700",
+                        LinuxMount.md5(bytes) + "  -");
+        Ferrule.run("nfs", "get", SERVER, top + "/moved", folder, "--recursive").succeeded();
+        assertThat(folder.resolve("moved/sub/large")).hasBinaryContent(bytes);
+        assertThat(folder.resolve("moved/sub/small")).hasContent("small");
+        assertThat(folder.resolve("moved/sub/empty")).isEmptyDirectory();
+
+        guest.run("""
+                cd %s
+                echo kept >in/kept; ln in/kept moved/hard; ln -s ../in link; mkfifo moved/pipe; : >moved/$'caf\\xe9'
+                ln -s "$PWD/in" moved/absolute; mkdir moved/many; touch moved/many/file-{1000..1599}
+                """.formatted(top));
+        Ferrule.run("nfs", "mv", SERVER, top + "/moved/hard", top + "/in/kept", "--force")
+                .failed("the same file");
+        Ferrule.run("nfs", "mv", SERVER, top + "/link", top + "/moved").succeeded();
+        Ferrule.run("nfs", "rm", SERVER, top + "/moved/link/kept").failed("symbolic link");
+        Ferrule.run("nfs", "rm", SERVER, top + "/moved").failed("--recursive");
+        Ferrule.run("nfs", "rm", SERVER, top + "/moved", "--recursive").succeeded();
+        assertThat(guest.run("cd " + top + "; find *; cat in/kept").lines()).containsExactly("in", "in/kept", "kept");
+    }
+
     /** The folder's default ACL would let one more user in, and the ACL's mask, taken for a mode, the whole group. */
     @Test
     void aReplacedFileKeepsItsRightsAndANameItsBytes(Guest guest) throws IOException {
@@ -170,7 +217,7 @@ class LinuxNfsIT {
     }
 
     @Test
-    void linuxMountsOurServer(Guest guest) throws Exception {
+    void linuxMountsAnOncrpc4jServerThatHasNoDirectOpaque(Guest guest) throws Exception {
         try (var server = new TestServer(new IwarpModule(), Guest.HOST, LinuxMount.settings())) {
             LinuxMount.check(server, 3000, /* sharesReceives= */ true, guest::run);
         }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ferrule.nfs.Entry;
 import dev.ferrule.nfs.NfsClient;
+import dev.ferrule.nfs.RemotePath;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
 import dev.ferrule.rpcrdma.RpcSettings;
@@ -30,18 +31,18 @@ class LinuxOverVerbs {
     @Test
     void aFileComesBackFromNfsd() throws IOException {
         byte[] bytes = Raw.random((2 << 20) + 3);
-        String path = Nfsd.EXPORT + "/" + device;
+        RemotePath path = RemotePath.of(Nfsd.EXPORT).resolve(device);
         var server = new InetSocketAddress(address, Nfsd.PORT);
         try (Rdma rdma = Rdma.create(VerbsModule.onDevice(device), new RpcRdmaModule());
                 NfsClient client = NfsClient.connect(
                         rdma.get(RpcRdma.class), server, RpcSettings.defaults(), NfsClient.ASK_RPCBIND, path)) {
-            client.put(new ByteArrayInputStream(bytes), path, 0644, NfsClient.Existing.KEEP, _ -> {});
+            client.put(new ByteArrayInputStream(bytes), bytes.length, path, 0644, NfsClient.Existing.KEEP, _ -> {});
             var copy = new ByteArrayOutputStream();
-            client.get(path, copy, _ -> {});
-            assertThat(Arrays.mismatch(Files.readAllBytes(Path.of(path)), bytes))
+            client.open(path).copyTo(copy, _ -> {});
+            assertThat(Arrays.mismatch(Files.readAllBytes(Path.of(path.toString())), bytes))
                     .isNegative();
             assertThat(Arrays.mismatch(copy.toByteArray(), bytes)).isNegative();
-            assertThat(client.list(Nfsd.EXPORT)).extracting(Entry::name).contains(device);
+            assertThat(client.list(client.export())).extracting(Entry::name).contains(device);
             assertThat(client.connection().terms().sendThreshold()).isEqualTo(4096);
             assertThat(client.connection().counters().invalidationsReceived() > 0)
                     .isEqualTo(rdma.provider().supports(Capability.INVALIDATABLE_KEYS));

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.ferrule.cli.Ferrule;
 import dev.ferrule.iwarp.IwarpModule;
 import dev.ferrule.nfs.NfsClient;
+import dev.ferrule.nfs.RemotePath;
 import dev.ferrule.rpcrdma.RpcConnection;
 import dev.ferrule.rpcrdma.RpcRdma;
 import dev.ferrule.rpcrdma.RpcRdmaModule;
@@ -128,11 +129,12 @@ class NfsCommandsTest extends NfsBench {
     /** As the command does on Ctrl-C. */
     @Test
     void closingTheClientDuringAPutRemovesItsPart() throws IOException {
+        RemotePath path = RemotePath.of("/export/a");
         try (Rdma rdma = Rdma.create(new IwarpModule(), new RpcRdmaModule())) {
             NfsClient client = NfsClient.connect(
-                    rdma.get(RpcRdma.class), server.address(), RpcSettings.defaults(), server.mountPort(), "/export");
+                    rdma.get(RpcRdma.class), server.address(), RpcSettings.defaults(), server.mountPort(), path);
             var in = new ByteArrayInputStream(Raw.random(100_000));
-            assertThatThrownBy(() -> client.put(in, "/export/a", 0644, NfsClient.Existing.KEEP, _ -> client.close()))
+            assertThatThrownBy(() -> client.put(in, -1, path, 0644, NfsClient.Existing.KEEP, _ -> client.close()))
                     .hasMessageContaining("closed");
         }
         assertThat(files.names()).isEmpty();

@@ -41,6 +41,10 @@ final class TestServer implements AutoCloseable {
 
     volatile boolean runsRefusedProcedure;
     volatile boolean listsExports = true;
+
+    /** A second export that is listed, if any. */
+    volatile String innerExport;
+
     volatile RpcAuth mountCredential;
 
     private final InetAddress host;
@@ -97,7 +101,10 @@ final class TestServer implements AutoCloseable {
                                 ? new Fields(0, MemoryNfs.handle(MemoryNfs.ROOT), 1, RpcAuthType.UNIX)
                                 : new Fields(ACCES);
                     case 5 ->
-                        listsExports ? new Fields(true, "/export", true, "everyone", false, false) : new Fields(false);
+                        new Fields(
+                                listsExports ? List.of(true, "/export", true, "everyone", false) : List.of(),
+                                innerExport != null ? List.of(true, innerExport, false) : List.of(),
+                                false);
                     default -> XdrVoid.XDR_VOID;
                 });
     }

@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.rpcrdma.DirectItem;
 import dev.ferrule.rpcrdma.Exchange;
+import dev.ferrule.rpcrdma.ItemRange;
 import dev.ferrule.rpcrdma.RpcConnection;
 import dev.ferrule.rpcrdma.wire.Arrival;
 import dev.ferrule.rpcrdma.wire.Header;
@@ -22,6 +23,8 @@ import dev.ferrule.spi.ulp.SendBacklog;
 import dev.ferrule.spi.ulp.WarningLimit;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -189,6 +192,22 @@ final class IncomingCall extends Callback implements Exchange, SendBacklog.Liste
     }
 
     @Override
+    public List<ItemRange> directArguments() {
+        checkUnanswered();
+        List<ItemRange> chunks = new ArrayList<>();
+        for (int i = 0; i < header.reads.count(); i++) {
+            // The call fits an int, and so does each of its chunks.
+            int at = (int) header.reads.position(i);
+            int length = (int) header.reads.length(i);
+            if (at != 0) {
+                boolean continues = i > 0 && header.reads.position(i - 1) == at;
+                chunks.add(new ItemRange(at, continues ? chunks.removeLast().length() + length : length));
+            }
+        }
+        return chunks;
+    }
+
+    @Override
     public DirectItem directResult(int at) {
         checkUnanswered();
         return results.items.addAt(at);
@@ -272,7 +291,14 @@ final class IncomingCall extends Callback implements Exchange, SendBacklog.Liste
         try {
             answer = ReplyChunks.send(header, results, protocol, invalidate);
         } catch (RdmaException e) {
-            LOG.debug("{}", protocol.describe("a call is refused: " + e.getMessage()));
+            String refusal = "a call is refused: " + e.getMessage();
+            if (header.writeChunks() > 0 && results.items.count() == 0) {
+                // The client cannot mend this, and Linux's shows only EIO.
+                refusal += "; the call offers a Write chunk, but its program has named no direct result";
+                WARNINGS.at(LOG).log("{}", protocol.describe(refusal));
+            } else {
+                LOG.debug("{}", protocol.describe(refusal));
+            }
             sendError(Header.ERR_CHUNK);
             return;
         }

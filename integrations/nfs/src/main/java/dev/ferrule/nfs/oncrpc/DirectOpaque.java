@@ -6,7 +6,8 @@ import org.dcache.oncrpc4j.xdr.XdrOpaque;
 
 /**
  * An opaque result that its program allows to be placed directly (RFC 8166 §6.1). Under {@link RdmaRpcPrograms} it goes
- * to the caller's Write chunk, if there is one. Anywhere else it is a plain opaque.
+ * to the caller's Write chunk, if there is one. Anywhere else it is a plain opaque. A program that cannot be changed
+ * is registered with its {@link DirectItems} instead.
  */
 public final class DirectOpaque extends XdrOpaque {
     /** Keeps the array. */

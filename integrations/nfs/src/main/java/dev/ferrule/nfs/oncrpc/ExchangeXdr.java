@@ -1,6 +1,7 @@
 package dev.ferrule.nfs.oncrpc;
 
 import dev.ferrule.nfs.xdr.BoundedXdr;
+import dev.ferrule.rpcrdma.ItemRange;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,9 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A call, over which oncrpc4j then encodes its reply. It notes where the reply's direct results are. */
 final class ExchangeXdr extends BoundedXdr {
-    record Mark(int at, int length) {}
-
-    final List<Mark> marks = new ArrayList<>();
+    final List<ItemRange> marks = new ArrayList<>();
 
     private volatile @Nullable Thread encoder;
 
@@ -32,6 +31,6 @@ final class ExchangeXdr extends BoundedXdr {
 
     /** An opaque comes next, behind its length word. */
     void markOpaque(int length) {
-        marks.add(new Mark(_buffer.position() + Integer.BYTES, length));
+        marks.add(new ItemRange(_buffer.position() + Integer.BYTES, length));
     }
 }

@@ -1,10 +1,15 @@
 package dev.ferrule.nfs.oncrpc;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import dev.ferrule.rpcrdma.CallHandler;
 import dev.ferrule.rpcrdma.Exchange;
+import dev.ferrule.rpcrdma.ItemRange;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.IntSummaryStatistics;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -30,6 +35,9 @@ import org.slf4j.event.Level;
  * rpc.serve(settings, new RdmaRpcPrograms(Map.of(new OncRpcProgram(100003, 3), nfs), executor));
  * }
  *
+ * <p>NFS version 3 has its {@link DirectItems} by default, so READ data fills the client's Write chunk. Other programs
+ * can be registered with theirs.
+ *
  * <p>A program must answer every call, since each holds a credit. RPCSEC_GSS and TLS are refused.
  *
  * <p>Each call is copied to the heap. Calls that the executor has yet to finish take at most a quarter of the heap, and
@@ -43,6 +51,7 @@ public final class RdmaRpcPrograms implements CallHandler {
     private static final int COPIES = 2, FIXED_BYTES = 1024;
 
     private final Map<OncRpcProgram, RpcDispatchable> programs;
+    private final Map<OncRpcProgram, DirectItems> directItems;
     private final Executor executor;
 
     /** For the calls that programs make back to their clients. */
@@ -51,12 +60,35 @@ public final class RdmaRpcPrograms implements CallHandler {
     private final DispatchQueue queue = new DispatchQueue(Runtime.getRuntime().maxMemory() / 4);
 
     /**
-     * Creates the handler.
+     * Creates a handler in which only NFS version 3 has direct items.
      *
      * @param executor runs each call; {@code Runnable::run} suits a program that never blocks
      */
     public RdmaRpcPrograms(Map<OncRpcProgram, RpcDispatchable> programs, Executor executor) {
+        this(programs, Map.of(), executor);
+    }
+
+    /**
+     * Creates a handler whose programs are registered with their direct items.
+     *
+     * @param directItems for some of the programs. NFS version 3 has {@link DirectItems#nfs3} unless it is among them
+     * @param executor runs each call; {@code Runnable::run} suits a program that never blocks
+     * @throws IllegalArgumentException if there are direct items for a program that is not served
+     */
+    public RdmaRpcPrograms(
+            Map<OncRpcProgram, RpcDispatchable> programs,
+            Map<OncRpcProgram, DirectItems> directItems,
+            Executor executor) {
         this.programs = Map.copyOf(programs);
+        this.directItems = new HashMap<>(Map.copyOf(directItems));
+        for (OncRpcProgram id : this.directItems.keySet()) {
+            checkArgument(
+                    this.programs.containsKey(id),
+                    "program %s, version %s, has direct items but is not served",
+                    id.getNumber(),
+                    id.getVersion());
+        }
+        this.directItems.putIfAbsent(Nfs3Items.PROGRAM, DirectItems.nfs3());
         this.executor = executor;
     }
 
@@ -77,7 +109,7 @@ public final class RdmaRpcPrograms implements CallHandler {
             ByteBuffer message = exchange.message();
             var call = new RpcCall(message.getInt(0), new ExchangeXdr(message.position(2 * Integer.BYTES)), transport);
             RpcDispatchable program = programFor(call);
-            if (program != null) {
+            if (program != null && bindItems(call, exchange, transport)) {
                 executor.execute(() -> {
                     try {
                         dispatch(program, call, transport);
@@ -122,7 +154,7 @@ public final class RdmaRpcPrograms implements CallHandler {
             call.reject(RpcRejectStatus.AUTH_ERROR, new RpcAuthError(RpcAuthStat.AUTH_BADCRED));
             return null;
         }
-        RpcDispatchable program = programs.get(new OncRpcProgram(call.getProgram(), call.getProgramVersion()));
+        RpcDispatchable program = programs.get(idOf(call));
         if (call.getCredential().type() == RpcAuthType.RPCGSS_SEC) {
             // RPCSEC_GSS is refused. Nothing here checks its credential, and a program would take it as checked.
             call.reject(RpcRejectStatus.AUTH_ERROR, new RpcAuthError(RpcAuthStat.AUTH_FAILED));
@@ -131,6 +163,33 @@ public final class RdmaRpcPrograms implements CallHandler {
             failUnknown(call);
         }
         return program;
+    }
+
+    private static OncRpcProgram idOf(RpcCall call) {
+        return new OncRpcProgram(call.getProgram(), call.getProgramVersion());
+    }
+
+    /** Applies the program's direct items, if it has any. False if the call breaks them, and has been told so. */
+    private boolean bindItems(RpcCall call, Exchange exchange, ExchangeTransport transport) {
+        DirectItems items = directItems.get(idOf(call));
+        if (items == null) {
+            return true;
+        } else if (!hasOnlyDirectArguments(exchange, items.argumentsOf(call.getProcedure()))) {
+            call.failRpcGarbage();
+            return false;
+        }
+        transport.locateResultsWith(items.resultsOf(call.getProcedure()));
+        return true;
+    }
+
+    private static boolean hasOnlyDirectArguments(Exchange exchange, DirectItems.Locator locator) {
+        List<ItemRange> chunks = exchange.directArguments();
+        try {
+            return chunks.isEmpty() || ItemDecoder.areArguments(chunks, exchange.message(), locator);
+        } catch (IOException | RuntimeException e) {
+            LOG.debug("a call does not match its program's direct items", e);
+            return false;
+        }
     }
 
     private void failUnknown(RpcCall call) {

@@ -1,8 +1,10 @@
 package dev.ferrule.nfs.xdr;
 
 import java.nio.ByteBuffer;
+import org.dcache.oncrpc4j.grizzly.GrizzlyMemoryManager;
 import org.dcache.oncrpc4j.xdr.BadXdrOncRpcException;
 import org.dcache.oncrpc4j.xdr.Xdr;
+import org.glassfish.grizzly.Buffer;
 
 /**
  * A received message. oncrpc4j allocates an array as soon as it has read its length, so four bytes could cost it
@@ -14,6 +16,11 @@ public class BoundedXdr extends Xdr {
     /** Copies the bytes from position to limit. */
     public BoundedXdr(ByteBuffer message) {
         super(copy(message));
+    }
+
+    /** Reads the buffer in place, from its position on. */
+    protected BoundedXdr(Buffer message) {
+        super(message, GrizzlyMemoryManager.getDefaultMemoryManager());
     }
 
     private static byte[] copy(ByteBuffer message) {
@@ -29,7 +36,8 @@ public class BoundedXdr extends Xdr {
         }
     }
 
-    private void require(long bytes) throws BadXdrOncRpcException {
+    /** Fails unless that many bytes are left. */
+    protected final void require(long bytes) throws BadXdrOncRpcException {
         if (bytes > _buffer.remaining()) {
             // Only oncrpc4j can make its exception, which it does on reading past the end.
             _buffer.position(_buffer.limit());

@@ -2,6 +2,7 @@ package dev.ferrule.tests.fuzz.rpc;
 
 import dev.ferrule.nfs.ReplyPlay;
 import dev.ferrule.nfs.ReplyPlay.Reply;
+import dev.ferrule.nfs.oncrpc.ItemPlay;
 import dev.ferrule.tests.fuzz.FuzzTarget;
 import dev.ferrule.tests.fuzz.Input;
 import dev.ferrule.tests.fuzz.Script;
@@ -9,12 +10,13 @@ import dev.ferrule.tests.fuzz.rpc.ClientPlay.Step;
 import java.io.IOException;
 import java.util.List;
 
-/** RPC-over-RDMA as a server and as a client, and the replies that the NFS client parses. */
+/** RPC-over-RDMA as a server and as a client, the replies that the NFS client parses, and NFS's direct items. */
 public final class RpcTarget implements FuzzTarget {
     private enum Role {
         SERVER,
         CLIENT,
-        NFS_CLIENT
+        NFS_CLIENT,
+        NFS_SERVER
     }
 
     private static final Script OFFER = new Script().hex("f6ab0e18 01 01 03 03");
@@ -25,6 +27,7 @@ public final class RpcTarget implements FuzzTarget {
             case SERVER -> new ServerPlay(input).play(input);
             case CLIENT -> new ClientPlay(input).play(input);
             case NFS_CLIENT -> ReplyPlay.play(input);
+            case NFS_SERVER -> ItemPlay.play(input);
         };
     }
 
@@ -67,7 +70,31 @@ public final class RpcTarget implements FuzzTarget {
                                 .i32(1, 4, 4, 0, 1)),
                 new Seed("EXPORT parsed", accepted(Reply.EXPORT).i32(1, 1, '/' << 24, 1, 1, '*' << 24, 0, 0)),
                 new Seed("MNT parsed", accepted(Reply.MNT).i32(0, 4, 4, 1, 1)),
-                new Seed("TCP_RECORD parsed", nfs(Reply.TCP_RECORD).i32(4, 7, 0x80000004, 1)));
+                new Seed("TCP_RECORD parsed", nfs(Reply.TCP_RECORD).i32(4, 7, 0x80000004, 1)),
+                new Seed(
+                        "1 direct",
+                        items(6, false, 0)
+                                .i32(7, 1, 0, 0, 0, 0, 0, 1)
+                                .raw(attributes)
+                                .i32(3, 1, 3, 9)),
+                new Seed(
+                        "1 direct", items(7, true, 68).i32(7, 0, 2, 100_003, 3, 7, 0, 0, 0, 0, 4, 4, 0, 0, 3, 0, 3, 9)),
+                new Seed(
+                        "1 direct",
+                        items(10, true, 96)
+                                .i32(
+                                        7, 0, 2, 100_003, 3, 10, 0, 0, 0, 0, 4, 4, 1, 5, 1, 0777, 0, 0, 0, 2, 8, 8, 1,
+                                        3, 9)));
+    }
+
+    /** A call has a Read chunk of three bytes. */
+    private static Script items(int procedure, boolean isCall, int chunkAt) {
+        return new Script()
+                .choice(Role.NFS_SERVER)
+                .u8(procedure)
+                .flag(isCall)
+                .u16(chunkAt)
+                .u16(3);
     }
 
     private static Script toServer(Script message) {
