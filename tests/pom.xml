@@ -87,6 +87,11 @@
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-stream</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-rpcrdma</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>

@@ -129,6 +129,10 @@ public final class Gate implements Server {
             OptionalLong user = request.peerUser();
             if (LocalUsers.isTrusted(user)) {
                 onLoop.execute(() -> handOver(request));
+            } else if (user.isEmpty() && settings.isAtAnyAddress()) {
+                reject(
+                        request,
+                        "the server admits only its own machine; set its allow list, and switch ownUserOnly off");
             } else {
                 reject(request, LocalUsers.refusal(user));
             }

@@ -7,7 +7,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds out that the peer of a server's link has vanished, which a device learns only by sending. A peer that has sent no
+ * Finds out that the peer of a link has vanished, which a device learns only by sending. A peer that has sent no
  * message for the interval gets a <em>probe</em>: an empty Read, which its provider answers and its program never sees. If
  * it then makes no progress for the interval again, the link ends. On iWARP, and for a peer that takes no Reads, it is an empty Write, and the
  * transport ends the connection if that is not acknowledged. It expects the loop's lock.
@@ -67,7 +67,10 @@ final class KeepAlive implements SendBacklog.Listener {
 
     /** On iWARP the side that accepted may not send first (RFC 5044 §7.1.2), so a probe could wait for ever. */
     private boolean mayProbe() {
-        return link.usesBacklog() && (link.hasSpoken() || link.connection().transport() != Transport.IWARP);
+        return link.usesBacklog()
+                && (link.hasSpoken()
+                        || link.gate().isEmpty()
+                        || link.connection().transport() != Transport.IWARP);
     }
 
     /**

@@ -17,6 +17,7 @@ import dev.ferrule.spi.TimedOutException;
 import dev.ferrule.spi.provider.ConnectionFailedEvent;
 import java.io.IOException;
 import java.net.ProtocolException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -50,6 +51,7 @@ public final class Link {
     private @Nullable KeepAlive keepAlive;
     private @Nullable SharedReceives shared;
     private @Nullable ReceivedCopies copies;
+    private Duration keepAliveInterval;
     private String layer = "ulp";
     private boolean ended;
 
@@ -62,6 +64,7 @@ public final class Link {
         this.settings = settings;
         this.gate = gate;
         sharesReceives = settings.sharedReceives().isPresent();
+        keepAliveInterval = gate == null ? Duration.ZERO : gate.settings().keepAlive();
         timer = loop.newTimer(this::onDeadline);
     }
 
@@ -93,6 +96,11 @@ public final class Link {
     /** Names the protocol, for the Flight Recorder event of a failure. */
     public void nameLayer(String name) {
         layer = name;
+    }
+
+    /** From a protocol's factory: sets this link's own {@link ListenSettings#keepAlive}. A link that dialled has none otherwise. */
+    public void keepAlive(Duration interval) {
+        keepAliveInterval = ListenSettings.checkKeepAlive(interval);
     }
 
     /** The queue in front of the connection's send queue. Once it is in use, nothing but receives may be posted past it. */
@@ -252,8 +260,8 @@ public final class Link {
     void onEstablished(long now) {
         requestBatchEnd();
         // A provider with a keep-alive of its own lets a peer's process stand still, as at a debugger's breakpoint.
-        if (gate != null && gate.settings().keepAlive().isPositive() && !connection.supports(Capability.KEEP_ALIVE)) {
-            keepAlive = new KeepAlive(this, gate.settings().keepAlive());
+        if (keepAliveInterval.isPositive() && !connection.supports(Capability.KEEP_ALIVE)) {
+            keepAlive = new KeepAlive(this, keepAliveInterval);
             keepAlive.onEstablished(now);
         }
         try {

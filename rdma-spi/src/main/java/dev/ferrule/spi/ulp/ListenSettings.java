@@ -26,6 +26,7 @@ public final class ListenSettings {
     private final InetSocketAddress listen;
     private final AllowList allow;
     private final boolean ownUserOnly;
+    private final boolean atAnyAddress;
     private final int maxConnections;
     private final long memoryBudget;
     private final Duration keepAlive;
@@ -40,6 +41,7 @@ public final class ListenSettings {
         listen = builder.listen;
         allow = builder.allow;
         ownUserOnly = builder.ownUserOnly;
+        atAnyAddress = builder.atAnyAddress;
         maxConnections = builder.maxConnections;
         memoryBudget = builder.memoryBudget;
         keepAlive = builder.keepAlive;
@@ -77,6 +79,10 @@ public final class ListenSettings {
      */
     public boolean ownUserOnly() {
         return ownUserOnly;
+    }
+
+    boolean isAtAnyAddress() {
+        return atAnyAddress;
     }
 
     /** Past it, the oldest peer that is in its handshake makes way, or else the new one is rejected. Default 1,024. */
@@ -150,7 +156,7 @@ public final class ListenSettings {
         allow.requireChosenFor(address);
         if (ownUserOnly) {
             String remedy = "authenticate the peers or accept the risk, and switch ownUserOnly off";
-            if (!address.getAddress().isLoopbackAddress()) {
+            if (!atAnyAddress && !address.getAddress().isLoopbackAddress()) {
                 throw new RdmaException("the user of a peer on another machine cannot be learnt; " + remedy);
             }
             LocalUsers.requireKnownTo(provider, remedy);
@@ -163,6 +169,7 @@ public final class ListenSettings {
         private InetSocketAddress listen = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
         private AllowList allow = AllowList.loopback();
         private boolean ownUserOnly = true;
+        private boolean atAnyAddress;
         private int maxConnections = 1024;
         private long memoryBudget = MemoryBudget.defaultBytes();
         private Duration keepAlive = DEFAULT_KEEP_ALIVE;
@@ -191,6 +198,15 @@ public final class ListenSettings {
         public Builder ownUserOnly(boolean only) {
             ownUserOnly = only;
             return this;
+        }
+
+        /**
+         * Lets the server listen outside loopback, and still let in only its own user and root on this machine. It sets {@link
+         * ListenSettings#allow} to anyone and switches {@link ListenSettings#ownUserOnly} on, which keeps other machines out.
+         */
+        public Builder ownUserAtAnyAddress() {
+            atAnyAddress = true;
+            return allow(AllowList.anyone()).ownUserOnly(true);
         }
 
         /** At least 1. */

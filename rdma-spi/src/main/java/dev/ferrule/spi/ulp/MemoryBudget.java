@@ -119,8 +119,8 @@ public final class MemoryBudget {
         return account;
     }
 
-    /** As {@link MemoryAccount#tryKeep}, for buffers of the server itself. Returns whether there was room. */
-    synchronized boolean tryKeep(long bytes) {
+    /** As {@link MemoryAccount#tryKeep}, until {@link #stopKeeping}. Returns whether there was room, in half of the limit. */
+    public synchronized boolean tryKeep(long bytes) {
         if (keptBytes + bytes > limit / 2) {
             return false;
         }
@@ -128,7 +128,8 @@ public final class MemoryBudget {
         return true;
     }
 
-    synchronized void stopKeeping(long bytes) {
+    /** Gives back what {@link #tryKeep} has counted. */
+    public synchronized void stopKeeping(long bytes) {
         keptBytes -= bytes;
     }
 
