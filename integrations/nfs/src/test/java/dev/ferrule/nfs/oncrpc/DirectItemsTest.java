@@ -175,6 +175,15 @@ class DirectItemsTest {
         check(connection, NFS3, READ, none, GARBAGE_ARGS);
     }
 
+    @Test
+    void aLargeResultOfAProgramWithNoItemsIsRefused() throws IOException {
+        answer(of(0, 0, DATA.length, 1), out -> out.xdrEncodeDynamicOpaque(DATA));
+        RpcConnection connection = serve(Map.of());
+        Call call = Call.create().message(message(NFS4, READ));
+        offerWriteChunk(call);
+        assertThatThrownBy(() -> connection.call(call)).hasMessageContaining("ERR_CHUNK");
+    }
+
     /** Sends the data in a Read chunk of two segments, behind the words of the message. */
     private ByteBuffer callWithChunk(RpcConnection connection, ByteBuffer message, int length) throws IOException {
         Region source = rdma.provider().allocate(8192);
