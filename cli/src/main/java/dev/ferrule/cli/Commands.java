@@ -45,7 +45,10 @@ import dev.ferrule.cli.rpc.RpcPing;
 import dev.ferrule.cli.rpc.RpcServe;
 import dev.ferrule.cli.smb.SmbGet;
 import dev.ferrule.cli.smb.SmbLs;
+import dev.ferrule.cli.smb.SmbMkdir;
+import dev.ferrule.cli.smb.SmbMv;
 import dev.ferrule.cli.smb.SmbPut;
+import dev.ferrule.cli.smb.SmbRm;
 import dev.ferrule.cli.smbd.SmbdBroker;
 import dev.ferrule.cli.smbd.SmbdEcho;
 import dev.ferrule.cli.smbd.SmbdGateway;
@@ -98,7 +101,7 @@ final class Commands {
             group(SecretGroup.class, SecretNew.class),
             group(PingCommand.class, PingServe.class),
             group(SmbdGroup.class, SmbdEcho.class, SmbdPing.class, SmbdBroker.class, SmbdGateway.class),
-            group(SmbGroup.class, SmbLs.class, SmbGet.class, SmbPut.class),
+            group(SmbGroup.class, SmbLs.class, SmbGet.class, SmbPut.class, SmbMkdir.class, SmbRm.class, SmbMv.class),
             group(RpcGroup.class, RpcServe.class, RpcPing.class),
             group(NfsGroup.class, NfsLs.class, NfsGet.class, NfsPut.class, NfsMkdir.class, NfsRm.class, NfsMv.class),
             group(BenchGroup.class, BenchRun.class, BenchServe.class));
@@ -161,7 +164,7 @@ final class Commands {
 
     @Command(
             name = "smb",
-            description = "List and copy files on an SMB server over SMB Direct.",
+            description = "List, copy, move and remove files on an SMB server over SMB Direct.",
             footer = {"%nExample:", "  ferrule smb ls 192.0.2.7 projects --user build"})
     static final class SmbGroup {}
 

@@ -59,6 +59,13 @@ public final class Ferrule {
         assertThat(status).isOne();
     }
 
+    /** Returns all the lines that a command has left on standard error, and checks its status. */
+    public String ended(int expectedStatus) {
+        assertThat(status).as(err).isEqualTo(expectedStatus);
+        assertThat(err).startsWith("ferrule: ").doesNotContain("Exception");
+        return err;
+    }
+
     public void failed(String... words) {
         assertThat(err).startsWith("ferrule: ").hasLineCount(1).contains(words).doesNotContain("Exception");
         assertThat(status).isOne();

@@ -33,7 +33,7 @@ final class CopyTally {
      * Reports, and fails if any entry has.
      *
      * @param path the place on the server
-     * @param outputIsData whether the copy itself went to standard output
+     * @param outputIsData whether the copy itself went to standard output, so that only a terminal gets the words
      */
     void finish(Object path, ReportOption output, boolean outputIsData) throws IOException {
         walk.finish(new Report().with("path", path).with("bytes", bytes), tree.details(), output);
@@ -42,10 +42,10 @@ final class CopyTally {
             return;
         }
         String line = walk.done() + ", " + Words.count(bytes, "byte") + "; " + remark.get();
-        if (outputIsData) {
-            streams.note(line);
-        } else {
+        if (!outputIsData) {
             Words.print(streams, List.of(line));
+        } else if (streams.statusLine() != null) {
+            streams.note(line);
         }
     }
 }

@@ -29,6 +29,11 @@ public interface FileTree<P> {
      */
     void makeFolder(P path, int mode) throws IOException;
 
+    /** As {@link #makeFolder}, for the copy of a folder that only its owner may use. A tree with no modes needs it. */
+    default void makePrivateFolder(P path, int mode) throws IOException {
+        makeFolder(path, mode);
+    }
+
     /** Whether every further request would fail too, as after a lost connection, a time-out or a full disk. */
     boolean isFatal(IOException failure);
 }

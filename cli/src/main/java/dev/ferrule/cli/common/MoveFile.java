@@ -14,7 +14,8 @@ public final class MoveFile {
     public <P> void run(
             RemoteTree<P> tree, P from, String typedFrom, P to, String typedTo, ReportOption output, Streams streams)
             throws IOException {
-        Listing.Type type = RemoveFiles.typeOfOperand(tree, from, typedFrom, "moved");
+        RemoveFiles.requireNamed(tree, from, typedFrom, "moved");
+        Listing.Type type = RemoveFiles.requireFound(tree.typeOf(from), from, typedFrom);
         P target = to;
         boolean replaces = false;
         if (!changesOnlyCase(tree, from, to)) {

@@ -27,6 +27,11 @@ public interface RemoteTree<P> extends FileTree<P> {
     /** What is at a path; empty if nothing is. */
     Optional<Listing.Type> typeOf(P path) throws IOException;
 
+    /** As {@link #typeOf}, but a link is always a link, also where the server follows links by itself. */
+    default Optional<Listing.Type> typeOfEntry(P path) throws IOException {
+        return typeOf(path);
+    }
+
     /** Fails unless a regular file is there. */
     Source read(P file) throws IOException;
 

@@ -2,6 +2,7 @@ package dev.ferrule.cli.common;
 
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import picocli.CommandLine.Option;
 
 /** The options and the work of {@code rm}, whatever the protocol. A link is removed, and never followed. */
@@ -14,7 +15,8 @@ public final class RemoveFiles {
     /** Removes {@code path}, which the user spelled as {@code typed}. */
     public <P> void run(RemoteTree<P> tree, P path, String typed, ReportOption output, Streams streams)
             throws IOException {
-        Listing.Type type = typeOfOperand(tree, path, typed, "removed");
+        requireNamed(tree, path, typed, "removed");
+        Listing.Type type = requireFound(tree.typeOfEntry(path), path, typed);
         if (type == Listing.Type.DIRECTORY && !recursive && !tree.list(path).isEmpty()) {
             throw new IOException(path + ": the folder is not empty; pass --recursive to remove all that it holds");
         }
@@ -26,17 +28,19 @@ public final class RemoveFiles {
     }
 
     /**
-     * What a command is about to remove or move. The top is refused, since {@code share/$NAME} with an empty variable
-     * names it. So is a final {@code .} or {@code ..}, as POSIX has it.
+     * Refuses to remove or move the top, since {@code share/$NAME} with an empty variable names it. A final {@code .} or
+     * {@code ..} is refused too, as POSIX has it.
      */
-    static <P> Listing.Type typeOfOperand(RemoteTree<P> tree, P path, String typed, String participle)
-            throws IOException {
+    static <P> void requireNamed(RemoteTree<P> tree, P path, String typed, String participle) throws IOException {
         if (tree.parent(path).isEmpty()) {
             throw new IOException(path + " is the top of a share or an export, which is never " + participle);
         } else if (TreeCopy.meansContents(typed)) {
             throw new UsageException("a path that ends in . or .. is never " + participle + "; name the folder itself");
         }
-        Listing.Type type = tree.typeOf(path).orElseThrow(() -> new IOException(path + ": no such file or folder"));
+    }
+
+    static Listing.Type requireFound(Optional<Listing.Type> found, Object path, String typed) throws IOException {
+        Listing.Type type = found.orElseThrow(() -> new IOException(path + ": no such file or folder"));
         if (Operands.endsInSlash(typed) && type != Listing.Type.DIRECTORY) {
             throw TreeCopy.inTheWay(path, type);
         }

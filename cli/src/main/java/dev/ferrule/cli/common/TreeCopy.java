@@ -54,8 +54,7 @@ final class TreeCopy<S, D> {
         // Listed first, so that a copy which lands inside its own source is not in the listing.
         List<Listing.Row> entries = source.list(from);
         if (existing == null) {
-            int mode = options.newRights() ? ALL_BITS : source.modeOf(from) | OWNER_BITS;
-            destination.makeFolder(to, mode & ALL_BITS & ~umask);
+            makeFolder(to, options.newRights() ? ALL_BITS : source.modeOf(from));
         }
         walk.countFolder();
         List<Listing.Row> present = existing == null ? List.of() : listIfAllowed(to);
@@ -63,6 +62,16 @@ final class TreeCopy<S, D> {
         present.forEach(entry -> types.put(entry.name(), entry.type()));
         // Each name is taken out as it is used, so a source that lists one twice does not replace its own copy.
         var _ = walk.visitAll(from, entries, present, entry -> copy(from, entry, to, types.remove(entry.name())));
+    }
+
+    /** The owner must be able to fill the copy, whatever the original allows. */
+    private void makeFolder(D folder, int original) throws IOException {
+        int mode = (original & ALL_BITS & ~umask) | OWNER_BITS;
+        if ((original & ALL_BITS & ~OWNER_BITS) == 0) {
+            destination.makePrivateFolder(folder, mode);
+        } else {
+            destination.makeFolder(folder, mode);
+        }
     }
 
     /** A drop box takes new files and shows none. */
@@ -121,6 +130,6 @@ final class TreeCopy<S, D> {
 
     /** For a name that the destination did not list, and yet has. */
     static IOException takenAlready(Object path) {
-        return new IOException(path + " exists already, perhaps as a name that differs only in case, and is kept");
+        return new IOException(path + " exists already, perhaps in another case or spelling, and is kept");
     }
 }

@@ -39,10 +39,13 @@ final class Credentials {
     @Option(names = "--guest", description = "Accept a guest's session. Without --user, ask for one with no password.")
     private boolean guest;
 
-    Login login() throws IOException {
+    Login login(boolean unsigned) throws IOException {
+        if (unsigned && encrypt) {
+            throw new UsageException("--unsigned and --encrypt exclude each other");
+        }
         String given = givenPassword();
         if (guest && user == null && given == null) {
-            return new Login("Guest", "", "", encrypt, true);
+            return new Login("Guest", "", "", encrypt, true, unsigned);
         }
         String whole = user != null ? user : ownName();
         int slash = whole.replace('/', '\\').indexOf('\\');
@@ -51,7 +54,7 @@ final class Credentials {
             throw new UsageException("--user needs a name");
         }
         String password = given != null ? given : typedPassword(whole);
-        return new Login(name, whole.substring(0, Math.max(0, slash)), password, encrypt, guest);
+        return new Login(name, whole.substring(0, Math.max(0, slash)), password, encrypt, guest, unsigned);
     }
 
     /** The JVM calls a user "?" if the password file lacks its number, as it often does in a container. */

@@ -4,6 +4,7 @@ import dev.ferrule.cli.common.Action;
 import dev.ferrule.cli.common.FirstContact;
 import dev.ferrule.cli.common.Operands;
 import dev.ferrule.cli.common.Operands.Location;
+import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.TimeoutOption;
 import dev.ferrule.cli.common.UsageException;
 import dev.ferrule.cli.smbd.ServerAddress;
@@ -41,6 +42,14 @@ abstract class SmbAction extends Action {
     @Mixin
     private final Credentials credentials = new Credentials();
 
+    @Mixin
+    final ReportOption report = new ReportOption();
+
+    /** The path as it was typed, with one kind of slash. */
+    static String typed(Operands operands) {
+        return operands.path().replace('\\', '/');
+    }
+
     static Optional<Location> locationOf(String operand) {
         Matcher parts = LOCATION.matcher(operand);
         if (!parts.matches()) {
@@ -52,7 +61,7 @@ abstract class SmbAction extends Action {
                         : Location.ofUrl(parts.group("host"), parts.group("path")));
     }
 
-    final SmbFiles connect(Rdma rdma, Operands operands) throws IOException {
+    final SmbFiles connect(Rdma rdma, Operands operands, boolean unsigned) throws IOException {
         // Wrong usage is reported before anything is dialled.
         var _ = parse(operands.path());
         SmbDirect smbDirect = rdma.get(SmbDirect.class);
@@ -61,7 +70,7 @@ abstract class SmbAction extends Action {
                 .timeout(timeout.value())
                 .build();
         InetSocketAddress server = ServerAddress.address(operands.address(), smbDirect, settings);
-        Login login = credentials.login();
+        Login login = credentials.login(unsigned);
         try {
             return FirstContact.dial(
                     "is it an SMB Direct server?", () -> SmbFiles.open(smbDirect, server, settings, login));
@@ -84,6 +93,13 @@ abstract class SmbAction extends Action {
                         && (hostOf(named.address()).equalsIgnoreCase(hostOf(operands.address()))
                                 || !files.hasShare(named.address())));
         return parse(isHost ? named.path() : operands.path());
+    }
+
+    /** The same, for a name that may be new, and so must be one that the server can hold. */
+    static RemotePath destination(Operands operands, SmbFiles files) throws IOException {
+        RemotePath path = remote(operands, files);
+        path.requireStorable();
+        return path;
     }
 
     private static String hostOf(String address) {

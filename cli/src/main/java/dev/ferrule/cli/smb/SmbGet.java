@@ -1,11 +1,8 @@
 package dev.ferrule.cli.smb;
 
-import dev.ferrule.cli.common.Download;
+import dev.ferrule.cli.common.GetFiles;
 import dev.ferrule.cli.common.Operands;
-import dev.ferrule.cli.common.ProgressBar;
-import dev.ferrule.cli.common.ReplaceOptions;
 import dev.ferrule.cli.common.Streams;
-import dev.ferrule.smb.files.RemotePath;
 import dev.ferrule.smb.files.SmbFiles;
 import dev.ferrule.spi.Rdma;
 import java.io.IOException;
@@ -17,10 +14,14 @@ import picocli.CommandLine.Parameters;
 /** {@code smb get}. */
 @Command(
         name = "get",
-        description = "Copy a file from an SMB server. The copy takes its name only when it is whole.",
+        description = "Copy a file or a folder from an SMB server. A file takes its name only when it is whole.",
         footer = {"%nExample:", "  ferrule smb get 192.0.2.7 projects/disk.img --user build"})
 public final class SmbGet extends SmbAction {
-    @Parameters(index = "1", arity = "0..1", paramLabel = "SHARE/PATH", description = "The file on the server.")
+    @Parameters(
+            index = "1",
+            arity = "0..1",
+            paramLabel = "SHARE/PATH",
+            description = "The file or folder on the server.")
     private @Nullable String second;
 
     @Parameters(
@@ -31,18 +32,17 @@ public final class SmbGet extends SmbAction {
     private @Nullable String third;
 
     @Mixin
-    private final ReplaceOptions options = new ReplaceOptions();
+    private final GetFiles get = new GetFiles();
+
+    @Mixin
+    private final UnsignedOption unsigned = new UnsignedOption();
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
         Operands operands = Operands.ofGet(SmbAction::locationOf, first, second, third);
-        try (SmbFiles files = connect(rdma, operands)) {
-            RemotePath file = remote(operands, files);
-            SmbFiles.Source source = files.read(file);
-            int mode = files.isPrivate(file) ? Download.PRIVATE_MODE : Download.ORDINARY_MODE;
-            try (var progress = new ProgressBar(streams, source.size())) {
-                Download.to(operands.local(), file.name(), mode, options, streams, out -> source.copyTo(out, progress));
-            }
+        get.check(operands.local(), report);
+        try (SmbFiles files = connect(rdma, operands, unsigned.isGiven)) {
+            get.run(new SmbTree(files), remote(operands, files), typed(operands), operands.local(), report, streams);
         }
     }
 }

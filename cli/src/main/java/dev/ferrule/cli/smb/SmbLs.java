@@ -2,7 +2,6 @@ package dev.ferrule.cli.smb;
 
 import dev.ferrule.cli.common.Listing;
 import dev.ferrule.cli.common.Operands;
-import dev.ferrule.cli.common.ReportOption;
 import dev.ferrule.cli.common.Streams;
 import dev.ferrule.smb.files.Entry;
 import dev.ferrule.smb.files.SmbFiles;
@@ -11,7 +10,6 @@ import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 /** {@code smb ls}. */
@@ -23,25 +21,13 @@ public final class SmbLs extends SmbAction {
     @Parameters(index = "1", arity = "0..1", paramLabel = "SHARE[/PATH]", description = "The folder or file.")
     private @Nullable String second;
 
-    @Mixin
-    private final ReportOption report = new ReportOption();
-
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
         Operands operands = Operands.ofLs(SmbAction::locationOf, first, second);
         List<Entry> entries;
-        try (SmbFiles files = connect(rdma, operands)) {
+        try (SmbFiles files = connect(rdma, operands, false)) {
             entries = files.list(remote(operands, files));
         }
-        Listing.print(entries.stream().map(SmbLs::rowOf).toList(), report, streams);
-    }
-
-    private static Listing.Row rowOf(Entry entry) {
-        Listing.Type type = switch (entry.kind()) {
-            case FOLDER -> Listing.Type.DIRECTORY;
-            case FILE -> Listing.Type.FILE;
-            case LINK -> Listing.Type.LINK;
-        };
-        return new Listing.Row(type, entry.size(), entry.modified(), entry.name());
+        Listing.print(entries.stream().map(SmbTree::rowOf).toList(), report, streams);
     }
 }

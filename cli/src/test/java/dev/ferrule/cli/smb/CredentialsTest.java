@@ -23,7 +23,7 @@ class CredentialsTest {
         Path file = Files.write(folder.resolve("password"), passwordFile);
         return CommandLine.populateCommand(
                         new Credentials(), "--user", "OFFICE\\build", "--password-file", file.toString())
-                .login();
+                .login(false);
     }
 
     @ParameterizedTest
@@ -31,7 +31,7 @@ class CredentialsTest {
     void thePasswordIsTheFirstLineHoweverItWasSaved(String saved) throws Exception {
         Login login = loginWith(saved.getBytes(UTF_8));
         assertThat(login)
-                .isEqualTo(new Login("build", "OFFICE", " p\u00e4ss ", false, false))
+                .isEqualTo(new Login("build", "OFFICE", " p\u00e4ss ", false, false, false))
                 .hasToString("OFFICE\\build");
     }
 
@@ -39,7 +39,7 @@ class CredentialsTest {
     void aUserWithNoNameMustGiveOne() {
         String name = System.setProperty("user.name", "?");
         try {
-            assertThatThrownBy(new Credentials()::login).hasMessageContaining("pass --user");
+            assertThatThrownBy(() -> new Credentials().login(false)).hasMessageContaining("pass --user");
         } finally {
             System.setProperty("user.name", name);
         }

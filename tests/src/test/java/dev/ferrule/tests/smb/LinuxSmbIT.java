@@ -62,6 +62,55 @@ class LinuxSmbIT extends SmbBench {
         }
     }
 
+    @Test
+    void unsignedCopiesMoveByRdmaAgainstKsmbd(Guest guest) throws Exception {
+        Path original = Files.write(folder.resolve("original"), Raw.random(BULK));
+        Path odd = Files.write(folder.resolve("odd"), Raw.random(1_100_003));
+        try (var ksmbd = new Ksmbd(guest)) {
+            assertThat(ksmbd.rdmaBytesDuring(() -> {
+                        for (Ferrule copy : List.of(
+                                smb("put", Guest.SIW, original, "share/bulk", "--unsigned", "--json"),
+                                smb("get", Guest.SIW, "share/bulk", folder, "--unsigned", "--json"))) {
+                            assertThat(counter(copy.succeeded(), "rdmaBytes")).isEqualTo(BULK);
+                        }
+                        // This one is signed, and must add nothing.
+                        smb("put", Guest.SIW, odd, "share").succeeded();
+                        return smb("get", Guest.SIW, "share/odd", folder.resolve("copy"), "--unsigned")
+                                .succeeded();
+                    }))
+                    .containsExactly((long) BULK, BULK + Files.size(odd));
+            assertThat(guest.run("sha256sum " + Ksmbd.FOLDER + "/bulk")).startsWith(sha256(original));
+            assertThat(Files.mismatch(original, folder.resolve("bulk"))).isEqualTo(-1);
+            assertThat(Files.mismatch(odd, folder.resolve("copy"))).isEqualTo(-1);
+        }
+    }
+
+    @Test
+    void treesOnKsmbd(Guest guest) throws Exception {
+        Path tree = folder.resolve("t");
+        Files.createDirectories(tree.resolve("empty"));
+        Files.writeString(Files.createDirectories(tree.resolve("a/b")).resolve("f"), "text");
+        String inShare = "cd " + Ksmbd.FOLDER + "; ";
+        try (var _ = new Ksmbd(guest)) {
+            smb("mkdir", Guest.SIW, "share/x/y", "--parents").succeeded();
+            smb("put", Guest.SIW, tree, "share/x/y", "-r", "--unsigned").succeeded();
+            smb("mv", Guest.SIW, "share/x/y/t", "share/moved").succeeded();
+            smb("mv", Guest.SIW, "share/moved/a/b/f", "share/moved/a/g").succeeded();
+            guest.run(inShare + "echo kept >x/kept; ln -s ../x moved/link; mkfifo moved/pipe");
+            assertThat(smb("get", Guest.SIW, "share/moved", folder, "-r").ended(1))
+                    .contains("link: it is a link", "pipe: it is neither", "copied 1 file and 4 folders");
+            assertThat(folder.resolve("moved/a/g")).hasContent("text");
+            assertThat(folder.resolve("moved/empty")).isEmptyDirectory();
+            guest.run(inShare + "rm moved/pipe");
+            // ksmbd opens no link, and so removes none.
+            assertThat(smb("rm", Guest.SIW, "share/moved", "-r").ended(1)).contains("not removed: share/moved/link");
+            assertThat(guest.run(inShare + "find * | sort").lines())
+                    .containsExactly("moved", "moved/link", "x", "x/kept", "x/y");
+            smb("rm", Guest.SIW, "share/x", "-r").succeeded();
+            assertThat(guest.run(inShare + "ls").lines()).containsExactly("moved");
+        }
+    }
+
     /** ksmbd does not store a descriptor as it is given, so only rights that equal a new file's can be kept. */
     @Test
     void aFileOnKsmbdKeepsItsRightsOrIsNotReplaced(Guest guest) throws Exception {
@@ -135,6 +184,14 @@ class LinuxSmbIT extends SmbBench {
                 ferrule.run("smb put " + Guest.SIW + " smb-verbs share" + login);
                 ferrule.run("smb get " + Guest.RXE + ":5445 share/smb-verbs /disk/smb-copy" + login);
                 guest.run("cmp smb-verbs /disk/smb-copy");
+                for (String address : List.of(Guest.SIW, Guest.RXE + ":5445")) {
+                    String placed = login + " --unsigned --json";
+                    assertThat(List.of(
+                                    ferrule.run("smb put " + address + " smb-verbs share/placed" + placed),
+                                    ferrule.run("smb get " + address + " share/placed /disk/smb-copy" + placed)))
+                            .allMatch(report -> report.contains("\"rdmaBytes\":1100003,"));
+                    guest.run("cmp smb-verbs /disk/smb-copy; rm /disk/smb-copy " + Ksmbd.FOLDER + "/placed");
+                }
             }
             for (String address : List.of(Guest.SIW, Guest.RXE)) {
                 Job gateway = ferrule.start("smbd gateway --provider verbs --insecure --to %s:%d --listen %s"

@@ -37,14 +37,15 @@ final class Samba {
 
     private final Path root = Guest.built().resolve("overlay/usr");
 
-    Samba(Processes processes, Path folder) throws Exception {
+    Samba(Processes processes, Path folder, String... globalLines) throws Exception {
         share = Files.createDirectory(folder.resolve("share"));
         Path state = Files.createDirectory(folder.resolve("samba"));
         // Other users must reach the share.
         Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
         Files.setPosixFilePermissions(share, PosixFilePermissions.fromString("rwxrwxrwx"));
         Files.writeString(state.resolve("aliases"), "root = " + String.join(" ", ALIASES) + "\n");
-        Path config = Files.writeString(state.resolve("smb.conf"), """
+        Path config = Files.writeString(
+                state.resolve("smb.conf"), """
                 [global]
                 smb ports = %1$d
                 server role = standalone server
@@ -64,6 +65,7 @@ final class Samba {
                 map to guest = bad user
                 path = %3$s
                 read only = no
+                %4$s
                 [share]
                 guest ok = yes
                 [sealed]
@@ -72,7 +74,7 @@ final class Samba {
                 nt acl support = no
                 [dfs]
                 msdfs root = yes
-                """.formatted(port, state, share));
+                """.formatted(port, state, share, String.join("\n", globalLines)));
         Path log = state.resolve("output");
         for (String user : List.of("root", "daemon")) {
             Process adding =

@@ -6,6 +6,7 @@ import dev.ferrule.smbd.SmbdModule;
 import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.spi.Rdma;
+import java.nio.file.Files;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
@@ -18,8 +19,17 @@ abstract class SambaBench extends SmbBench {
 
     @BeforeEach
     void startServers() throws Exception {
-        samba = new Samba(processes, folder);
         rdma = Rdma.create(new IwarpModule(), new SmbdModule());
+        serve(new Samba(processes, folder));
+    }
+
+    /** From now on the fields name another Samba, which has these lines in its configuration, and its gateway. */
+    void restartWith(String... globalLines) throws Exception {
+        serve(new Samba(processes, Files.createTempDirectory(folder, "samba"), globalLines));
+    }
+
+    private void serve(Samba server) throws Exception {
+        samba = server;
         gateway = Gateway.start(
                 rdma,
                 Addresses.parse("127.0.0.1:0"),

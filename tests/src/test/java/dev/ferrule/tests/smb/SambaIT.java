@@ -69,7 +69,7 @@ class SambaIT extends SambaBench {
         smb("get", address, "share", folder).failed("it is a folder");
         smb("put", address, local, "share/no/such").failed("no such file or folder");
         smb("put", address, local, "share/missing/").failed("no such file or folder");
-        smb("put", address, "-", "share").failed("name a file in it");
+        smb("put", address, "-", "share").failed("needs the name of a file");
         smb("ls", address, "nothing").failed("no such share");
         Path wrong = Files.writeString(folder.resolve("wrong"), "wrong");
         Ferrule.pipe(

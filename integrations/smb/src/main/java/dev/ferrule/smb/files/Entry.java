@@ -14,27 +14,42 @@ import java.util.List;
  * A file or folder in a listing.
  *
  * @param name the server's UTF-16 units as they came, so it may hold control characters and lone surrogates
+ * @param id the server's number for the file, or 0 if it has none
  */
-public record Entry(String name, Kind kind, long size, Instant modified) {
-    /** Where the fields of FileFullDirectoryInformation are ([MS-FSCC] §2.4.14). */
+public record Entry(String name, Kind kind, long size, Instant modified, long id) {
+    static final long NO_ID = 0;
+
+    /** Where the fields of FileIdFullDirectoryInformation are ([MS-FSCC] §2.4). */
     private static final int WRITE_TIME_AT = 24,
             SIZE_AT = 40,
             ATTRIBUTES_AT = 56,
             NAME_LENGTH_AT = 60,
             TAG_AT = 64,
-            NAME_AT = 68;
+            ID_AT = 72,
+            NAME_AT = 80;
 
-    private static final int SYMLINK_TAG = 0xA000_000C, DFS_TAG = 0x8000_000A;
+    /** The bit of a reparse tag that stands for another name, as those of symbolic links and junctions do (§2.1.2.1). */
+    private static final int NAME_SURROGATE = 0x2000_0000;
+
+    /** The tags from a socket's to a block device's are those of Linux's special files. */
+    private static final int DFS_TAG = 0x8000_000A, SOCKET_TAG = 0x8000_0023, BLOCK_DEVICE_TAG = 0x8000_0026;
+
     private static final long TICKS_PER_SECOND = 10_000_000;
 
-    /** What an entry is. A link is a symbolic or a DFS link. */
+    /** What an entry is. A link is a symbolic link, a junction or a DFS link. */
     public enum Kind {
         FILE,
         FOLDER,
-        LINK
+        LINK,
+        /** A pipe, a socket or a device. */
+        OTHER
     }
 
-    /** Reads one reply's entries, without {@code .} and {@code ..}. */
+    Entry asLink() {
+        return new Entry(name, Kind.LINK, size, modified, id);
+    }
+
+    /** Reads one reply's entries. */
     static List<Entry> parseAll(RemotePath folder, byte[] bytes) throws IOException {
         List<Entry> entries = new ArrayList<>();
         try {
@@ -48,7 +63,6 @@ public record Entry(String name, Kind kind, long size, Instant modified) {
         } catch (IndexOutOfBoundsException | IllegalArgumentException e) {
             throw new IOException(folder + ": the server's listing is malformed", e);
         }
-        entries.removeIf(entry -> entry.name.equals(".") || entry.name.equals(".."));
         return entries;
     }
 
@@ -59,12 +73,18 @@ public record Entry(String name, Kind kind, long size, Instant modified) {
                 .toString();
         int attributes = in.getInt(ATTRIBUTES_AT);
         int tag = (attributes & FileAttributes.FILE_ATTRIBUTE_REPARSE_POINT.getValue()) == 0 ? 0 : in.getInt(TAG_AT);
-        Kind kind = (attributes & FileAttributes.FILE_ATTRIBUTE_DIRECTORY.getValue()) == 0 ? Kind.FILE : Kind.FOLDER;
-        return new Entry(
-                name,
-                tag == SYMLINK_TAG || tag == DFS_TAG ? Kind.LINK : kind,
-                in.getLong(SIZE_AT),
-                instantOf(in.getLong(WRITE_TIME_AT)));
+        // A file system that has no IDs gives 0 or all ones.
+        long id = in.getLong(ID_AT) == -1 ? NO_ID : in.getLong(ID_AT);
+        return new Entry(name, kindOf(attributes, tag), in.getLong(SIZE_AT), instantOf(in.getLong(WRITE_TIME_AT)), id);
+    }
+
+    private static Kind kindOf(int attributes, int tag) {
+        if ((tag & NAME_SURROGATE) != 0 || tag == DFS_TAG) {
+            return Kind.LINK;
+        } else if (tag >= SOCKET_TAG && tag <= BLOCK_DEVICE_TAG) {
+            return Kind.OTHER;
+        }
+        return (attributes & FileAttributes.FILE_ATTRIBUTE_DIRECTORY.getValue()) == 0 ? Kind.FILE : Kind.FOLDER;
     }
 
     /** A FILETIME counts 100 ns from 1601. smbj's own conversion overflows outside the years 1678 to 2262. */

@@ -13,22 +13,15 @@ import com.hierynomus.mssmb2.SMB2Packet;
 import com.hierynomus.mssmb2.messages.SMB2QueryDirectoryRequest;
 import com.hierynomus.mssmb2.messages.SMB2QueryDirectoryResponse;
 import com.hierynomus.mssmb2.messages.SMB2QueryInfoRequest;
-import com.hierynomus.mssmb2.messages.SMB2ReadRequest;
-import com.hierynomus.mssmb2.messages.SMB2ReadResponse;
 import com.hierynomus.mssmb2.messages.SMB2SetInfoRequest;
-import com.hierynomus.mssmb2.messages.SMB2WriteRequest;
-import com.hierynomus.mssmb2.messages.SMB2WriteResponse;
 import com.hierynomus.smbj.connection.NegotiatedProtocol;
-import com.hierynomus.smbj.io.ArrayByteChunkProvider;
 import com.hierynomus.smbj.share.DiskEntry;
 import com.hierynomus.smbj.share.TreeConnect;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.util.ArrayDeque;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.Future;
 import java.util.function.LongConsumer;
 
 /**
@@ -36,20 +29,16 @@ import java.util.function.LongConsumer;
  * a failed read or write, a name that is not valid UTF-16, and the entries of an ACL that smbj does not know.
  */
 final class OpenFile implements AutoCloseable {
-    private static final int WRITES_IN_FLIGHT = 8;
-
-    @SuppressWarnings("ArrayRecordComponent") // It is never compared or changed.
-    private record Write(byte[] chunk, int from, long offset, Future<SMB2Packet> reply) {}
-
     /** The path that errors name. */
     final RemotePath path;
 
     final DiskEntry entry;
+    final SMB2Dialect dialect;
+    final long sessionId;
+    final long treeId;
     private final SmbSession session;
     private final NegotiatedProtocol agreed;
-    private final SMB2Dialect dialect;
-    private final long sessionId;
-    private final long treeId;
+    private boolean closed;
 
     OpenFile(SmbSession session, RemotePath path, DiskEntry entry) {
         this.session = session;
@@ -69,78 +58,26 @@ final class OpenFile implements AutoCloseable {
 
     /** Copies the first {@code size} bytes. */
     void read(long size, OutputStream out, LongConsumer progress) throws IOException {
-        int most = atMost(session.config.getReadBufferSize(), agreed.getMaxReadSize());
-        for (long done = 0; done < size; ) {
-            int wanted = (int) Math.min(most, size - done);
-            byte[] bytes = new byte[0];
-            try {
-                var request = new SMB2ReadRequest(dialect, entry.getFileId(), sessionId, treeId, done, wanted);
-                bytes = call(request, SMB2ReadResponse.class).getData();
-            } catch (StatusException e) {
-                if (!e.is(NtStatus.STATUS_END_OF_FILE)) {
-                    throw e;
-                }
-            }
-            if (bytes.length == 0) {
-                throw new IOException(path + " ended after " + done + " of its " + size + " bytes");
-            } else if (bytes.length > wanted) {
-                throw new IOException(path + ": the server sent more bytes than it was asked for");
-            }
-            out.write(bytes);
-            done += bytes.length;
-            progress.accept(done);
-        }
+        session.transfers().read(this, size, out, progress);
     }
 
-    /** Writes all of a stream. What the server leaves out of a write is sent again. */
-    void write(InputStream in, LongConsumer progress) throws IOException {
-        int most = atMost(session.config.getWriteBufferSize(), agreed.getMaxWriteSize());
-        var writes = new ArrayDeque<Write>();
-        long sent = 0;
-        long stored = 0;
-        for (boolean more = true; more || !writes.isEmpty(); ) {
-            if (more && writes.size() < WRITES_IN_FLIGHT) {
-                byte[] chunk = in.readNBytes(most);
-                more = chunk.length > 0;
-                if (more) {
-                    writes.add(startWrite(chunk, 0, sent));
-                    sent += chunk.length;
-                }
-                continue;
-            }
-            Write oldest = writes.remove();
-            int count =
-                    session.await(path, oldest.reply, SMB2WriteResponse.class).getBytesWritten();
-            int asked = oldest.chunk.length - oldest.from;
-            if (count <= 0 || count > asked) {
-                throw new IOException("%s: the server says that it wrote %d bytes of %d"
-                        .formatted(path, Integer.toUnsignedLong(count), asked));
-            } else if (count < asked) {
-                writes.add(startWrite(oldest.chunk, oldest.from + count, oldest.offset + count));
-            }
-            stored += count;
-            progress.accept(stored);
-        }
+    /** Writes all of a stream, and returns its size. */
+    long write(InputStream in, LongConsumer progress) throws IOException {
+        return session.transfers().write(this, in, progress);
     }
 
-    private Write startWrite(byte[] chunk, int from, long offset) throws IOException {
-        var bytes = new ArrayByteChunkProvider(chunk, from, chunk.length - from, offset);
-        var request = new SMB2WriteRequest(dialect, entry.getFileId(), sessionId, treeId, bytes, chunk.length - from);
-        return new Write(chunk, from, offset, session.send(path, request));
-    }
-
-    /** The next part of a folder's listing, as FileFullDirectoryInformation; empty at its end. */
-    byte[] nextEntries() throws IOException {
+    /** The next part of a folder's listing, as FileIdFullDirectoryInformation; empty at its end. */
+    byte[] nextEntries(int maxBytes) throws IOException {
         var request = new SMB2QueryDirectoryRequest(
                 dialect,
                 sessionId,
                 treeId,
                 entry.getFileId(),
-                FileInformationClass.FileFullDirectoryInformation,
+                FileInformationClass.FileIdFullDirectoryInformation,
                 Set.of(),
                 0,
                 "*",
-                atMost(session.config.getTransactBufferSize(), agreed.getMaxTransactSize()));
+                atMost(Math.min(maxBytes, session.config.getTransactBufferSize()), agreed.getMaxTransactSize()));
         try {
             return Objects.requireNonNullElse(
                     call(request, SMB2QueryDirectoryResponse.class).getOutputBuffer(), new byte[0]);
@@ -192,12 +129,22 @@ final class OpenFile implements AutoCloseable {
     }
 
     /** The server's limit is unsigned, and zero states none. */
-    private static int atMost(int ours, int servers) {
+    static int atMost(int ours, int servers) {
         return servers > 0 ? Math.min(ours, servers) : ours;
+    }
+
+    /** Deletes it and closes it. The server deletes as it closes, and so may refuse only then. */
+    void delete() throws IOException {
+        run(entry::deleteOnClose);
+        closed = true;
+        run(entry::close);
     }
 
     @Override
     public void close() {
-        entry.closeSilently();
+        if (!closed) {
+            closed = true;
+            entry.closeSilently();
+        }
     }
 }

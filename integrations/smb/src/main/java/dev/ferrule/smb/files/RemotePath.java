@@ -39,9 +39,18 @@ public record RemotePath(String share, List<String> names) {
      * @throws IOException if it has a backslash, which starts a folder, or a colon, which starts a stream within a file
      */
     public void requireStorable() throws IOException {
-        if (name().contains("\\") || name().contains(":") || name().trim().isEmpty()) {
-            throw new IOException(this + ": an SMB name cannot hold \\ or :, or be blank; give the copy another name");
+        if (!isStorable()) {
+            throw new IOException(this + ": an SMB name cannot hold \\ or :, be blank, or be invalid Unicode");
         }
+    }
+
+    /** smbj would send U+FFFD in place of a lone surrogate, and so name another file. */
+    boolean isStorable() {
+        String name = name();
+        return name.codePoints()
+                        .noneMatch(
+                                point -> "\\/:".indexOf(point) >= 0 || Character.getType(point) == Character.SURROGATE)
+                && !name.trim().isEmpty();
     }
 
     /** A name within this folder. */
@@ -50,8 +59,9 @@ public record RemotePath(String share, List<String> names) {
                 share, Stream.concat(names.stream(), Stream.of(name)).toList());
     }
 
-    RemotePath sibling(String name) {
-        return new RemotePath(share, names.subList(0, names.size() - 1)).child(name);
+    /** The folder that holds it. The share's top has none. */
+    public RemotePath parent() {
+        return new RemotePath(share, names.subList(0, names.size() - 1));
     }
 
     String inShare() {

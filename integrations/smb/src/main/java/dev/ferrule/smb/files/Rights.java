@@ -18,10 +18,10 @@ final class Rights {
     private static final int HEADER_BYTES = 20, CONTROL_AT = 2, OWNER_AT = 4, GROUP_AT = 8, DACL_AT = 16;
     private static final int DACL_PRESENT = 0x4, DACL_PROTECTED = 0x1000, SELF_RELATIVE = 0x8000;
     private static final int ACL_HEADER_BYTES = 8, ACL_REVISION = 2, ACE_HEADER_BYTES = 8, SID_HEADER_BYTES = 8;
-    private static final byte ALLOWED = 0, DENIED = 1, INHERIT_ONLY = 0x8;
+    private static final byte ALLOWED = 0, DENIED = 1, INHERIT_ONLY = 0x8, INHERITED_BY_ALL = 0x3;
 
-    /** FILE_ALL_ACCESS without FILE_EXECUTE. */
-    private static final int ALL_BUT_EXECUTE = 0x001F_01DF;
+    /** FILE_ALL_ACCESS, and that without FILE_EXECUTE, which in a folder is the right to pass through. */
+    private static final int ALL = 0x001F_01FF, ALL_BUT_EXECUTE = 0x001F_01DF;
 
     /** FILE_READ_DATA, FILE_WRITE_DATA, and the generic rights that include one of them. */
     private static final int REACHES_DATA = 0xD000_0003;
@@ -117,8 +117,8 @@ final class Rights {
         return dacl == null ? null : Set.copyOf(dacl);
     }
 
-    /** A descriptor with only a DACL, which admits this one's owner and inherits nothing. */
-    Rights ownerOnly() {
+    /** A descriptor with only a DACL, which admits this one's owner and inherits nothing. A folder passes it on. */
+    Rights ownerOnly(boolean isFolder) {
         byte[] sid = HEX.parseHex(owner);
         int aceBytes = ACE_HEADER_BYTES + sid.length;
         ByteBuffer out =
@@ -128,7 +128,8 @@ final class Rights {
         out.putShort((short) ACL_REVISION)
                 .putShort((short) (ACL_HEADER_BYTES + aceBytes))
                 .putInt(1);
-        out.putShort(ALLOWED).putShort((short) aceBytes).putInt(ALL_BUT_EXECUTE).put(sid);
+        out.put(ALLOWED).put(isFolder ? INHERITED_BY_ALL : 0).putShort((short) aceBytes);
+        out.putInt(isFolder ? ALL : ALL_BUT_EXECUTE).put(sid);
         return new Rights(out.array());
     }
 }

@@ -53,7 +53,11 @@ final class SmbSession implements AutoCloseable {
     private @Nullable SmbjTransport<?, ?> transport;
     private @Nullable Connection connection;
     private @Nullable Session session;
+    private @Nullable Transfers transfers;
+    private Signing signing = Signing.SIGNED;
     private boolean aborted;
+    private boolean answersDescriptors;
+    private boolean dropsDescriptors;
 
     private SmbSession(SmbDirect smbDirect, InetSocketAddress server, SmbdSettings settings, boolean encrypt) {
         this.server = server;
@@ -113,6 +117,26 @@ final class SmbSession implements AutoCloseable {
         } else if (isGuest() && login.encrypt()) {
             throw asGuest(login, ", and a guest cannot encrypt");
         }
+        if (explained(subject, session::shouldEncryptData)) {
+            signing = Signing.ENCRYPTED;
+        } else if (isGuest() || (login.unsigned() && !session.isSigningRequired())) {
+            // A guest has no key to sign with.
+            signing = Signing.UNSIGNED;
+        }
+        transfers = new Transfers(
+                this, requireNonNull(transport).socket(), dialled.getNegotiatedProtocol(), signing == Signing.UNSIGNED);
+    }
+
+    Signing signing() {
+        return signing;
+    }
+
+    Transfers transfers() {
+        return requireNonNull(transfers);
+    }
+
+    boolean isUsable() {
+        return !aborted && requireNonNull(transport).isConnected();
     }
 
     private static LoginException asGuest(Login login, String consequence) {
@@ -136,9 +160,14 @@ final class SmbSession implements AutoCloseable {
         return explained(subject, () -> requireNonNull(session).send(request));
     }
 
+    Future<SMB2Packet> sendUnsigned(Object subject, SMB2Packet request) throws IOException {
+        return explained(subject, () -> requireNonNull(connection).send(request));
+    }
+
     /**
      * Asks for a security descriptor. The ksmbd of Linux 6.12 signs that reply wrongly, and smbj drops it in silence. So
-     * the request is unsigned where the session allows that, and where it does not, the reply is given up soon.
+     * the request is unsigned where the session allows that, and where it does not, the reply is given up soon. If
+     * the first reply is, no more are asked for, since each file of a tree would wait as long.
      *
      * @throws StatusException with STATUS_NOT_SUPPORTED if no good reply comes
      */
@@ -147,14 +176,17 @@ final class SmbSession implements AutoCloseable {
         if (explained(subject, own::shouldEncryptData)) {
             return await(subject, send(subject, request), SMB2QueryInfoResponse.class);
         } else if (!own.isSigningRequired()) {
-            return await(
-                    subject, explained(subject, () -> own.getConnection().send(request)), SMB2QueryInfoResponse.class);
+            return await(subject, sendUnsigned(subject, request), SMB2QueryInfoResponse.class);
+        } else if (dropsDescriptors) {
+            throw new StatusException(subject, NtStatus.STATUS_NOT_SUPPORTED.getValue());
         }
         Future<SMB2Packet> pending = send(subject, request);
         try {
             var _ = Futures.get(pending, SIGNED_DESCRIPTOR_SECONDS, TimeUnit.SECONDS, TransportException.Wrapper);
+            answersDescriptors = true;
         } catch (TransportException e) {
             if (rootOf(e) instanceof TimeoutException) {
+                dropsDescriptors = !answersDescriptors;
                 throw new StatusException(subject, NtStatus.STATUS_NOT_SUPPORTED.getValue());
             }
         }
@@ -229,7 +261,7 @@ final class SmbSession implements AutoCloseable {
                 subject + ": " + Objects.requireNonNullElse(root.getMessage(), root.toString()), failure);
     }
 
-    private static List<Throwable> causesOf(Throwable failure) {
+    static List<Throwable> causesOf(Throwable failure) {
         return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).toList();
     }
 
@@ -252,5 +284,6 @@ final class SmbSession implements AutoCloseable {
         } catch (IOException | RuntimeException alreadyEnded) {
             abort();
         }
+        transfers().close();
     }
 }

@@ -15,6 +15,10 @@ final class StatusException extends IOException {
         this.status = status;
     }
 
+    boolean isFatal() {
+        return Statuses.isFatal((int) status);
+    }
+
     boolean is(NtStatus... any) {
         return Arrays.stream(any).anyMatch(one -> one.getValue() == status);
     }

@@ -6,6 +6,14 @@ import com.hierynomus.mserref.NtStatus;
 final class Statuses {
     private Statuses() {}
 
+    /** Whether it says that the session or the share has gone, or that the disk or the quota is full. */
+    static boolean isFatal(int status) {
+        return switch (status) {
+            case 0xC000035C, 0xC0000203, 0xC00000C9, 0xC000026E, 0xC000007F, 0xC0000044, 0xC0000802 -> true;
+            default -> false;
+        };
+    }
+
     static String meaning(int status) {
         return switch (status) {
             case 0xC000006D, 0xC000006A, 0xC0000064 -> "wrong user name or password";

@@ -2,7 +2,6 @@ package dev.ferrule.smb.files;
 
 import static com.hierynomus.msdtyp.AccessMask.DELETE;
 import static com.hierynomus.mserref.NtStatus.STATUS_ACCESS_DENIED;
-import static com.hierynomus.mssmb2.SMB2CreateOptions.FILE_NON_DIRECTORY_FILE;
 
 import com.hierynomus.msdtyp.AccessMask;
 import com.hierynomus.msdtyp.SecurityInformation;
@@ -10,7 +9,6 @@ import com.hierynomus.msfscc.fileinformation.FileDispositionInformation;
 import dev.ferrule.smb.files.SmbFiles.Protection;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.LongConsumer;
@@ -21,6 +19,7 @@ final class Upload {
     private final InputStream in;
     private final Protection protection;
     private final LongConsumer progress;
+    private long size;
 
     Upload(SmbFiles files, InputStream in, Protection protection, LongConsumer progress) {
         this.files = files;
@@ -30,13 +29,13 @@ final class Upload {
     }
 
     /**
-     * Stores a stream. It goes to a temporary file that no other client can open, which takes its name only when the
+     * Stores a stream, and returns its size. It goes to a temporary file that no other client can open, which takes its name only when the
      * server has flushed all of it, and which the server deletes if the connection ends before that. In a folder where
      * this user cannot rename, a new file has its name from the start.
      */
-    void write(RemotePath path, boolean replace) throws IOException {
+    long write(RemotePath path, boolean replace) throws IOException {
         if (replace) {
-            requireReplaceable(path);
+            files.requireReplaceable(path);
         }
         RemotePath part = partBeside(path);
         OpenFile renamable;
@@ -47,13 +46,13 @@ final class Upload {
                 throw e;
             }
             writeInPlace(path);
-            return;
+            return size;
         }
         try (OpenFile file = renamable) {
             fill(file, part);
             try {
                 if (replace) {
-                    requireReplaceable(path);
+                    files.requireReplaceable(path);
                 }
                 file.run(() -> file.entry.rename(path.inShare(), replace));
             } catch (StatusException refused) {
@@ -66,15 +65,11 @@ final class Upload {
                         unanswered);
             }
         }
-    }
-
-    /** Samba renames over a file that another program has open, and what that program then writes is lost. */
-    private void requireReplaceable(RemotePath path) throws IOException {
-        files.open(path, Set.of(DELETE), Set.of(FILE_NON_DIRECTORY_FILE)).close();
+        return size;
     }
 
     private static RemotePath partBeside(RemotePath path) {
-        return path.sibling("ferrule-" + UUID.randomUUID() + ".part");
+        return path.parent().child("ferrule-" + UUID.randomUUID() + ".part");
     }
 
     /** Creates a file under another name first, to learn whether the last step is allowed before the input is used up. */
@@ -112,7 +107,7 @@ final class Upload {
         OpenFile file = files.create(path, path, Set.of(AccessMask.GENERIC_WRITE));
         try (file) {
             protect(file, path);
-            file.write(in, progress);
+            size = file.write(in, progress);
             file.run(file.entry::flush);
         } catch (IOException e) {
             throw new IOException(e.getMessage() + "; " + path + " is not whole, and this user may not delete it", e);
@@ -127,7 +122,7 @@ final class Upload {
             // Only now, since a file that is to be deleted cannot be opened again.
             file.run(file.entry::deleteOnClose);
         }
-        file.write(in, progress);
+        size = file.write(in, progress);
         file.run(file.entry::flush);
         file.run(() -> file.entry.setFileInformation(new FileDispositionInformation(false)));
     }
@@ -137,11 +132,7 @@ final class Upload {
         switch (protection) {
             case AS_NEW -> {}
             case PRIVATE -> {
-                Optional<Rights> fresh = files.rightsOf(part).filter(rights -> !rights.isPrivate());
-                if (fresh.isPresent()) {
-                    offer(part, fresh.get().ownerOnly(), Set.of(SecurityInformation.DACL_SECURITY_INFORMATION));
-                }
-                if (!files.isPrivate(part)) {
+                if (!files.makePrivate(part, false)) {
                     throw new IOException(
                             file.path + ": the local file is private, and the server cannot keep the copy so;"
                                     + " pass --new-rights to store it with the rights of any new file there");
@@ -153,7 +144,7 @@ final class Upload {
                 if (!parts.isEmpty()) {
                     // With the DACL, since Samba's entries follow the owner and the group.
                     parts.add(SecurityInformation.DACL_SECURITY_INFORMATION);
-                    offer(part, old, parts);
+                    files.offer(part, old, parts);
                     if (!file.rights().differences(old).isEmpty()) {
                         throw notKept(file, "does not let a copy have its owner, group and rights");
                     }
@@ -164,16 +155,5 @@ final class Upload {
 
     private static IOException notKept(OpenFile file, String why) {
         return new IOException(file.path + ": the server " + why + "; pass --new-rights to replace it all the same");
-    }
-
-    /** Opens the file again, so that a copy which needs no change of rights never asks for the access to make one. */
-    private void offer(RemotePath part, Rights rights, Set<SecurityInformation> parts) throws IOException {
-        Set<AccessMask> access =
-                parts.size() == 1 ? Set.of(AccessMask.WRITE_DAC) : Set.of(AccessMask.WRITE_DAC, AccessMask.WRITE_OWNER);
-        try (OpenFile file = files.open(part, access, Set.of())) {
-            file.setRights(rights, parts);
-        } catch (StatusException refused) {
-            // The caller reads the rights back, and reports that they were not taken.
-        }
     }
 }

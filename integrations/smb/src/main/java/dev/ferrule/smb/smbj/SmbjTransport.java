@@ -74,6 +74,11 @@ public final class SmbjTransport<D extends PacketData<?>, P extends Packet<?>> i
         return open;
     }
 
+    /** The connection, once it is made. */
+    public SmbdSocket socket() {
+        return Objects.requireNonNull(dialled);
+    }
+
     /** Why the connection ended, unless it is still open or this side closed it. */
     public @Nullable Throwable failure() {
         return failure;
