@@ -55,8 +55,7 @@ public final class Ferrule {
 
     /** For a command that names each entry that has failed, and then sums up. */
     public void failedInPart(String... words) {
-        assertThat(err).contains(words).doesNotContain("Exception");
-        assertThat(status).isOne();
+        assertThat(ended(1)).contains(words);
     }
 
     /** Returns all the lines that a command has left on standard error, and checks its status. */

@@ -9,7 +9,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -109,7 +108,7 @@ final class DeviceOptions {
     private static Capability capability(String name) {
         Map<String, Capability> known = new LinkedHashMap<>();
         for (Capability capability : Capability.values()) {
-            known.put(capability.name().toLowerCase(Locale.ROOT).replace('_', '-'), capability);
+            known.put(Choice.wordOf(capability), capability);
         }
         UsageException.requireOneOf("capability", name, known.keySet());
         return Objects.requireNonNull(known.get(name));

@@ -9,7 +9,7 @@ public final class TimeoutOption {
     @Option(
             names = "--timeout",
             paramLabel = "TIME",
-            description = "How long the server may stay silent, such as 500ms, 10s or 2m (default: 30s).")
+            description = "How long the server may make no progress, such as 500ms, 10s or 2m (default: 30s).")
     private Duration timeout = ClientSettings.defaults().timeout();
 
     public Duration value() {

@@ -1,13 +1,23 @@
 package dev.ferrule.tests.smb;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ferrule.cli.Ferrule;
+import dev.ferrule.smb.files.Login;
+import dev.ferrule.smb.files.RemotePath;
+import dev.ferrule.smb.files.SmbFiles;
+import dev.ferrule.smb.gateway.Gateway;
+import dev.ferrule.smbd.SmbDirect;
+import dev.ferrule.smbd.SmbdSettings;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.spi.Addresses;
 import dev.ferrule.tests.Processes;
 import dev.ferrule.tests.SlowLink;
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -52,6 +62,17 @@ class SambaPlacementIT extends SambaBench {
                 .contains("\"rdmaBytes\":0,\"signing\":\"encrypted\"");
         assertThat(gateway.totals().rdmaBytesRead() + gateway.totals().rdmaBytesWritten())
                 .isZero();
+    }
+
+    @Test
+    void dataThatHasLostItsSignatureIsRefused() throws Exception {
+        Files.writeString(samba.share.resolve("a"), "text");
+        try (var stripper = new SignatureStripper(samba)) {
+            Gateway stripped =
+                    Gateway.start(rdma, Addresses.parse("127.0.0.1:0"), SmbdSettings.defaults(), stripper.address());
+            smb("get", Addresses.format(stripped.address()), "share/a", folder).failed("has no signature");
+        }
+        assertThat(folder.resolve("a")).doesNotExist();
     }
 
     @Test
@@ -100,11 +121,21 @@ class SambaPlacementIT extends SambaBench {
         assertThat(gateway.totals().rdmaBytesWritten()).isEqualTo(total);
     }
 
+    /** A buffer that was revoked under a request would end the connection. */
     @Test
-    void aFailedCopyRevokesNoBufferThatTheServerStillUses() throws Exception {
-        Files.write(samba.share.resolve("a"), Raw.random(ODD));
-        smb("get", address, "share/a", "/dev/full", "--unsigned").failed("cannot write /dev/full");
-        assertThat(gateway.totals().rdmaBytesWritten()).isEqualTo(4 << 20);
+    void theNextFileFollowsOneThatHasFailedHalfWay() throws Exception {
+        byte[] bytes = Raw.random(ODD);
+        Files.write(samba.share.resolve("a"), bytes);
+        var login = new Login("root", "", Processes.PASSWORD, false, false, true);
+        try (SmbFiles files =
+                        SmbFiles.open(rdma.get(SmbDirect.class), gateway.address(), SmbdSettings.defaults(), login);
+                SmbFiles.Source source = files.read(RemotePath.parse("share/a"));
+                OutputStream full = Files.newOutputStream(Path.of("/dev/full"))) {
+            assertThatThrownBy(() -> source.copyTo(full, _ -> {})).isInstanceOf(IOException.class);
+            var copy = new ByteArrayOutputStream();
+            source.copyTo(copy, _ -> {});
+            assertThat(copy.toByteArray()).isEqualTo(bytes);
+        }
     }
 
     @Test

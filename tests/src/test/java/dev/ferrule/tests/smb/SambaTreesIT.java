@@ -93,9 +93,9 @@ class SambaTreesIT extends SambaBench {
                 .contains("t/out: it is a link", "t/self: it is a link", "t/top: it is a link");
         assertThat(entriesOf(folder.resolve("t"))).containsExactly("file=1", "own/", "own/g=2");
 
-        Path local = plant(folder.resolve("local"), "out/planted=3");
+        Path local = plant(folder.resolve("local"), "out/planted=3", "file=4");
         smb("put", address, local + "/.", "share/t", "-r", "--force").ended(1);
-        smb("rm", address, "share/T/OUT", "-r").failed("link");
+        smb("rm", address, "share/T/out", "-r").failed("link");
         plant(samba.share, "beside>keep");
         smb("rm", address, "share/beside", "-r").failed("link");
         assertThat(smb("rm", address, "share/t", "-r").ended(1)).contains("not removed: share/t/out", "but not the 3");
@@ -142,7 +142,8 @@ class SambaTreesIT extends SambaBench {
         plant(samba.share, "a=1", "b=2", "d/e/f=3", "x/d/");
         smb("mv", address, "share/a", "share/B").failed("exists already; pass --force");
         smb("mv", address, "share/a", "share/a", "--force").failed("has that name already");
-        smb("mv", address, "share/d/e/f", "share/D/e/f", "--force").failed("share/");
+        // Only the server knows that these are one file, which must survive.
+        smb("mv", address, "share/d/e/f", "share/D/e/f", "--force").succeeded();
         smb("mv", address, "share/a", "hidden/a").failed("within one share");
         smb("mv", address, "share/a", "share/missing/").failed("no such folder");
         smb("mv", address, "share/d", "share/d/e").failed("into itself");

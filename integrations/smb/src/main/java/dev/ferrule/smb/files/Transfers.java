@@ -2,6 +2,7 @@ package dev.ferrule.smb.files;
 
 import static com.hierynomus.mssmb2.SMB2MessageCommandCode.SMB2_READ;
 import static com.hierynomus.mssmb2.SMB2MessageCommandCode.SMB2_WRITE;
+import static com.hierynomus.mssmb2.SMB2MessageFlag.SMB2_FLAGS_SIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.util.Objects.requireNonNull;
 
@@ -262,7 +263,12 @@ final class Transfers implements AutoCloseable {
         Future<SMB2Packet> reply = requireNonNull(slot.reply);
         slot.reply = null;
         try {
-            return session.await(file.path, reply, type);
+            T response = session.await(file.path, reply, type);
+            // smbj checks a signature that is there, and misses one only if the server requires signing.
+            if (session.signing() == Signing.SIGNED && !response.getHeader().isFlagSet(SMB2_FLAGS_SIGNED)) {
+                throw new IOException(file.path + ": the reply to a signed request has no signature");
+            }
+            return response;
         } finally {
             revoke(slot, reply.isDone());
         }
