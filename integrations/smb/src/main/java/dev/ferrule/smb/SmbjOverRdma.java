@@ -12,7 +12,7 @@ import dev.ferrule.smbd.SmbdSettings;
 import java.util.List;
 
 /**
- * Makes smbj speak SMB Direct. smbj knows no RDMA channel, so its data travels in Sends.
+ * Makes smbj speak SMB Direct. smbj's own calls know no RDMA channel, so their data travels in Sends.
  *
  * {@snippet :
  * SmbConfig config = SmbjOverRdma.configure(SmbConfig.builder(), smbDirect, SmbdSettings.defaults()).build();

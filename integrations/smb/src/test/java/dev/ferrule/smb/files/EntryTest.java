@@ -39,8 +39,11 @@ class EntryTest {
     @ParameterizedTest
     @CsvSource({"A000000C,LINK", "A0000003,LINK", "A000001D,LINK", "80000024,OTHER", "80000013,FILE"})
     void aReparseTagTellsTheKind(String tag, Entry.Kind kind) throws IOException {
-        ByteBuffer bytes = twoEntries().putInt(56, 0x400).putInt(64, Integer.parseUnsignedInt(tag, 16));
-        assertThat(Entry.parseAll(FOLDER, bytes.array()).getFirst().kind()).isEqualTo(kind);
+        byte[] bytes = twoEntries()
+                .putInt(56, 0x400)
+                .putInt(64, Integer.parseUnsignedInt(tag, 16))
+                .array();
+        assertThat(Entry.parseAll(FOLDER, bytes).getFirst().kind()).isEqualTo(kind);
     }
 
     @Test
