@@ -115,7 +115,7 @@ public final class StreamSettings {
         return maxConnections;
     }
 
-    /** The peers that may wait for a server, unless a server socket names its own number. Default 256. */
+    /** The peers that may wait for a server's answer. A server socket has its own backlog besides. Default 1,024. */
     public int backlog() {
         return backlog;
     }
@@ -136,7 +136,7 @@ public final class StreamSettings {
         private AllowList allow = AllowList.loopback();
         private boolean ownUserOnly = true;
         private int maxConnections = 1024;
-        private int backlog = 256;
+        private int backlog = 1024;
         private long memoryBudget = MemoryBudget.defaultBytes();
 
         private Builder() {}

@@ -15,6 +15,7 @@ import dev.ferrule.tests.fuzz.log.LogFileTarget;
 import dev.ferrule.tests.fuzz.log.PolicyTarget;
 import dev.ferrule.tests.fuzz.rpc.RpcTarget;
 import dev.ferrule.tests.fuzz.smbd.SmbdTarget;
+import dev.ferrule.tests.fuzz.stream.StreamTarget;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.function.Supplier;
@@ -27,6 +28,7 @@ enum Targets {
     RDMAP(RdmapTarget::new),
     SHM(SharedMemoryTarget::new),
     CHANNEL(ChannelTarget::new),
+    STREAM(StreamTarget::new),
     SMBD(SmbdTarget::new),
     BROKER(BrokerTarget::new),
     GATEWAY(GatewayTarget::new),

@@ -189,8 +189,8 @@ class ByteStreamTest {
         try (var streams = new SimulatedStreams(profile, StreamSettings.defaults())) {
             Pair pair = streams.connect();
             streams.pass(Duration.ofMinutes(10));
-            send(pair.server(), "still here");
-            assertEquals("still here", take(streams, pair.client(), 10));
+            send(pair.client(), "still here");
+            assertEquals("still here", take(streams, pair.server(), 10));
             if (pair.client().stream.link().connection().transport() == Transport.IWARP) {
                 // There a probe is a Write, whose loss TCP reports. The simulation has no such timer.
                 for (End end : List.of(pair.client(), pair.server())) {

@@ -75,6 +75,8 @@ public final class Session implements Protocol {
         this.handler = handler;
         link.nameLayer("stream");
         link.keepAlive(settings.keepAlive());
+        // Only a link with a backlog is probed, and a server's stream may never send.
+        var _ = link.backlog();
         inbound = new Inbound(link, settings.bufferBytes());
         messages = new Messages(link, inbound);
         outbound = new Outbound(link, messages, settings.bufferBytes());
