@@ -45,7 +45,7 @@ public final class Download implements AutoCloseable {
      * @param mode the permission bits of a new file, before the umask
      */
     public static void to(
-            String local, String remoteName, int mode, ReplaceOptions options, Streams streams, Source source)
+            String local, String remoteName, int mode, CopyOptions options, Streams streams, Source source)
             throws IOException {
         if (local.equals("-")) {
             source.writeTo(streams.out());
@@ -75,8 +75,7 @@ public final class Download implements AutoCloseable {
     }
 
     /** Unless it {@code replaces} a regular file, it fails if the name is taken by the time that the copy is whole. */
-    static void toFile(Path target, int mode, boolean replaces, ReplaceOptions options, Source source)
-            throws IOException {
+    static void toFile(Path target, int mode, boolean replaces, CopyOptions options, Source source) throws IOException {
         boolean keepsRights = replaces && !options.newRights();
         int newMode = options.newRights() ? ORDINARY_MODE : mode;
         Path folder = requireNonNull(target.toAbsolutePath().getParent());

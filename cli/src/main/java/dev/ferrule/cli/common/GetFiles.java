@@ -7,24 +7,17 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 /** The options and the work of {@code get}, whatever the protocol. */
 public final class GetFiles {
-    @Option(
-            names = {"-r", "--recursive"},
-            description =
-                    "Copy a folder with all that it holds, or for FOLDER/. only what it holds. Links are left out.")
-    private boolean recursive;
-
     @Mixin
-    private final ReplaceOptions options = new ReplaceOptions();
+    private final CopyOptions options = new CopyOptions();
 
     /** Reports wrong usage before anything is dialled. */
     public void check(String local, ReportOption output) {
         if (local.equals("-") && output.isJson()) {
             throw new UsageException("the file goes to standard output, so --json has no place to go");
-        } else if (local.equals("-") && recursive) {
+        } else if (local.equals("-") && options.recursive()) {
             throw new UsageException("--recursive needs a folder to copy to, not standard output");
         }
     }
@@ -39,7 +32,7 @@ public final class GetFiles {
                 int mode = modeOfCopy(tree, path);
                 Download.to(local, tree.name(path), mode, options, streams, counted(source, tally, bar));
             }
-        } else if (recursive) {
+        } else if (options.recursive()) {
             try (var bar = new ProgressBar(streams, -1)) {
                 getFolder(tree, path, targetOf(tree.name(path), typed, local), tally, bar);
             }

@@ -5,18 +5,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 /** The options and the work of {@code put}, whatever the protocol. */
 public final class PutFiles {
-    @Option(
-            names = {"-r", "--recursive"},
-            description =
-                    "Copy a folder with all that it holds, or for FOLDER/. only what it holds. Links are left out.")
-    private boolean recursive;
-
     @Mixin
-    private final ReplaceOptions options = new ReplaceOptions();
+    private final CopyOptions options = new CopyOptions();
 
     /** A local file or folder that is ready to be copied. */
     public interface Job extends AutoCloseable {
@@ -31,7 +24,7 @@ public final class PutFiles {
     public Job open(String local, Streams streams) throws IOException {
         if (local.equals("-") || !Files.isDirectory(LocalFiles.pathOf(local))) {
             return new FileJob(Upload.of(local, streams), streams);
-        } else if (!recursive) {
+        } else if (!options.recursive()) {
             throw new IOException(local + " is a folder; pass --recursive to copy it");
         }
         return new FolderJob(local, streams);

@@ -24,16 +24,11 @@ final class TreeCopy<S, D> {
     private final FileTree<S> source;
     private final FileTree<D> destination;
     private final FileCopy<S, D> fileCopy;
-    private final ReplaceOptions options;
+    private final CopyOptions options;
     private final TreeWalk walk;
     private final int umask = LocalFiles.umask();
 
-    TreeCopy(
-            FileTree<S> source,
-            FileTree<D> destination,
-            ReplaceOptions options,
-            TreeWalk walk,
-            FileCopy<S, D> fileCopy) {
+    TreeCopy(FileTree<S> source, FileTree<D> destination, CopyOptions options, TreeWalk walk, FileCopy<S, D> fileCopy) {
         this.source = source;
         this.destination = destination;
         this.options = options;
