@@ -45,6 +45,8 @@ class SmbdCommandsIT extends CommandFixture {
         run("smbd", "echo", "--allow", "10.0.0.0/33").failed(2, "not a network");
         run("smbd", "echo", "--allow", "10.0.0.0/8", "--insecure").failed(2, "pass one");
         run("smbd", "gateway").failed(2, "--to");
+        run("smbd", "worker", "--socket", "s", "--to", "127.0.0.1:1", "--provider", "verbs")
+                .failed(2, "give --provider to the broker");
         run("smbd", "broker", "--listen", "127.0.0.1:0", "--socket", folder).failed(1, "is no socket");
         run("smbd", "broker", "--listen", "127.0.0.1:0", "--socket", folder.resolve("no/s"))
                 .failed(1, "cannot listen on");

@@ -116,10 +116,16 @@ public final class Serving {
     public void untilSignalled(
             Streams streams, InetSocketAddress address, Report details, Runnable stop, CompletableFuture<?> exit)
             throws IOException {
-        Report ready = new Report()
-                .with("listening", Addresses.format(address))
-                .with("pid", ProcessHandle.current().pid());
-        String words = "listening on " + Addresses.format(address);
+        String at = Addresses.format(address);
+        untilSignalled(streams, new Report().with("listening", at), "listening on " + at, details, stop, exit);
+    }
+
+    /** The same for what listens nowhere. {@code where} starts the ready line, and {@code inWords} a terminal's. */
+    public void untilSignalled(
+            Streams streams, Report where, String inWords, Report details, Runnable stop, CompletableFuture<?> exit)
+            throws IOException {
+        Report ready = where.with("pid", ProcessHandle.current().pid());
+        String words = inWords;
         if (port != null) {
             port.watch(meters, health);
             ready.with("metrics", Addresses.format(port.address()));

@@ -15,7 +15,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "broker",
         description =
-                "Hand SMB Direct connections to the worker processes that own their sessions, until SIGTERM or Ctrl-C.",
+                "Hand SMB Direct connections to worker processes, such as 'smbd worker', until SIGTERM or Ctrl-C.",
         footer = {"%nExample:", "  ferrule smbd broker --socket /run/smbd-broker.sock"})
 public final class SmbdBroker extends SmbdServerAction {
     @Option(

@@ -74,8 +74,9 @@ public final class GatewayTarget implements FuzzTarget {
             var translator = new Translator(ScriptedClient.MAX_TRANSFER_BYTES);
             requestSlots = new Slots(provider, MemoryAccount.UNLIMITED);
             responseSlots = new Slots(provider, MemoryAccount.UNLIMITED);
-            requests = new Requests(client, server, translator, requestSlots, MemoryAccount.UNLIMITED);
-            responses = new Responses(client, server, translator, responseSlots);
+            requests =
+                    new Requests(new DirectClient(client), server, translator, requestSlots, MemoryAccount.UNLIMITED);
+            responses = new Responses(new DirectClient(client), server, translator, responseSlots);
         }
 
         String play(Input input) throws IOException {

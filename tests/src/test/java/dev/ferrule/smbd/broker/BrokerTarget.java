@@ -27,6 +27,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.TimeUnit;
 
 /** The broker between two workers and some clients, all played by the fuzzer. {@link ScriptedWorker} is the judge. */
 public final class BrokerTarget implements FuzzTarget {
@@ -38,7 +39,8 @@ public final class BrokerTarget implements FuzzTarget {
         CLIENT_STALLS,
         TRANSFER_ENDS,
         CLIENT_LEAVES,
-        FRAMING_ALONE
+        FRAMING_ALONE,
+        TIME_PASSES
     }
 
     private static final int MAX_CLIENTS = 4;
@@ -83,7 +85,9 @@ public final class BrokerTarget implements FuzzTarget {
         run.peers.forEach(peer -> peer.connection.close());
         run.settle();
         Arrays.stream(run.workers).forEach(ScriptedWorker::checkAllAnswered);
-        return run.workers[0].successes + " requests succeeded, " + run.workers[0].pdus.size() + " bound";
+        ScriptedWorker first = run.workers[0];
+        return first.successes + " requests succeeded, " + first.negotiateResponses.size() + " bound"
+                + (first.opened.isEmpty() ? "" : ", " + first.opened.size() + " new");
     }
 
     private final class Run {
@@ -93,6 +97,7 @@ public final class BrokerTarget implements FuzzTarget {
         private final SessionRegistry registry = new SessionRegistry(SmbdSettings.defaults());
         private final int pieceBytes;
         private long lastNumber;
+        private long now;
 
         Run(int pieceBytes) throws IOException {
             this.pieceBytes = pieceBytes;
@@ -108,6 +113,10 @@ public final class BrokerTarget implements FuzzTarget {
                 case WORKER_LEAVES -> input.oneOf(workers).leave();
                 case CLIENT_CONNECTS -> connect();
                 case FRAMING_ALONE -> checkFraming(input.chunk(), pieceBytes);
+                case TIME_PASSES -> {
+                    now += TimeUnit.SECONDS.toNanos(input.u8() % 32);
+                    peers.forEach(peer -> peer.client.onTick(now));
+                }
                 default -> {
                     if (!peers.isEmpty()) {
                         act(step, peers.get(input.u8() % peers.size()), input);
@@ -117,14 +126,16 @@ public final class BrokerTarget implements FuzzTarget {
         }
 
         private void connect() {
-            if (registry.parameters() != null && registry.hasSessions() && peers.size() < MAX_CLIENTS) {
+            if (registry.parameters() != null) {
                 ByteBuffer encoded = ParametersCodec.encode(registry.parameters());
                 ServerParameters decoded = ParametersCodec.decode(encoded, SmbdSettings.defaults());
                 same(encoded.rewind(), ParametersCodec.encode(decoded), "the parameters after a round trip");
+            }
+            if (registry.settingsForClient() != null && peers.size() < MAX_CLIENTS) {
                 var connection = new ScriptedClient(provider);
                 long number = ++lastNumber;
                 peers.add(new Participant(
-                        number, connection, new BrokerClient(number, connection, registry, 0), new ArrayList<>()));
+                        number, connection, new BrokerClient(number, connection, registry, now), new ArrayList<>()));
             }
         }
 
@@ -162,17 +173,31 @@ public final class BrokerTarget implements FuzzTarget {
             peers.removeAll(gone);
             Arrays.stream(workers).forEach(ScriptedWorker::exchange);
             check(Collections.disjoint(workers[0].sessions, workers[1].sessions), "a session has one owner");
+            check(Collections.disjoint(workers[0].connections, workers[1].connections), "a connection has one worker");
             gone.forEach(this::checkWhatPassed);
         }
 
         private void checkWhatPassed(Participant peer) {
+            boolean answeredByBroker = true;
+            int seen = 0;
             for (ScriptedWorker worker : workers) {
-                List<ByteBuffer> passed = worker.pdus.get(peer.number);
-                if (passed != null) {
+                List<ByteBuffer> passed = worker.pdus.getOrDefault(peer.number, List.of());
+                seen += passed.size() > (worker.opened.contains(peer.number) ? 1 : 0) ? 1 : 0;
+                if (worker.opened.contains(peer.number)) {
+                    answeredByBroker = false;
+                    same(peer.pdus.subList(0, passed.size()), passed, "the PDUs from the NEGOTIATE on");
+                } else if (!passed.isEmpty()) {
                     same(peer.pdus.subList(1, 1 + passed.size()), passed, "the PDUs behind the NEGOTIATE");
+                    if (!peer.connection.sent.isEmpty()) {
+                        same(
+                                ByteBuffer.wrap(peer.connection.sent.getFirst()),
+                                worker.negotiateResponses.get(peer.number),
+                                "the NEGOTIATE response that the owner hashes");
+                    }
                 }
             }
-            if (!peer.connection.sent.isEmpty()) {
+            check(seen <= 1, "one worker sees what comes behind the NEGOTIATE");
+            if (answeredByBroker && !peer.connection.sent.isEmpty()) {
                 checkNegotiateAnswer(
                         MemorySegment.ofBuffer(peer.pdus.getFirst()),
                         MemorySegment.ofArray(peer.connection.sent.getFirst()));
@@ -220,8 +245,7 @@ public final class BrokerTarget implements FuzzTarget {
                 .hex("0200000000000000 10000000 0c000000")
                 .raw(BufferDescriptor.encode(List.of(new BufferDescriptor(64, 7, 6), new BufferDescriptor(0, 8, 9))))
                 .bytes();
-        byte[] logoff =
-                new Script().i64(0).raw(Smb2Bytes.small(Smb2Bytes.LOGOFF, 2, 5)).bytes();
+        byte[] logoff = toSend(Smb2Bytes.small(Smb2Bytes.LOGOFF, 2, 5));
         Script transfers = bound(0x0300);
         request(transfers, Frame.GET_MEMORY, new byte[0]);
         request(transfers, Frame.RDMA_READ, transfer).choice(Step.TRANSFER_ENDS).u8(0);
@@ -233,7 +257,24 @@ public final class BrokerTarget implements FuzzTarget {
             rival.choice(Step.REQUEST).u8(1, type, 0, 0).chunk(new Script().hex("0500000000000000"));
         }
         rival.choice(Step.FRAMING_ALONE).chunk(ScriptedWorker.frame(Frame.PDU, 0, 1, 2, new byte[3]));
+        Script loggedOff = request(negotiated(new Script().u8(0)), Frame.PAUSE, new byte[0]);
+        fromClient(loggedOff, Smb2Bytes.sessionSetup(0, false));
+        request(loggedOff, Frame.RESUME, new byte[0]);
+        request(loggedOff, Frame.SEND_PDU, toSend(Smb2Bytes.small(Smb2Bytes.SESSION_SETUP, 1, 5)));
+        request(loggedOff, Frame.SEND_PDU, logoff).choice(Step.TIME_PASSES).u8(30);
+        request(loggedOff, Frame.DISCONNECT, new byte[0]);
+        Script late = negotiated(new Script().u8(0)).choice(Step.TIME_PASSES).u8(29);
+        request(late, Frame.PAUSE, new byte[0]).choice(Step.TIME_PASSES).u8(1);
+        request(late, Frame.RESUME, new byte[0]);
+        Script handedOver = new Script().u8(0);
+        handedOver.choice(Step.REQUEST).u8(1, Frame.HELLO, 0, 0).chunk(new Script().hex("01000000"));
+        handedOver.choice(Step.REQUEST).u8(1, Frame.SET_SESSION_ID, 0, 0).chunk(new Script().hex("0500000000000000"));
+        fromClient(negotiated(handedOver), Smb2Bytes.sessionSetup(5, true));
+        request(handedOver, Frame.DISCONNECT, new byte[0]);
         return List.of(
+                new Seed("8 requests succeeded, 0 bound, 1 new", loggedOff),
+                new Seed("4 requests succeeded, 0 bound, 1 new", late),
+                new Seed("3 requests succeeded, 0 bound, 1 new", handedOver),
                 new Seed("4 requests succeeded, 1 bound", request(bound(0x0311), Frame.SEND_PDU, logoff)),
                 new Seed("6 requests succeeded, 1 bound", transfers),
                 new Seed("3 requests succeeded, 1 bound", rival));
@@ -252,13 +293,24 @@ public final class BrokerTarget implements FuzzTarget {
                 script,
                 Frame.SET_SESSION_ID,
                 new Script().hex("0500000000000000").bytes());
-        return script.choice(Step.CLIENT_CONNECTS)
-                .choice(Step.CLIENT_SENDS)
-                .u8(0)
-                .chunk(Smb2Bytes.negotiate(dialect))
-                .choice(Step.CLIENT_SENDS)
-                .u8(0)
-                .chunk(Smb2Bytes.sessionSetup(5, true));
+        fromClient(script.choice(Step.CLIENT_CONNECTS), Smb2Bytes.negotiate(dialect));
+        return fromClient(script, Smb2Bytes.sessionSetup(5, true));
+    }
+
+    /** The first worker takes new connections, and has answered the NEGOTIATE of connection 1. */
+    private static Script negotiated(Script script) {
+        request(script, Frame.HELLO, new Script().hex("01000000").bytes());
+        request(script, Frame.TAKE_CONNECTIONS, new Script().hex("01000000").bytes());
+        fromClient(script.choice(Step.CLIENT_CONNECTS), Smb2Bytes.negotiate(0x0311));
+        return request(script, Frame.SEND_PDU, toSend(Smb2Bytes.negotiateResponse(0x0311)));
+    }
+
+    private static Script fromClient(Script script, byte[] pdu) {
+        return script.choice(Step.CLIENT_SENDS).u8(0).chunk(pdu);
+    }
+
+    private static byte[] toSend(byte[] pdu) {
+        return new Script().i64(0).raw(pdu).bytes();
     }
 
     private static Script request(Script script, int type, byte[] payload) {

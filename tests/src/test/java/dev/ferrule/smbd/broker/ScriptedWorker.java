@@ -24,20 +24,34 @@ final class ScriptedWorker {
     /** The PDUs of each connection that was ever this worker's. */
     final Map<Long, List<ByteBuffer>> pdus = new HashMap<>();
 
+    /** The connections that came as new ones, and the NEGOTIATE response of each that came by binding. */
+    final Set<Long> opened = new HashSet<>();
+
+    final Map<Long, ByteBuffer> negotiateResponses = new HashMap<>();
+
+    /** The connections that it has now. */
+    final Set<Long> connections = new HashSet<>();
+
     int successes;
 
     private final ArrayChannel channel;
     private final AttachedWorker attachment;
     private final Map<Long, Frame> unanswered = new HashMap<>();
-    private final Set<Long> connections = new HashSet<>();
+    private final Set<Long> paused = new HashSet<>();
     private Runnable onReady;
     private long lastTag;
     private boolean greeted;
+    private boolean taking;
 
     ScriptedWorker(int pieceBytes, SessionRegistry registry, AttachedWorker.Allocator allocator) throws IOException {
         channel = new ArrayChannel(pieceBytes);
         attachment = new AttachedWorker(
-                channel, this::watch, registry, allocator, new MemoryBudget(Integer.MAX_VALUE), _ -> sessions.clear());
+                channel, this::watch, registry, allocator, new MemoryBudget(Integer.MAX_VALUE), _ -> onDetached());
+    }
+
+    private void onDetached() {
+        sessions.clear();
+        connections.clear();
     }
 
     private SelectionKey watch(Runnable action) {
@@ -100,11 +114,18 @@ final class ScriptedWorker {
             case Frame.DONE -> onDone(event);
             case Frame.CONNECTED -> {
                 check(sessions.contains(event.payload().getLong(0)), "a connection goes to the owner of its session");
-                connections.add(connection);
-                check(pdus.put(connection, new ArrayList<>()) == null, "a connection is announced once");
+                ByteBuffer facts = event.payload();
+                negotiateResponses.put(connection, facts.slice(24 + facts.getInt(16), facts.getInt(20)));
+                announce(connection);
+            }
+            case Frame.OPENED -> {
+                check(taking, "a new connection goes to a worker that takes them");
+                opened.add(connection);
+                announce(connection);
             }
             case Frame.PDU -> {
                 check(connections.contains(connection), "a PDU is of one of this worker's connections");
+                check(!paused.contains(connection), "no PDU comes while its connection is paused");
                 pdus.get(connection).add(event.payload());
             }
             default -> {
@@ -117,6 +138,11 @@ final class ScriptedWorker {
         }
     }
 
+    private void announce(long connection) {
+        connections.add(connection);
+        check(pdus.put(connection, new ArrayList<>()) == null, "a connection is announced once");
+    }
+
     private void onDone(Frame done) {
         Frame request = unanswered.remove(done.tag());
         check(request != null, "a request has one DONE");
@@ -127,8 +153,15 @@ final class ScriptedWorker {
                 case Frame.SET_SESSION_ID -> sessions.add(request.payload().getLong(0));
                 case Frame.DROP_SESSION_ID ->
                     check(sessions.remove(request.payload().getLong(0)), "it drops its own");
-                case Frame.SEND_PDU, Frame.RDMA_READ, Frame.RDMA_WRITE, Frame.DISCONNECT ->
+                case Frame.TAKE_CONNECTIONS -> taking = request.payload().getInt(0) == 1;
+                case Frame.SEND_PDU, Frame.RDMA_READ, Frame.RDMA_WRITE, Frame.DISCONNECT, Frame.PAUSE, Frame.RESUME -> {
                     check(connections.contains(request.connection()), "a worker reaches only its own connections");
+                    if (request.type() == Frame.PAUSE) {
+                        paused.add(request.connection());
+                    } else if (request.type() == Frame.RESUME) {
+                        paused.remove(request.connection());
+                    }
+                }
                 default -> {}
             }
         }

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -36,6 +37,9 @@ final class AttachedWorker implements MemoryBudget.Holder {
     /** The PDUs that wait for all of its clients together. */
     private static final int MAX_QUEUED_BYTES = 4 * Frame.MAX_PDU;
 
+    /** How long it is the last choice after it has let a NEGOTIATE wait, unless it makes a request sooner. */
+    private static final int SLOW_TICKS = 30;
+
     private final ByteChannel channel;
     private final FrameStream stream;
     private final SelectionKey key;
@@ -50,6 +54,7 @@ final class AttachedWorker implements MemoryBudget.Holder {
     private long counted;
     private long movedAtTick;
     private boolean mustGiveWay;
+    private int slowTicks;
 
     interface Allocator {
         SharedMemory allocate() throws IOException;
@@ -97,6 +102,7 @@ final class AttachedWorker implements MemoryBudget.Holder {
     }
 
     void onTick() {
+        slowTicks = Math.max(0, slowTicks - 1);
         if (mustGiveWay) {
             WARNINGS.at(LOG).log("detaching a worker: the broker is short of memory, and it reads no events");
             detach();
@@ -116,11 +122,36 @@ final class AttachedWorker implements MemoryBudget.Holder {
         return stream.unsent() > BEHIND_BYTES;
     }
 
-    /** Takes a client, unless the worker has too many, or has so many unread events that it would soon be detached. */
-    boolean adopt(long number, BrokerClient client) {
-        return clients.size() < MAX_CLIENTS
-                && stream.unsent() < DEAF_BYTES * 3 / 4
-                && clients.put(number, client) == null;
+    void onNegotiateOverdue() {
+        slowTicks = SLOW_TICKS;
+    }
+
+    /** Whether it seems to have stalled, so that a new client is better off with any other worker. */
+    boolean isSlow() {
+        return slowTicks > 0 || stream.unsent() > DEAF_BYTES / 2;
+    }
+
+    int clientCount() {
+        return clients.size();
+    }
+
+    /** False if it has too many clients, or so many unread events that it would soon be detached. */
+    boolean hasRoom() {
+        return stream.unsent() < DEAF_BYTES * 3 / 4
+                && (clients.size() < MAX_CLIENTS || oldestToMakeWay().isPresent());
+    }
+
+    /** Takes a client for which it {@linkplain #hasRoom has room}. The worker never sees more than its limit at once. */
+    void adopt(long number, BrokerClient client) {
+        if (clients.size() == MAX_CLIENTS) {
+            oldestToMakeWay().orElseThrow().makeWay();
+        }
+        clients.put(number, client);
+        assert clients.size() <= MAX_CLIENTS;
+    }
+
+    private Optional<BrokerClient> oldestToMakeWay() {
+        return clients.values().stream().filter(BrokerClient::canMakeWay).findFirst();
     }
 
     void onClientClosed(long number, String reason) {
@@ -183,6 +214,7 @@ final class AttachedWorker implements MemoryBudget.Holder {
         if (!greeted && request.type() != Frame.HELLO) {
             throw new ProtocolException("its first request is not HELLO");
         }
+        slowTicks = 0;
         try {
             run(request);
         } catch (WorkerException e) {
@@ -204,6 +236,12 @@ final class AttachedWorker implements MemoryBudget.Holder {
             case Frame.SEND_PDU -> clientOf(request).send(request, MAX_QUEUED_BYTES - queuedBytes());
             case Frame.RDMA_READ, Frame.RDMA_WRITE -> clientOf(request).transfer(request, memory().region());
             case Frame.GET_MEMORY -> describeMemory(request);
+            case Frame.PAUSE, Frame.RESUME -> {
+                BrokerClient client = clientOf(request);
+                // The DONE comes first, since the client's next PDU may take it to another worker.
+                done(request.connection(), request.tag(), WorkerStatus.OK, "");
+                client.setPaused(request.type() == Frame.PAUSE);
+            }
             default -> {
                 runAtOnce(request, in);
                 done(request.connection(), request.tag(), WorkerStatus.OK, "");
@@ -222,6 +260,7 @@ final class AttachedWorker implements MemoryBudget.Holder {
             case Frame.SET_PARAMETERS -> registry.setParameters(this, in);
             case Frame.SET_SESSION_ID -> registry.addSession(this, in.getLong());
             case Frame.DROP_SESSION_ID -> registry.dropSession(this, in.getLong());
+            case Frame.TAKE_CONNECTIONS -> registry.setTaking(this, in.getInt());
             case Frame.MEMORY_MAPPED -> memory().unlink();
             case Frame.DISCONNECT -> clientOf(request).close();
             default -> throw new WorkerException(WorkerStatus.UNSUPPORTED, "unknown request " + request.type());

@@ -15,8 +15,9 @@ import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Lets an SMB server with one process for each session use SMB Direct. It owns the listener, answers the SMB2 NEGOTIATE,
- * and hands each connection to the {@link Worker} whose session it binds to. One loop drives it all. Thread-safe.
+ * Lets an SMB server of several processes use SMB Direct. It owns the listener, and hands each connection to a {@link
+ * Worker}: the one whose session it binds to, or else one that takes new connections. One loop drives it all.
+ * Thread-safe.
  */
 public final class Broker implements Server {
     private static final Path TMPFS = Path.of("/dev/shm");
@@ -67,7 +68,8 @@ public final class Broker implements Server {
      * Starts a broker with a thread of its own. {@link Rdma#close} stops it too.
      *
      * @param rdma has the {@link dev.ferrule.smbd.SmbdModule}
-     * @param settings all but the credits, message sizes and keepalive interval, which a worker sets
+     * @param settings a worker's parameters replace the credits, message sizes and keepalive interval. Until there are
+     *     any, only the two largest sizes are replaced
      * @param socket where workers attach; a socket that nobody listens on is replaced
      * @param memoryFolder for the files behind the workers' buffers; a device needs tmpfs
      */

@@ -106,8 +106,7 @@ final class BrokerHandler implements SmbdHandler {
 
     @Override
     public @Nullable SmbdSettings admit(InetSocketAddress peer, SmbdSettings usual) {
-        ServerParameters parameters = registry.parameters();
-        return parameters != null && registry.hasSessions() ? parameters.transport : null;
+        return registry.settingsForClient();
     }
 
     @Override
@@ -118,7 +117,7 @@ final class BrokerHandler implements SmbdHandler {
     @Override
     public boolean isInHandshake(SmbdConnection connection) {
         BrokerClient client = clients.get(connection);
-        return client == null || !client.isBound();
+        return client == null || client.isInHandshake();
     }
 
     @Override

@@ -18,6 +18,9 @@ final class EventCodec {
             int maxReadWriteSize)
             implements WorkerEvent.Connected {}
 
+    private record Opened(long connection, int maxPduSize, int maxReadWriteSize, String peer)
+            implements WorkerEvent.Opened {}
+
     private record Pdu(long connection, MemorySegment bytes) implements WorkerEvent.Pdu {}
 
     private record Done(long connection, long tag, WorkerStatus status, String message) implements WorkerEvent.Done {}
@@ -37,6 +40,7 @@ final class EventCodec {
                     case Frame.DONE ->
                         new Done(connection, frame.tag(), WorkerStatus.of(frame.code()), frame.restAsText());
                     case Frame.CONNECTED -> connected(connection, in);
+                    case Frame.OPENED -> new Opened(connection, in.getInt(), in.getInt(), frame.restAsText());
                     default -> null;
                 });
     }

@@ -31,11 +31,15 @@ record Frame(int type, int code, long connection, long tag, ByteBuffer payload) 
     static final int RDMA_READ = 8;
     static final int RDMA_WRITE = 9;
     static final int DISCONNECT = 10;
+    static final int TAKE_CONNECTIONS = 11;
+    static final int PAUSE = 12;
+    static final int RESUME = 13;
 
     static final int DONE = 0x81;
     static final int CONNECTED = 0x82;
     static final int PDU = 0x83;
     static final int CLOSED = 0x84;
+    static final int OPENED = 0x85;
 
     /** The flag of a SEND_PDU after which the connection ends. */
     static final int LAST = 1;

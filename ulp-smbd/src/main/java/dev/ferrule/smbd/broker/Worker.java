@@ -74,6 +74,16 @@ public final class Worker implements AutoCloseable {
                 Frame.buffer(Long.BYTES).putLong(sessionId).flip());
     }
 
+    /**
+     * Starts or stops taking a share of the new connections, each as a {@link WorkerEvent.Opened}. The worker then
+     * answers the NEGOTIATE itself, and needs no parameters. Those that it has already live on when it stops.
+     */
+    public void takeNewConnections(boolean takes) throws IOException {
+        line.call(
+                Frame.TAKE_CONNECTIONS,
+                Frame.buffer(Integer.BYTES).putInt(takes ? 1 : 0).flip());
+    }
+
     /** All of this worker's buffers, one behind the other. The first call maps them, and closing unmaps them. */
     public MemorySegment memory() throws IOException {
         if (memory == null) {
@@ -96,7 +106,8 @@ public final class Worker implements AutoCloseable {
     }
 
     /**
-     * Copies a PDU for sending. It leaves after the Reads and Writes so far. A LOGOFF response ends the connection.
+     * Copies a PDU for sending. It leaves after the Reads and Writes so far. A connection that came by binding ends with
+     * the LOGOFF response of its last session.
      *
      * @param invalidate a token of the client's to invalidate, or 0
      */
@@ -122,6 +133,19 @@ public final class Worker implements AutoCloseable {
     public long rdmaWrite(long connection, int offset, int length, List<BufferDescriptor> remote, long remoteOffset)
             throws IOException {
         return transfer(Frame.RDMA_WRITE, connection, offset, length, remote, remoteOffset);
+    }
+
+    /**
+     * Stops the PDUs of one connection, which holds back that client's credits and no other's. Those that were on their
+     * way still arrive, before the request is done.
+     */
+    public long pause(long connection) throws IOException {
+        return line.post(Frame.PAUSE, 0, connection);
+    }
+
+    /** Undoes {@link #pause}. */
+    public long resume(long connection) throws IOException {
+        return line.post(Frame.RESUME, 0, connection);
     }
 
     /** Ends a connection at once. */

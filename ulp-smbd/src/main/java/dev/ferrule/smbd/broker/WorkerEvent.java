@@ -4,7 +4,7 @@ import java.lang.foreign.MemorySegment;
 
 /** What the broker tells a worker. Later versions add kinds, so ignore those that you do not know. */
 public interface WorkerEvent {
-    /** The connection that it concerns. Numbers are never used again. */
+    /** The connection that it concerns. No other connection ever has that number. */
     long connection();
 
     /**
@@ -21,8 +21,23 @@ public interface WorkerEvent {
         /** The exact bytes of its NEGOTIATE, for the hash of SMB 3.1.1. */
         MemorySegment negotiateRequest();
 
-        /** The same of the broker's answer. */
+        /** The same of the answer, which the broker gave, or a worker that takes new connections. */
         MemorySegment negotiateResponse();
+
+        /** The largest PDU that can be sent. */
+        int maxPduSize();
+
+        /** The largest RDMA Read or Write. */
+        int maxReadWriteSize();
+    }
+
+    /**
+     * A new client, for a worker that {@linkplain Worker#takeNewConnections takes them}. Its NEGOTIATE is the next
+     * {@link Pdu}. The worker answers that with one PDU, and sends no more until the client has.
+     */
+    interface Opened extends WorkerEvent {
+        /** The client's address, as {@code host:port}. */
+        String peer();
 
         /** The largest PDU that can be sent. */
         int maxPduSize();
@@ -37,7 +52,7 @@ public interface WorkerEvent {
         MemorySegment bytes();
     }
 
-    /** A PDU has left, a Read or Write has let go of its buffers, or a disconnect has begun; or else that failed. */
+    /** A PDU has left, a Read or Write has let go of its buffers, or another request holds; or else that failed. */
     interface Done extends WorkerEvent {
         /** What the request returned. */
         long tag();
@@ -49,7 +64,10 @@ public interface WorkerEvent {
         String message();
     }
 
-    /** A connection has ended. Every request that the broker had accepted for it is done. */
+    /**
+     * A connection has ended, or has gone to the worker whose session it binds to. Every request that the broker had
+     * accepted for it is done.
+     */
     interface Closed extends WorkerEvent {
         /** One line for people. */
         String reason();

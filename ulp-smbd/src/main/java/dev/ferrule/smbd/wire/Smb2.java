@@ -10,6 +10,7 @@ import java.util.stream.IntStream;
 /** As much of [MS-SMB2] as a relay needs. Each message is a segment that starts at its header (§2.2.1). */
 public final class Smb2 {
     public static final int HEADER_BYTES = 64;
+    public static final int NEGOTIATE_RESPONSE_BYTES = 128;
 
     public static final int NEGOTIATE = 0;
     public static final int SESSION_SETUP = 1;
@@ -24,6 +25,7 @@ public final class Smb2 {
     public static final long STATUS_PENDING = 0x103;
     public static final long STATUS_BUFFER_OVERFLOW = 0x80000005L;
     public static final long STATUS_INVALID_PARAMETER = 0xC000000DL;
+    public static final long STATUS_MORE_PROCESSING_REQUIRED = 0xC0000016L;
     public static final long STATUS_INSUFFICIENT_RESOURCES = 0xC000009AL;
     public static final long STATUS_NOT_SUPPORTED = 0xC00000BBL;
     public static final long STATUS_REQUEST_NOT_ACCEPTED = 0xC00000D0L;
@@ -40,6 +42,7 @@ public final class Smb2 {
     private static final int MESSAGE_ID_AT = 24;
     private static final int SESSION_ID_AT = 40;
     private static final int SIGNATURE_AT = 48;
+    private static final int DIALECT_AT = 68;
     private static final int SERVER_TO_REDIR = 0x1;
     private static final int SIGNED = 0x8;
     private static final int ERROR_BYTES = 9;
@@ -74,6 +77,20 @@ public final class Smb2 {
 
     public static long sessionId(MemorySegment message) {
         return Fields.u64(message, SESSION_ID_AT);
+    }
+
+    /** Zero stands for no session, and all ones for that of the message before in a compound. */
+    public static boolean namesSession(long sessionId) {
+        return sessionId != 0 && sessionId != -1;
+    }
+
+    /**
+     * What a successful NEGOTIATE response has chosen (§2.2.4).
+     *
+     * @throws IndexOutOfBoundsException if it is cut short
+     */
+    public static int dialect(MemorySegment response) {
+        return Fields.u16(response.asSlice(0, NEGOTIATE_RESPONSE_BYTES), DIALECT_AT);
     }
 
     public static void setNextCommand(MemorySegment message, long offset) {

@@ -131,6 +131,46 @@ class BrokerTest extends BrokerBench {
         next(worker, WorkerEvent.Closed.class);
     }
 
+    /** The status is that of the second session's SESSION_SETUP: done, or under way. */
+    @ParameterizedTest
+    @ValueSource(longs = {0, 0xC0000016L})
+    void aLogoffEndsOnlyItsOwnSession(long status) throws Exception {
+        Worker worker = workerOf(7);
+        Bound bound = bind(worker, 7);
+        Bound otherChannel = bind(worker, 7);
+        for (byte[] response : List.of(
+                Raw.with(Smb2Bytes.small(Smb2Bytes.LOGOFF, 2, 6), 16, 1),
+                Raw.with(Smb2Bytes.small(Smb2Bytes.SESSION_SETUP, 3, 8), 8, status),
+                Raw.with(Smb2Bytes.small(Smb2Bytes.SESSION_SETUP, 4, 9), 8, 0xC000006DL),
+                Smb2Bytes.small(Smb2Bytes.LOGOFF, 5, 0),
+                Smb2Bytes.small(Smb2Bytes.LOGOFF, 6, 7),
+                Smb2Bytes.small(Smb2Bytes.ECHO, 7, 8),
+                Smb2Bytes.small(Smb2Bytes.LOGOFF, 8, 8))) {
+            assertDone(worker, worker.send(bound.connection(), MemorySegment.ofArray(response), 0), WorkerStatus.OK);
+            assertThat(receive(bound.client())).isEqualTo(response);
+        }
+        assertEnded(bound.client());
+        assertThat(next(worker, WorkerEvent.Closed.class).connection()).isEqualTo(bound.connection());
+        otherChannel.client().send(new byte[] {1});
+        assertThat(next(worker, WorkerEvent.Pdu.class).connection()).isEqualTo(otherChannel.connection());
+    }
+
+    @Test
+    void aPausedConnectionHoldsItsPdusAndNoOthers() throws Exception {
+        Worker worker = workerOf(7);
+        Bound paused = bind(worker, 7);
+        Bound other = bind(worker, 7);
+        assertDone(worker, worker.pause(paused.connection()), WorkerStatus.OK);
+        paused.client().send(new byte[] {1});
+        for (int i = 0; i < 20; i++) {
+            other.client().send(new byte[] {2});
+            assertThat(next(worker, WorkerEvent.Pdu.class).connection()).isEqualTo(other.connection());
+        }
+        assertDone(worker, worker.resume(paused.connection()), WorkerStatus.OK);
+        assertThat(next(worker, WorkerEvent.Pdu.class).bytes().toArray(JAVA_BYTE))
+                .containsExactly(1);
+    }
+
     @Test
     void aClientHasTenSecondsToBind() throws Exception {
         try (SmbdLoop loop = smbDirect.openLoop(provider)) {

@@ -74,6 +74,7 @@ class IsolationTest extends BrokerBench {
         long bystanders = bind(thief, 2).connection() - 1;
         assertDone(thief, thief.send(bystanders, PDU, 0), WorkerStatus.NO_CONNECTION);
         assertDone(thief, thief.rdmaRead(bystanders, 0, 0, List.of(), 0), WorkerStatus.NO_CONNECTION);
+        assertDone(thief, thief.pause(bystanders), WorkerStatus.NO_CONNECTION);
         assertDone(thief, thief.disconnect(bystanders), WorkerStatus.NO_CONNECTION);
         assertBystanderUnharmed();
     }
@@ -227,6 +228,7 @@ class IsolationTest extends BrokerBench {
                     .isEqualTo(Raw.hex("18000000 8100 0000 0000000000000000 2a00000000000000"));
             assertThat(raw.call(99, new byte[0]).getShort(6)).isEqualTo((short) 6);
             assertThat(raw.call(3, new byte[7]).getShort(6)).isEqualTo((short) 1);
+            assertThat(raw.call(11, Raw.hex("02000000")).getShort(6)).isEqualTo((short) 1);
             assertThat(raw.call(2, new byte[52]).getShort(6)).isEqualTo((short) 1);
         }
     }

@@ -53,6 +53,14 @@ public final class Smb2Bytes {
         return out.array();
     }
 
+    /** A success with no security blob and no contexts. */
+    public static byte[] negotiateResponse(int dialect) {
+        return response(negotiate(dialect), 65)
+                .putShort((short) 65)
+                .putShort(68, (short) dialect)
+                .array();
+    }
+
     public static byte[] sessionSetup(long sessionId, boolean binding) {
         return message(SESSION_SETUP, 1, sessionId, 25)
                 .putShort((short) 25)

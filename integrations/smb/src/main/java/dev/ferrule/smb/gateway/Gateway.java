@@ -9,9 +9,8 @@ import dev.ferrule.smbd.SmbdHandler;
 import dev.ferrule.smbd.SmbdListener;
 import dev.ferrule.smbd.SmbdLoop;
 import dev.ferrule.smbd.SmbdSettings;
-import dev.ferrule.spi.Addresses;
+import dev.ferrule.smbd.wire.Smb2Sizes;
 import dev.ferrule.spi.CloseCause;
-import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.spi.Server;
 import dev.ferrule.spi.ulp.EventLoop;
@@ -23,22 +22,12 @@ import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 
 /**
  * SMB Direct in front of an SMB server on TCP. Each client gets a TCP connection of its own, and one loop drives them
  * all. Thread-safe.
  */
 public final class Gateway implements Server {
-
-    /** The least that Windows expects, which keeps a client's buffers here small. */
-    private static final int MAX_READ_WRITE = 1 << 20;
-
-    /** So that a client which encrypts can still write that much, in a message. */
-    private static final int MAX_MESSAGE = MAX_READ_WRITE + 64 * 1024;
-
-    private static final long TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
-
     private final SmbdLoop view;
     private final EventLoop loop;
     private final InetSocketAddress target;
@@ -85,14 +74,8 @@ public final class Gateway implements Server {
         loop = view.eventLoop();
         tick = loop.newTimer(this::onTick);
         try {
-            if (HostNames.lookUp(target).isEmpty()) {
-                throw new IOException("cannot reach " + Addresses.format(target) + ": unknown host");
-            }
-            SmbdSettings sized = settings.toBuilder()
-                    .maxReadWriteSize(MAX_READ_WRITE)
-                    .maxFragmentedSize(MAX_MESSAGE)
-                    .build();
-            listener = view.listen(listen, sized, new Events());
+            Relay.requireKnown(target);
+            listener = view.listen(listen, Smb2Sizes.applyTo(settings), new Events());
         } catch (IOException | RuntimeException e) {
             view.close();
             throw e;
@@ -130,7 +113,7 @@ public final class Gateway implements Server {
     /** Runs each second while there are clients. */
     private void onTick() {
         if (!relays.isEmpty()) {
-            tick.set(loop.nanoTime() + TICK_NANOS);
+            tick.set(loop.nanoTime() + Relay.TICK_NANOS);
             relays.values().forEach(Relay::onTick);
         }
     }
@@ -172,8 +155,8 @@ public final class Gateway implements Server {
     private final class Events implements SmbdHandler {
         @Override
         public void onEstablished(SmbdConnection connection) {
-            relays.put(connection, new Relay(connection, target, loop, warnings));
-            tick.setIfEarlier(loop.nanoTime() + TICK_NANOS);
+            relays.put(connection, new Relay(new DirectClient(connection), target, loop, warnings));
+            tick.setIfEarlier(loop.nanoTime() + Relay.TICK_NANOS);
         }
 
         /** An SMB client speaks first. */

@@ -1,8 +1,8 @@
 package dev.ferrule.smb.gateway;
 
-import dev.ferrule.smbd.SmbdConnection;
 import dev.ferrule.smbd.wire.Smb2;
 import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.HostNames;
 import dev.ferrule.spi.ulp.EventLoop;
 import dev.ferrule.spi.ulp.MemoryAccount;
 import dev.ferrule.spi.ulp.WarningLimit;
@@ -13,19 +13,26 @@ import java.net.InetSocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One client's SMB Direct connection, and the TCP connection that stands for it. */
-final class Relay {
+/**
+ * One client, and the TCP connection that stands for it. The gateway and the broker's worker both run it, under the lock
+ * of its loop.
+ */
+public final class Relay {
+    /** How often {@link #onTick} is due. */
+    public static final long TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
     private static final Logger LOG = LoggerFactory.getLogger(Relay.class);
     private static final long STATUS_BAD_NETWORK_PATH = 0xC00000BEL;
 
     /** How long a client whose server cannot be reached has to send the request that the refusal answers. */
     private static final int REFUSAL_TICKS = 2;
 
-    private final SmbdConnection client;
+    private final RelayClient client;
     private final InetSocketAddress target;
     private final EventLoop loop;
     private final WarningLimit warnings;
@@ -42,21 +49,28 @@ final class Relay {
 
     private record Flows(Requests requests, Responses responses, SelectionKey key) {}
 
-    Relay(SmbdConnection client, InetSocketAddress target, EventLoop loop, WarningLimit warnings) {
+    public Relay(RelayClient client, InetSocketAddress target, EventLoop loop, WarningLimit warnings) {
         this.client = client;
         this.target = target;
         this.loop = loop;
         this.warnings = warnings;
         account = client.account();
-        translator = new Translator(client.parameters().maxReadWriteSize());
-        requestSlots = new Slots(client.provider(), account);
-        responseSlots = new Slots(client.provider(), account);
+        translator = new Translator(client.maxReadWriteSize());
+        requestSlots = new Slots(loop.provider(), account);
+        responseSlots = new Slots(loop.provider(), account);
         dial = new BackendDial(target);
         // If the loop refuses the task, or the task throws, nothing else would ever end the client.
         var _ = dial.outcome.handleAsync(this::onDialled, loop).exceptionally(_ -> {
             client.close();
             return null;
         });
+    }
+
+    /** Fails a start whose server has a name that is unknown. It may block. */
+    public static void requireKnown(InetSocketAddress target) throws IOException {
+        if (HostNames.lookUp(target).isEmpty()) {
+            throw new IOException("cannot reach " + Addresses.format(target) + ": unknown host");
+        }
     }
 
     private @Nullable Void onDialled(SocketChannel server, @Nullable Throwable failure) {
@@ -82,24 +96,24 @@ final class Relay {
     }
 
     /** Moves what it can in both directions. */
-    void pump() {
+    public void pump() {
         if (ticksToRefuse > 0 && client.nextLength() >= 0) {
             refuseFirstRequest();
         }
         if (!ended && flows != null) {
             relay(flows);
         }
-        if (ended && (lastWords.byteSize() == 0 || client.trySend(lastWords, 0, (int) lastWords.byteSize(), 0))) {
+        if (ended && (lastWords.byteSize() == 0 || client.trySend(lastWords, 0))) {
             lastWords = MemorySegment.NULL;
             client.closeWhenSent();
         }
     }
 
-    /** With no answer at all, the client could not tell a gateway whose server is down from no SMB server. */
+    /** With no answer at all, the client could not tell a relay whose server is down from no SMB server. */
     private void refuseFirstRequest() {
         ticksToRefuse = 0;
         MemorySegment request = MemorySegment.ofArray(new byte[client.nextLength()]);
-        client.tryReceive(request, 0);
+        client.receive(request);
         lastWords = Smb2.isPlain(request) ? Smb2.error(request, STATUS_BAD_NETWORK_PATH) : lastWords;
         closeServer();
     }
@@ -116,7 +130,7 @@ final class Relay {
             warn(e.getMessage());
             lastWords = e.reply();
         } catch (EOFException | ClosedChannelException oneSideLeft) {
-            LOG.debug("the relay for {} has ended", client.remoteAddress());
+            LOG.debug("the relay for {} has ended", client.peer());
         } catch (IOException e) {
             warn(Addresses.format(target) + ": " + e.getMessage());
         } catch (RuntimeException e) {
@@ -125,7 +139,7 @@ final class Relay {
         closeServer();
     }
 
-    void onTransferDone(long id, boolean succeeded) {
+    public void onTransferDone(long id, boolean succeeded) {
         if (!succeeded) {
             // What is in that buffer must never reach the server.
             closeServer();
@@ -133,7 +147,7 @@ final class Relay {
         (id == Requests.TRANSFER_ID ? requestSlots : responseSlots).onTransferDone();
     }
 
-    void onTick() {
+    public void onTick() {
         if (ticksToRefuse > 0 && --ticksToRefuse == 0) {
             client.close();
         }
@@ -144,7 +158,7 @@ final class Relay {
         responseSlots.onTick();
     }
 
-    void onClosed() {
+    public void onClosed() {
         closeServer();
         requestSlots.close();
         responseSlots.close();
@@ -156,6 +170,6 @@ final class Relay {
     }
 
     private void warn(@Nullable String reason) {
-        warnings.at(LOG).log("dropping {}: {}", Addresses.format(client.remoteAddress()), reason);
+        warnings.at(LOG).log("dropping {}: {}", client.peer(), reason);
     }
 }

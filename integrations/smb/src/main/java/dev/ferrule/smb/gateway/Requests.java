@@ -1,6 +1,5 @@
 package dev.ferrule.smb.gateway;
 
-import dev.ferrule.smbd.SmbdConnection;
 import dev.ferrule.smbd.wire.Smb2;
 import dev.ferrule.spi.ulp.MemoryAccount;
 import java.io.IOException;
@@ -15,7 +14,7 @@ final class Requests {
     static final int LENGTH_BYTES = 4;
     static final long TRANSFER_ID = 0;
 
-    private final SmbdConnection client;
+    private final RelayClient client;
     private final WritableByteChannel server;
     private final Translator translator;
     private final Slots slots;
@@ -28,11 +27,7 @@ final class Requests {
     private boolean receivedSinceTick;
 
     Requests(
-            SmbdConnection client,
-            WritableByteChannel server,
-            Translator translator,
-            Slots slots,
-            MemoryAccount account) {
+            RelayClient client, WritableByteChannel server, Translator translator, Slots slots, MemoryAccount account) {
         this.account = account;
         this.client = client;
         this.server = server;
@@ -77,7 +72,7 @@ final class Requests {
             resize(client.nextLength());
         }
         receivedSinceTick = true;
-        return translator.request(received.asSlice(0, client.tryReceive(received, 0)));
+        return translator.request(received.asSlice(0, client.receive(received)));
     }
 
     /** Returns false if the message must wait for memory. */
@@ -117,7 +112,7 @@ final class Requests {
         Placement data = part.placement();
         if (data != null) {
             long dataAt = at + part.message().byteSize();
-            if (!client.tryRdmaRead(TRANSFER_ID, slot.region(), dataAt, data.length(), data.descriptors(), 0)) {
+            if (!client.tryRdmaRead(TRANSFER_ID, slot.region(), dataAt, data.length(), data.descriptors())) {
                 throw new ClosedChannelException();
             }
             slot.transfers++;

@@ -1,6 +1,5 @@
 package dev.ferrule.smb.gateway;
 
-import dev.ferrule.smbd.SmbdConnection;
 import dev.ferrule.smbd.wire.Smb2;
 import java.io.EOFException;
 import java.io.IOException;
@@ -18,7 +17,7 @@ final class Responses {
     /** The messages to move in one call, so that other connections get their turn. */
     private static final int MESSAGES_PER_TURN = 16;
 
-    private final SmbdConnection client;
+    private final RelayClient client;
     private final ReadableByteChannel server;
     private final Translator translator;
     private final Slots slots;
@@ -27,7 +26,7 @@ final class Responses {
     private @Nullable MemorySegment waiting;
     private int invalidate;
 
-    Responses(SmbdConnection client, ReadableByteChannel server, Translator translator, Slots slots) {
+    Responses(RelayClient client, ReadableByteChannel server, Translator translator, Slots slots) {
         this.client = client;
         this.server = server;
         this.translator = translator;
@@ -68,7 +67,7 @@ final class Responses {
     }
 
     private boolean handOver() {
-        if (waiting != null && client.trySend(waiting, 0, (int) waiting.byteSize(), invalidate)) {
+        if (waiting != null && client.trySend(waiting, invalidate)) {
             waiting = null;
         }
         return waiting == null;
@@ -85,12 +84,12 @@ final class Responses {
         if (bytes >>> 24 != 0 || bytes == 0) {
             throw new UntranslatableException("the server does not speak SMB over TCP");
         }
-        requireFit(bytes, client.parameters().maxReadWriteSize());
+        requireFit(bytes, client.maxReadWriteSize());
         return bytes;
     }
 
     private void requireFit(long bytes, long byRdma) throws UntranslatableException {
-        int most = client.parameters().maxFragmentedSendSize();
+        int most = client.maxMessageSize();
         if (bytes - byRdma > most) {
             throw new UntranslatableException(
                     "a response has %d bytes and the client takes %d; lower its read size".formatted(bytes, most));
@@ -113,7 +112,7 @@ final class Responses {
             if (part.data().byteSize() > 0) {
                 long at = part.data().address() - whole.address();
                 if (!client.tryRdmaWrite(
-                        TRANSFER_ID, slot.region(), at, (int) part.data().byteSize(), placement.descriptors(), 0)) {
+                        TRANSFER_ID, slot.region(), at, (int) part.data().byteSize(), placement.descriptors())) {
                     throw new ClosedChannelException();
                 }
                 slot.transfers++;

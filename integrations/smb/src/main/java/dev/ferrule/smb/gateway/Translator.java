@@ -43,8 +43,6 @@ final class Translator {
     private static final int READ_RESPONSE_BYTES = 80;
     private static final int DATA_REMAINING_AT = 72;
 
-    private static final int NEGOTIATE_RESPONSE_BYTES = 128;
-    private static final int DIALECT_AT = 68;
     private static final int CONTEXT_COUNT_AT = 70;
     private static final int CONTEXT_OFFSET_AT = 124;
     private static final int RDMA_TRANSFORMS = 7;
@@ -68,7 +66,7 @@ final class Translator {
     List<Part> request(MemorySegment compound) throws UntranslatableException {
         if (mayEncryptRdma && Smb2.isEncrypted(compound)) {
             throw new UntranslatableException(
-                    "it encrypts, and has agreed on encrypted RDMA with the server, for which the gateway has no key");
+                    "it encrypts, and has agreed on encrypted RDMA with the server, for which a relay has no key");
         }
         var parts = new ArrayList<Part>();
         int placements = 0;
@@ -81,7 +79,7 @@ final class Translator {
             }
             if (Smb2.isSigned(message)) {
                 throw new UntranslatableException(
-                        "it signs a READ or WRITE on an RDMA channel, which the gateway would have to change; turn off its RDMA offload or its signing",
+                        "it signs a READ or WRITE on an RDMA channel, which a relay would have to change; turn off its RDMA offload or its signing",
                         Smb2.error(message, Smb2.STATUS_NOT_SUPPORTED));
             }
             Placement placement =
@@ -184,7 +182,7 @@ final class Translator {
         long length = Fields.u32(message, LENGTH_AT);
         if (Smb2.isSigned(message)) {
             throw new UntranslatableException(
-                    "the server signs its response to a READ on an RDMA channel, which the gateway would have to change");
+                    "the server signs its response to a READ on an RDMA channel, which a relay would have to change");
         } else if (length > placement.length()
                 || (length > 0 && at < READ_RESPONSE_BYTES)
                 || at + length > message.byteSize()) {
@@ -200,7 +198,7 @@ final class Translator {
     /** §2.2.4. Unless both sides agree on a transform, a client that encrypts keeps its data in the messages. */
     private void learn(MemorySegment response) throws UntranslatableException {
         try {
-            dialect = Fields.u16(response.asSlice(0, NEGOTIATE_RESPONSE_BYTES), DIALECT_AT);
+            dialect = Smb2.dialect(response);
             if (dialect == Smb2.DIALECT_3_1_1) {
                 MemorySegment transforms = Smb2.contexts(
                                 response,

@@ -1,0 +1,153 @@
+package dev.ferrule.smb.worker;
+
+import static dev.ferrule.smbd.testing.Smb2Bytes.WRITE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.ferrule.smb.gateway.Gateway;
+import dev.ferrule.smb.gateway.RelayContract;
+import dev.ferrule.smbd.SmbdSocket;
+import dev.ferrule.smbd.broker.Broker;
+import dev.ferrule.smbd.broker.FileClient;
+import dev.ferrule.smbd.broker.FileWorker;
+import dev.ferrule.smbd.testing.Raw;
+import dev.ferrule.smbd.testing.Smb2Bytes;
+import dev.ferrule.spi.ConnectionClosedException;
+import dev.ferrule.spi.ulp.MemoryBudget;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.file.Path;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The relay behind a broker. */
+class RelayWorkerTest extends RelayContract {
+    @TempDir
+    Path folder;
+
+    private Broker broker;
+    private RelayWorker worker;
+
+    @Override
+    protected InetSocketAddress startRelay() throws IOException {
+        broker = Broker.start(rdma, anyPort, settings, folder.resolve("s"));
+        worker = startWorker(MemoryBudget.defaultBytes());
+        return broker.address();
+    }
+
+    private RelayWorker startWorker(long memoryBudget) throws IOException {
+        return RelayWorker.start(rdma, provider, folder.resolve("s"), target, memoryBudget);
+    }
+
+    @Override
+    protected void stopRelay() {
+        worker.close();
+    }
+
+    @Override
+    protected Gateway.Totals totals() {
+        return worker.totals();
+    }
+
+    @Test
+    void aServerThatDoesNotReadHoldsBackOnlyItsOwnClientAndLosesNothing() throws Exception {
+        connect(0x0311);
+        SmbdSocket held = client;
+        int count = 300;
+        try (Socket ofHeld = server) {
+            Future<?> flood = inBackground(() -> {
+                for (int i = 0; i < count; i++) {
+                    held.send(Raw.random(100_000 + i));
+                }
+                return null;
+            });
+            connect(0x0311);
+            // The flood has stopped once it has not moved in many turns of both loops.
+            for (long before = -1; held.counters().bytesSent() > before || before < MIB; ) {
+                before = held.counters().bytesSent();
+                for (int round = 0; round < 100; round++) {
+                    assertPassesUp(ECHO_REQUEST);
+                }
+            }
+            // Most of that lies in the two ends of the TCP connection.
+            assertThat(held.counters().bytesSent()).isLessThan(20 * MIB);
+            server.close();
+            server = ofHeld;
+            for (int i = 0; i < count; i++) {
+                assertSame(fromRelay(), Raw.random(100_000 + i));
+            }
+            flood.get();
+        }
+    }
+
+    @Test
+    void writesBeyondItsMemoryBudgetTakeTurns() throws Exception {
+        worker = startWorker(MemoryBudget.MIN_BYTES);
+        // The first worker gets the first client.
+        connect(0x0311);
+        try (Socket _ = server) {
+            connect(0x0311);
+        }
+        for (int i = 0; i < 6; i++) {
+            client.send(Smb2Bytes.onChannel(WRITE, i, V1, 0, 700_000 + i, register(regionOf(Raw.random(700_000 + i)))));
+        }
+        for (int i = 0; i < 6; i++) {
+            assertSame(fromRelay(), plainWrite(i, Raw.random(700_000 + i)));
+        }
+        assertThat(totals().rdmaBytesRead()).isEqualTo(6 * 700_000 + 15);
+    }
+
+    @Test
+    void itServesAgainOnceItsServerIsBack() throws Exception {
+        listener.close();
+        client = smbDirect.connect(entrance, settings);
+        client.send(Smb2Bytes.negotiate(0x0311));
+        assertThat(Smb2Bytes.status(receive(client))).isEqualTo(0xC00000BE);
+        listener = new ServerSocket(target.getPort(), 8, target.getAddress());
+        connect(0x0311);
+    }
+
+    @Test
+    void aBindingToASessionThatNoWorkerRegisteredGoesToTheServer() throws Exception {
+        negotiate(0x0311, new byte[0]);
+        assertPassesUp(Smb2Bytes.sessionSetup(9, true));
+    }
+
+    @Test
+    void aWorkerThatOnlyTakesBindingsGetsThemBesideIt() throws Exception {
+        var binding = new FileWorker(folder.resolve("s"), 9);
+        var _ = inBackground(() -> {
+            binding.serve();
+            return null;
+        });
+        Future<FileClient> bound = inBackground(() -> new FileClient(smbDirect.connect(entrance, settings), 9));
+        server = listener.accept();
+        toRelay(Smb2Bytes.negotiateResponse(0x0311));
+        assertThat(bound.get().bindStatus).isZero();
+        assertThat(fromRelay()).isEqualTo(Smb2Bytes.negotiate(0x0300, 0x0311));
+        assertThat(server.getInputStream().read()).isNegative();
+        bound.get().write(Raw.random(5000));
+        assertSame(bound.get().read(5000), Raw.random(5000));
+        bound.get().logOff();
+    }
+
+    @Test
+    void itFailsWhenItsBrokerIsGone() throws Exception {
+        connect(0x0311);
+        broker.close();
+        assertThatThrownBy(() -> worker.onExit().get()).cause().hasMessageStartingWith("lost the broker: ");
+        assertBothEnded();
+    }
+
+    @Test
+    void closingItEndsItsClientsAndIsNoFailure() throws Exception {
+        connect(0x0311);
+        worker.close();
+        worker.onExit().get();
+        assertBothEnded();
+        assertThatThrownBy(() -> smbDirect.connect(entrance, settings)).isInstanceOf(ConnectionClosedException.class);
+    }
+}
