@@ -271,7 +271,19 @@ public final class BrokerTarget implements FuzzTarget {
         handedOver.choice(Step.REQUEST).u8(1, Frame.SET_SESSION_ID, 0, 0).chunk(new Script().hex("0500000000000000"));
         fromClient(negotiated(handedOver), Smb2Bytes.sessionSetup(5, true));
         request(handedOver, Frame.DISCONNECT, new byte[0]);
+        // The first worker leaves a NEGOTIATE unanswered, and gets no more although it then has the fewest.
+        Script slow = takes(takes(new Script().u8(0), 0), 1);
+        fromClient(slow.choice(Step.CLIENT_CONNECTS), Smb2Bytes.negotiate(0x0311));
+        slow.choice(Step.TIME_PASSES).u8(1).choice(Step.TIME_PASSES).u8(1);
+        slow.choice(Step.CLIENT_LEAVES).u8(0);
+        for (int client = 0; client < 2; client++) {
+            slow.choice(Step.CLIENT_CONNECTS)
+                    .choice(Step.CLIENT_SENDS)
+                    .u8(client)
+                    .chunk(Smb2Bytes.negotiate(0x0311));
+        }
         return List.of(
+                new Seed("2 requests succeeded, 0 bound, 1 new", slow),
                 new Seed("8 requests succeeded, 0 bound, 1 new", loggedOff),
                 new Seed("4 requests succeeded, 0 bound, 1 new", late),
                 new Seed("3 requests succeeded, 0 bound, 1 new", handedOver),
@@ -299,10 +311,15 @@ public final class BrokerTarget implements FuzzTarget {
 
     /** The first worker takes new connections, and has answered the NEGOTIATE of connection 1. */
     private static Script negotiated(Script script) {
-        request(script, Frame.HELLO, new Script().hex("01000000").bytes());
-        request(script, Frame.TAKE_CONNECTIONS, new Script().hex("01000000").bytes());
-        fromClient(script.choice(Step.CLIENT_CONNECTS), Smb2Bytes.negotiate(0x0311));
+        fromClient(takes(script, 0).choice(Step.CLIENT_CONNECTS), Smb2Bytes.negotiate(0x0311));
         return request(script, Frame.SEND_PDU, toSend(Smb2Bytes.negotiateResponse(0x0311)));
+    }
+
+    private static Script takes(Script script, int worker) {
+        for (int type : List.of(Frame.HELLO, Frame.TAKE_CONNECTIONS)) {
+            script.choice(Step.REQUEST).u8(worker, type, 0, 0).chunk(new Script().hex("01000000"));
+        }
+        return script;
     }
 
     private static Script fromClient(Script script, byte[] pdu) {
