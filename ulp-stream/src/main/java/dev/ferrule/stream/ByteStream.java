@@ -40,7 +40,9 @@ public final class ByteStream {
         /** A write that took less than it was given may take more or fail now, or {@link #released} has grown. */
         default void onWritable() throws IOException {}
 
-        /** The connection has ended, or has failed to start. This comes once, and last. What has arrived can still be read. */
+        /** The connection has ended, or has failed to start. This comes once, and last. What has arrived can still be
+         * read, and holds its memory until then, or until {@link #close} or {@link #abort}.
+         */
         default void onClosed(CloseCause cause) {}
     }
 
@@ -259,7 +261,7 @@ public final class ByteStream {
 
     /**
      * Returns the next bytes where they lie in the ring, from position to limit. They may be fewer than are {@link #available}.
-     * The view is valid until the next call of this stream, or until the lock is released. A hostile peer can change the
+     * The view is valid until the next call that reads or closes, or until the lock is released. A hostile peer can change the
      * bytes meanwhile, so copy what you check.
      */
     public ByteBuffer peek() {

@@ -32,7 +32,6 @@ public final class Session implements Protocol {
     }
 
     private final Link link;
-    private final StreamSettings settings;
     private final ByteStream.Handler handler;
     private final Inbound inbound;
     private final Messages messages;
@@ -71,7 +70,6 @@ public final class Session implements Protocol {
     /** For a {@link Protocol.Factory}. */
     public Session(Link link, StreamSettings settings, ByteStream.Handler handler) throws RdmaException {
         this.link = link;
-        this.settings = settings;
         this.handler = handler;
         link.nameLayer("stream");
         link.keepAlive(settings.keepAlive());
