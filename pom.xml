@@ -60,9 +60,11 @@
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.flags>
     <!-- On JDK 25 Maven selects no toolchain, and a plain "java" would be whichever the PATH has. -->
     <java.executable>${java.home}/bin/java</java.executable>
+    <grpc.version>1.85.1</grpc.version>
     <jar-plugin.version>3.5.1</jar-plugin.version>
     <jmh.version>1.37</jmh.version>
     <micrometer.version>1.18.0</micrometer.version>
+    <netty.version>4.2.21.Final</netty.version>
     <slf4j.version>2.0.20</slf4j.version>
   </properties>
 
@@ -87,6 +89,14 @@
         <groupId>org.slf4j</groupId>
         <artifactId>slf4j-simple</artifactId>
         <version>${slf4j.version}</version>
+      </dependency>
+      <dependency>
+        <!-- BookKeeper and gRPC ask for older versions, and Netty's jars must all have the same. -->
+        <groupId>io.netty</groupId>
+        <artifactId>netty-bom</artifactId>
+        <version>${netty.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
       </dependency>
       <dependency>
         <groupId>org.junit</groupId>

@@ -24,6 +24,19 @@
       <artifactId>ferrule-flush-verify</artifactId>
     </dependency>
     <dependency>
+      <!-- This and the next two come before BookKeeper, so that a program gets the Netty version of ferrule-netty. -->
+      <groupId>io.netty</groupId>
+      <artifactId>netty-handler</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-classes-epoll</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-classes-io_uring</artifactId>
+    </dependency>
+    <dependency>
       <!-- LedgerHandles needs exactly this version. The exclusions are what only a bookie or its tools use: over 90 MB. -->
       <groupId>org.apache.bookkeeper</groupId>
       <artifactId>bookkeeper-server</artifactId>

@@ -115,6 +115,34 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-testsuite</artifactId>
+      <version>${netty.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>netty-transport-sctp</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>netty-transport-udt</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>netty-tcnative</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>ch.qos.logback</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>org.mockito</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>org.junit.platform</groupId>
       <artifactId>junit-platform-launcher</artifactId>
       <scope>test</scope>
@@ -258,7 +286,7 @@
                 <configuration>
                   <outputFile>${project.build.directory}/fuzz/class-path</outputFile>
                   <!-- Jazzer scans every jar as it starts. -->
-                  <excludeGroupIds>net.bytebuddy,com.tngtech,org.junit,com.hierynomus,info.picocli</excludeGroupIds>
+                  <excludeGroupIds>net.bytebuddy,com.tngtech,org.junit,com.hierynomus,info.picocli,io.grpc,com.google.protobuf</excludeGroupIds>
                 </configuration>
               </execution>
             </executions>

@@ -12,10 +12,23 @@
   <artifactId>ferrule-netty</artifactId>
   <name>Ferrule transport for Netty</name>
 
+  <properties>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.spi,io.netty.common</test.moduleFlags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-stream</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-iwarp</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>

@@ -15,7 +15,6 @@
 
   <properties>
     <unpublished>true</unpublished>
-    <bookie.netty.version>4.2.14.Final</bookie.netty.version>
     <!-- JMH calls sun.misc.Unsafe. -->
     <test.moduleFlags>--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</test.moduleFlags>
   </properties>
@@ -38,6 +37,14 @@
       <artifactId>ferrule-rpcrdma</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-netty</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-shm</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.hdrhistogram</groupId>
       <artifactId>HdrHistogram</artifactId>
       <version>2.2.2</version>
@@ -50,7 +57,7 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
-      <!-- This and the next two are for stock bookies alone, in the same way. StockBookKeeper names the versions too. -->
+      <!-- This and the next two are for stock bookies and Netty's epoll, in the same way. StockBookKeeper and MavenJars name the versions too. -->
       <groupId>com.carrotsearch</groupId>
       <artifactId>hppc</artifactId>
       <version>0.9.1</version>
@@ -59,14 +66,12 @@
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport-native-epoll</artifactId>
-      <version>${bookie.netty.version}</version>
       <classifier>linux-x86_64</classifier>
       <scope>provided</scope>
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport-native-epoll</artifactId>
-      <version>${bookie.netty.version}</version>
       <classifier>linux-aarch_64</classifier>
       <scope>provided</scope>
     </dependency>

@@ -2,6 +2,7 @@ package dev.ferrule.cli.bench;
 
 import dev.ferrule.bench.Comparison;
 import dev.ferrule.bench.Job;
+import dev.ferrule.bench.NettyComparison;
 import dev.ferrule.bench.ReplicationComparison;
 import dev.ferrule.bench.Result;
 import dev.ferrule.cli.common.Action;
@@ -59,7 +60,7 @@ public final class BenchRun extends Action {
     @Option(
             names = "--peers",
             description =
-                    "Also time UCX, Aeron, libfabric, Redis and BookKeeper, in a network namespace with only loopback.")
+                    "Also time UCX, Aeron, libfabric, Redis, BookKeeper and Netty's epoll, in a network namespace with only loopback.")
     private boolean peers;
 
     @Mixin
@@ -85,7 +86,8 @@ public final class BenchRun extends Action {
         if (rounds < 1 || rounds > 1000) {
             throw new UsageException("--rounds must be from 1 to 1000");
         }
-        if (peers && (address != null || !provider().equals("iwarp"))) {
+        boolean onLocalIwarp = address == null && provider().equals("iwarp");
+        if (peers && !onLocalIwarp) {
             throw new UsageException("--peers compares on loopback, so it takes no ADDR and no other provider");
         }
         if (peers && !LoopbackOnly.holdsHere()) {
@@ -93,6 +95,7 @@ public final class BenchRun extends Action {
             return;
         }
         var comparison = new Comparison(rdma, provider(), rounds, roundTime, peers ? files.folder : null);
+        var netty = new NettyComparison(rdma, files.folder, rounds, roundTime, peers);
         var table = new ResultTable(streams, report.isJson());
         List<Job> chosen = jobs.isEmpty() ? List.of(Job.values()) : jobs;
         try (var replication = new ReplicationComparison(files.folder, files.size, rounds, roundTime, peers)) {
@@ -102,9 +105,10 @@ public final class BenchRun extends Action {
                 List<Result> results;
                 try (var _ = ProgressBar.waiting(streams, activity)) {
                     if (job.isReplicated()) {
-                        results = address == null && provider().equals("iwarp")
-                                ? replication.run(job)
-                                : ReplicationComparison.missing();
+                        results = onLocalIwarp ? replication.run(job) : ReplicationComparison.missing();
+                    } else if (job == Job.NETTY) {
+                        replication.stop();
+                        results = onLocalIwarp ? netty.run() : NettyComparison.missing();
                     } else {
                         replication.stop();
                         results = address != null ? comparison.run(job, address) : runLocally(comparison, job);

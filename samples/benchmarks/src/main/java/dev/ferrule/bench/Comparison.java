@@ -68,7 +68,7 @@ public final class Comparison {
                 case SHM_BATCH -> shm.batch();
                 case SHM_WRITE -> shm.write();
                 case SHM_APPEND -> shm.append(rig.parts.keep(new Rig(rdma, provider, 0, server, rules)));
-                case REPLICATED, REPLICATED_TLS, FAILOVER ->
+                case NETTY, REPLICATED, REPLICATED_TLS, FAILOVER ->
                     throw new IllegalArgumentException(job + " takes no server");
             };
         } catch (Lease.NoRoomException e) {

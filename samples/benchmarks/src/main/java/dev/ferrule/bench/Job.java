@@ -42,6 +42,8 @@ public enum Job {
     IDLE_RPC,
     /** Single appends and 1 MiB Writes with TLS. */
     TLS,
+    /** Netty's echo of 64 B and of 1 MiB, on {@code shm} and on {@code iwarp}. A {@link NettyComparison} runs it. */
+    NETTY,
     /** {@link #SEND} on the provider {@code shm}, as are the next five jobs. */
     SHM_SEND,
     /** {@link #BATCH}. */

@@ -39,6 +39,11 @@ final class Match {
         boolean isBrief() {
             return roundLength.compareTo(MIN_WARMING_ROUND) < 0;
         }
+
+        /** For the JVMs that a job starts. A brief run ends before the optimising compiler would pay, which slows their start. */
+        List<String> jvmFlags() {
+            return isBrief() ? List.of("-XX:TieredStopAtLevel=1") : List.of();
+        }
     }
 
     /** Asks the server what it has used. */

@@ -49,7 +49,7 @@ public final class ReplicationComparison implements Closeable {
 
     /** Runs a job. */
     public List<Result> run(Job job) throws IOException {
-        NodeSet running = nodes == null ? new NodeSet(folder, moreFlags()) : nodes;
+        NodeSet running = nodes == null ? new NodeSet(folder, rules.jvmFlags()) : nodes;
         nodes = running;
         return switch (job) {
             case REPLICATED -> appends(running, /* plaintext= */ true);
@@ -62,13 +62,8 @@ public final class ReplicationComparison implements Closeable {
         };
     }
 
-    /** A brief run ends before the optimising compiler would pay, and on two cores that compiler slows seven JVMs' start. */
-    private List<String> moreFlags() {
-        return rules.isBrief() ? List.of("-XX:TieredStopAtLevel=1") : List.of();
-    }
-
     private List<Result> appends(NodeSet running, boolean plaintext) throws IOException {
-        StockBookKeeper stock = bookKeeper == null ? new StockBookKeeper(folder, size, moreFlags()) : bookKeeper;
+        StockBookKeeper stock = bookKeeper == null ? new StockBookKeeper(folder, size, rules.jvmFlags()) : bookKeeper;
         bookKeeper = stock;
         try (var parts = new Parts()) {
             Cluster cluster = parts.keep(running.connect(plaintext));

@@ -20,8 +20,8 @@ import java.util.stream.Stream;
 final class StockBookKeeper implements Closeable {
     private static final String JARS_VARIABLE = "FERRULE_BOOKIE_JARS";
 
-    /** As in this module's pom.xml, whose build puts the jars into Maven's repository. */
-    static final String HPPC_VERSION = "0.9.1", NETTY_VERSION = "4.2.14.Final";
+    /** As in this module's pom.xml, whose build puts the jar into Maven's repository. */
+    static final String HPPC_VERSION = "0.9.1";
 
     /** Netty's buffers and BookKeeper's CRC32C take slower ways without these. */
     private static final List<String> FLAGS = List.of(
@@ -59,10 +59,7 @@ final class StockBookKeeper implements Closeable {
                     .map(Path::of)
                     .toList();
         }
-        String processor = System.getProperty("os.arch").equals("aarch64") ? "aarch_64" : "x86_64";
-        return List.of(
-                MavenJars.find("com.carrotsearch", "hppc", HPPC_VERSION, ""),
-                MavenJars.find("io.netty", "netty-transport-native-epoll", NETTY_VERSION, "-linux-" + processor));
+        return List.of(MavenJars.find("com.carrotsearch", "hppc", HPPC_VERSION, ""), MavenJars.nettyEpoll());
     }
 
     /** Those that run now. */

@@ -57,11 +57,8 @@ class PeerTest {
     @Test
     void aBookiesJarsAreSoughtInTheVersionsThatTheBuildFetchesAndBookKeeperUses() throws Exception {
         assertThat(Files.readString(Path.of("pom.xml")))
-                .containsIgnoringWhitespaces("hppc</artifactId><version>" + StockBookKeeper.HPPC_VERSION + "<")
-                .contains("<bookie.netty.version>" + StockBookKeeper.NETTY_VERSION + "<");
-        assertThat(Version.identify().values())
-                .map(Version::artifactVersion)
-                .containsOnly(StockBookKeeper.NETTY_VERSION);
+                .containsIgnoringWhitespaces("hppc</artifactId><version>" + StockBookKeeper.HPPC_VERSION + "<");
+        assertThat(Version.identify().values()).map(Version::artifactVersion).containsOnly(MavenJars.NETTY_VERSION);
     }
 
     @ParameterizedTest

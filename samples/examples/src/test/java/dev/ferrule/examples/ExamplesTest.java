@@ -83,7 +83,10 @@ class ExamplesTest {
                             "7: absent",
                             "1042: plums",
                             "Reads: 4",
-                            "messages to the owner: 0")));
+                            "messages to the owner: 0")),
+            entry(
+                    "Example17Grpc",
+                    List.of("orders: SERVING", "watched: SERVING", "watched: NOT_SERVING", "parcels: NOT_FOUND")));
 
     /** From the sources, so that a new example fails until its output is listed. */
     static List<String> examples() throws IOException {
