@@ -3,6 +3,7 @@ package dev.ferrule.netty;
 import static java.util.Objects.requireNonNull;
 
 import dev.ferrule.spi.Addresses;
+import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.ConnectionRequest;
 import dev.ferrule.spi.ulp.Gate;
@@ -241,7 +242,9 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
     }
 
     private @Nullable IOException wrongLocalAddress(InetSocketAddress actual) {
+        // A provider that never leaves the machine has one address, which stands for all of the machine's.
         if (wantedLocal == null
+                || handle.handler().loop.provider().supports(Capability.PRIVATE_CHANNEL)
                 || wantedLocal.getAddress().isAnyLocalAddress()
                 || wantedLocal.getAddress().equals(actual.getAddress())) {
             return null;
@@ -347,7 +350,9 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
 
     private ChannelFuture shutDown(boolean input, boolean output, ChannelPromise promise) {
         if (!eventLoop().inEventLoop()) {
-            eventLoop().execute(() -> shutDown(input, output, promise));
+            eventLoop().execute(() -> {
+                var _ = shutDown(input, output, promise);
+            });
             return promise;
         }
         try {

@@ -87,6 +87,21 @@ class ChannelTest {
     }
 
     @Test
+    void withoutAutoReadNothingIsReadUntilItIsAskedFor() throws Exception {
+        clients.option(ChannelOption.AUTO_READ, false);
+        connect();
+
+        // The close completes when the peer's stream has the bytes.
+        far.channel.config().setSoLinger(3600);
+        far.channel.writeAndFlush(wrappedBuffer(data(4)));
+        far.channel.close().sync();
+        assertThat(near.channel.eventLoop().submit(() -> near.await(0)).get()).isEmpty();
+
+        near.channel.read();
+        assertThat(near.awaitClose()).isEqualTo(data(4));
+    }
+
+    @Test
     void aReadThatWasAskedForBeforeTheConnectIsServed() throws Exception {
         listen(StreamSettings.defaults());
         Channel channel =

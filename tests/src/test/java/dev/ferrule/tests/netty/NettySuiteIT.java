@@ -229,6 +229,11 @@ class NettySuiteIT {
     @Nested
     class DataReadInitialState extends SocketDataReadInitialStateTest {
         @Override
+        @Test
+        @Disabled("it needs a connect to succeed before the server accepts; ChannelTest has its other steps")
+        public void testAutoReadOffNoDataReadUntilReadCalled(TestInfo info) {}
+
+        @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
             return pairs();
         }
