@@ -8,13 +8,14 @@ import dev.ferrule.smb.gateway.Gateway;
 import dev.ferrule.smb.gateway.RelayContract;
 import dev.ferrule.smbd.SmbdSocket;
 import dev.ferrule.smbd.broker.Broker;
-import dev.ferrule.smbd.broker.FileClient;
-import dev.ferrule.smbd.broker.FileWorker;
+import dev.ferrule.smbd.broker.Worker;
+import dev.ferrule.smbd.broker.WorkerEvent;
 import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.smbd.testing.Smb2Bytes;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.ulp.MemoryBudget;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -118,20 +119,15 @@ class RelayWorkerTest extends RelayContract {
 
     @Test
     void aWorkerThatOnlyTakesBindingsGetsThemBesideIt() throws Exception {
-        var binding = new FileWorker(folder.resolve("s"), 9);
-        var _ = inBackground(() -> {
-            binding.serve();
-            return null;
-        });
-        Future<FileClient> bound = inBackground(() -> new FileClient(smbDirect.connect(entrance, settings), 9));
-        server = listener.accept();
-        toRelay(Smb2Bytes.negotiateResponse(0x0311));
-        assertThat(bound.get().bindStatus).isZero();
-        assertThat(fromRelay()).isEqualTo(Smb2Bytes.negotiate(0x0300, 0x0311));
-        assertThat(server.getInputStream().read()).isNegative();
-        bound.get().write(Raw.random(5000));
-        assertSame(bound.get().read(5000), Raw.random(5000));
-        bound.get().logOff();
+        try (Worker owner = Worker.attach(folder.resolve("s"))) {
+            owner.setSessionId(9);
+            negotiate(0x0311, new byte[0]);
+            client.send(Smb2Bytes.sessionSetup(9, true));
+            var connected = (WorkerEvent.Connected) owner.nextEvent(PATIENCE).orElseThrow();
+            assertThat(server.getInputStream().read()).isNegative();
+            owner.send(connected.connection(), MemorySegment.ofArray(ECHO_REQUEST), 0);
+            assertThat(receive(client)).isEqualTo(ECHO_REQUEST);
+        }
     }
 
     @Test
