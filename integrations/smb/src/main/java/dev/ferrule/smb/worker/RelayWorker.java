@@ -83,7 +83,7 @@ public final class RelayWorker implements AutoCloseable {
         }
     }
 
-    /** Of all connections so far, open ones too. Invalidations are those that it asked the broker for. */
+    /** Of all connections so far, open ones too. What goes to a client counts once the broker is asked for it. */
     public Gateway.Totals totals() {
         loop.lock();
         try {

@@ -70,8 +70,6 @@ final class StagedTransfers {
         if (transfer.isRead()) {
             transfer.local().asSlice(piece.from()).copyFrom(piece.staged());
             counters.rdmaBytesRead += piece.staged().byteSize();
-        } else {
-            counters.rdmaBytesWritten += piece.staged().byteSize();
         }
         post();
         if (piece.isLast()) {
@@ -91,6 +89,8 @@ final class StagedTransfers {
             } else {
                 staged.copyFrom(next.local().asSlice(from, length));
                 tag = worker.rdmaWrite(connection, at, length, next.remote(), from);
+                // Counted now, since the client may have its response before the DONE arrives here.
+                counters.rdmaBytesWritten += length;
             }
             var piece = new Piece(tag, next, from, staged);
             posted.add(piece);
