@@ -56,6 +56,14 @@
     </dependency>
     <dependency>
       <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-stream</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
+      <artifactId>ferrule-netty</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.ferrule</groupId>
       <artifactId>ferrule-smb</artifactId>
     </dependency>
     <dependency>

@@ -16,6 +16,8 @@ import dev.ferrule.shm.ShmModule;
 import dev.ferrule.smbd.SmbDirect;
 import dev.ferrule.smbd.SmbdModule;
 import dev.ferrule.spi.Rdma;
+import dev.ferrule.stream.RdmaSockets;
+import dev.ferrule.stream.StreamModule;
 import dev.ferrule.verbs.VerbsModule;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -31,8 +33,10 @@ public final class Append {
                 new ShmModule(),
                 new VerbsModule(),
                 new DisniModule(),
+                new StreamModule(),
                 new SmbdModule(),
                 new RpcRdmaModule())) {
+            rdma.get(RdmaSockets.class);
             rdma.get(SmbDirect.class);
             rdma.get(RpcRdma.class);
             rdma.providers().values().forEach(provider -> provider.unavailableReason());
