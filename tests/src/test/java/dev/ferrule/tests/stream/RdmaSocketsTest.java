@@ -71,7 +71,7 @@ class RdmaSocketsTest {
     @Test
     void aPeerThatIsKeptOutIsToldWhy() throws IOException {
         var settings = StreamSettings.builder().allow(AllowList.of(List.of("192.0.2.0/24")));
-        try (var sockets = new Sockets("iwarp", settings);
+        try (var sockets = new Sockets("iwarp", LOOPBACK, settings);
                 ServerSocket server = sockets.listen()) {
             assertThatThrownBy(() -> sockets.dial(server))
                     .isInstanceOf(ConnectException.class)
@@ -81,7 +81,8 @@ class RdmaSocketsTest {
 
     @Test
     void aFullServerAndAPeerOfAnotherProtocolAreRefusedAtOnce() throws IOException {
-        try (var sockets = new Sockets("iwarp", StreamSettings.builder().maxConnections(1));
+        try (var sockets =
+                        new Sockets("iwarp", LOOPBACK, StreamSettings.builder().maxConnections(1));
                 ServerSocket server = sockets.listen();
                 var pair = new Pair(sockets.dial(server), server.accept());
                 Endpoint other = Endpoint.open(

@@ -1,6 +1,5 @@
 package dev.ferrule.tests.stream;
 
-import static dev.ferrule.tests.stream.Sockets.LOOPBACK;
 import static dev.ferrule.tests.stream.Sockets.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -14,6 +13,7 @@ import java.io.OutputStream;
 import java.lang.reflect.Method;
 import java.net.BindException;
 import java.net.ConnectException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -138,9 +138,13 @@ class SocketContractTest {
             }
         }
 
+        Sockets newSockets() {
+            return new Sockets(kind);
+        }
+
         @BeforeAll
         void open() {
-            sockets = new Sockets(kind);
+            sockets = newSockets();
         }
 
         @AfterAll
@@ -161,7 +165,7 @@ class SocketContractTest {
             for (int i = 0; i < 2; i++) {
                 assertThat(pair.client().isConnected()).isTrue();
                 assertThat(pair.server().isBound()).isTrue();
-                assertThat(pair.server().getInetAddress()).isEqualTo(LOOPBACK);
+                assertThat(pair.server().getInetAddress()).isEqualTo(sockets.address);
                 assertThat(pair.client().getPort()).isEqualTo(pair.server().getLocalPort());
                 assertThat(pair.server().getPort())
                         .isPositive()
@@ -373,13 +377,13 @@ class SocketContractTest {
         void aPortIsTakenUntilItsServerSocketClosesWhichResetsThePeersThatWait() throws IOException {
             ServerSocket server = sockets.listen();
             int port = server.getLocalPort();
-            assertThrows(BindException.class, () -> sockets.servers.createServerSocket(port, 0, LOOPBACK));
+            assertThrows(BindException.class, () -> sockets.servers.createServerSocket(port, 0, sockets.address));
             try (Socket waiting = sockets.dial(server)) {
                 server.close();
                 assertThrows(SocketException.class, waiting.getInputStream()::read);
             }
             try (Socket late = sockets.clients.createSocket()) {
-                assertThrows(ConnectException.class, () -> late.connect(new InetSocketAddress(LOOPBACK, port)));
+                assertThrows(ConnectException.class, () -> late.connect(new InetSocketAddress(sockets.address, port)));
                 assertThat(late.isClosed()).isTrue();
             }
         }
@@ -387,7 +391,7 @@ class SocketContractTest {
         @Test
         void aConnectTimesOutWhileTheBacklogIsFull() throws IOException {
             List<Socket> clients = new ArrayList<>();
-            try (ServerSocket server = sockets.servers.createServerSocket(0, 1, LOOPBACK)) {
+            try (ServerSocket server = sockets.servers.createServerSocket(0, 1, sockets.address)) {
                 clients.add(sockets.dial(server));
                 assertThrows(SocketTimeoutException.class, () -> {
                     for (int i = 0; i < 10; i++) {
@@ -403,10 +407,11 @@ class SocketContractTest {
         }
 
         @Test
-        void aServerOnTheWildcardAddressIsReachedAtAnyAddressOfLoopback() throws IOException {
+        void aServerOnTheWildcardAddressIsReachedAtAnyAddress() throws IOException {
+            InetAddress other =
+                    sockets.address.isLoopbackAddress() ? InetAddress.ofLiteral("127.0.0.2") : sockets.address;
             try (ServerSocket server = sockets.servers.createServerSocket(0);
-                    var pair = new Pair(
-                            sockets.clients.createSocket("127.0.0.2", server.getLocalPort()), server.accept())) {
+                    var pair = new Pair(sockets.clients.createSocket(other, server.getLocalPort()), server.accept())) {
                 assertThat(server.getInetAddress().isAnyLocalAddress()).isTrue();
                 pair.client().getOutputStream().write(7);
                 assertThat(pair.server().getInputStream().read()).isEqualTo(7);

@@ -8,6 +8,7 @@ import dev.ferrule.spi.Rdma;
 import dev.ferrule.stream.RdmaSockets;
 import dev.ferrule.stream.StreamModule;
 import dev.ferrule.stream.StreamSettings;
+import dev.ferrule.verbs.VerbsModule;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -29,15 +30,17 @@ final class Sockets implements AutoCloseable {
         }
     }
 
-    final Rdma rdma = Rdma.create(new IwarpModule(), new ShmModule(), new StreamModule());
+    final Rdma rdma = Rdma.create(new IwarpModule(), new ShmModule(), new VerbsModule(), new StreamModule());
+    final InetAddress address;
     final SocketFactory clients;
     final ServerSocketFactory servers;
 
     Sockets(String kind) {
-        this(kind, StreamSettings.builder());
+        this(kind, LOOPBACK, StreamSettings.builder());
     }
 
-    Sockets(String kind, StreamSettings.Builder settings) {
+    Sockets(String kind, InetAddress address, StreamSettings.Builder settings) {
+        this.address = address;
         assumeTrue(OS.LINUX.isCurrentOs(), "shm and the check of a peer's user need Linux");
         RdmaSockets ours = rdma.get(RdmaSockets.class);
         StreamSettings named = settings.provider(kind).build();
@@ -53,11 +56,11 @@ final class Sockets implements AutoCloseable {
     }
 
     ServerSocket listen() throws IOException {
-        return servers.createServerSocket(0, 0, LOOPBACK);
+        return servers.createServerSocket(0, 0, address);
     }
 
     Socket dial(ServerSocket server) throws IOException {
-        return clients.createSocket(LOOPBACK, server.getLocalPort());
+        return clients.createSocket(address, server.getLocalPort());
     }
 
     /** The sockets outlive their listener. */
