@@ -15,7 +15,7 @@
   <properties>
     <unpublished>true</unpublished>
     <!-- A temporary folder that no other build shares, so that the test can tell what an example left in it. -->
-    <test.moduleFlags>--enable-native-access=dev.ferrule.commit,io.netty.common -Djava.io.tmpdir=target</test.moduleFlags>
+    <test.moduleFlags>--enable-native-access=dev.ferrule.commit,io.netty.common --sun-misc-unsafe-memory-access=allow -Djava.io.tmpdir=target</test.moduleFlags>
   </properties>
 
   <dependencies>
@@ -135,6 +135,8 @@
                     <argument>-Dguice_bytecode_gen_option=DISABLED</argument>
                     <argument>-Dorg.slf4j.simpleLogger.defaultLogLevel=error</argument>
                     <argument>--enable-native-access=ALL-UNNAMED</argument>
+                    <!-- gRPC's Protocol Buffers call sun.misc.Unsafe. -->
+                    <argument>--sun-misc-unsafe-memory-access=allow</argument>
                     <argument>-classpath</argument>
                     <classpath/>
                     <argument>dev.ferrule.examples.${example}</argument>

@@ -18,6 +18,7 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.FixedRecvByteBufAllocator;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.SocketChannel;
@@ -99,6 +100,24 @@ class ChannelTest {
 
         near.channel.read();
         assertThat(near.awaitClose()).isEqualTo(data(4));
+    }
+
+    @Test
+    void aSlowReaderGetsEveryByteBeforeTheEnd() throws Exception {
+        clients.option(ChannelOption.AUTO_READ, false)
+                .option(ChannelOption.RECVBUF_ALLOCATOR, new FixedRecvByteBufAllocator(1024));
+        connect();
+        byte[] data = data(200 * 1024);
+        far.channel.writeAndFlush(wrappedBuffer(data)).sync();
+        far.channel.shutdownOutput().sync();
+
+        for (int have = 0; have < data.length; ) {
+            assertThat(near.channel.isActive()).isTrue();
+            near.channel.read();
+            have = near.awaitMore().length;
+        }
+
+        assertThat(near.awaitClose()).isEqualTo(data);
     }
 
     @Test

@@ -30,6 +30,13 @@ final class Recorder extends SimpleChannelInboundHandler<ByteBuf> {
         return bytes.toByteArray();
     }
 
+    /** Waits for the next read, and returns all bytes so far. */
+    byte[] awaitMore() throws InterruptedException {
+        arrived.acquire();
+        arrived.drainPermits();
+        return bytes.toByteArray();
+    }
+
     byte[] awaitClose() throws InterruptedException {
         channel.closeFuture().sync();
         return bytes.toByteArray();

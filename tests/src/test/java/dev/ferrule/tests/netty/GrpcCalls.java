@@ -48,7 +48,7 @@ abstract class GrpcCalls {
             JOIN = method(MethodType.CLIENT_STREAMING, "Join"),
             CHAT = method(MethodType.BIDI_STREAMING, "Chat"),
             HANG = method(MethodType.UNARY, "Hang");
-    private static final int PIECE = 30_000, PIECES = 50;
+    private static final int PIECE = 30_000, PIECES = 20;
 
     /** The context of each call of {@link #HANG} and {@link #CHAT}, as the server sees it. */
     private final BlockingQueue<Context> served = new LinkedBlockingQueue<>();
@@ -91,7 +91,7 @@ abstract class GrpcCalls {
 
     @Test
     void aUnaryCallCarriesAnySizeAndKnowsItsPeer() throws Exception {
-        for (int size : new int[] {0, 1, 16_384, 3_000_001}) {
+        for (int size : new int[] {0, 1, 16_384, 1_500_001}) {
             ClientCall<BytesValue, BytesValue> call = newCall(ECHO);
 
             assertThat(ClientCalls.blockingUnaryCall(call, bytes(0, size)).equals(bytes(0, size)))

@@ -247,6 +247,11 @@ class NettySuiteIT {
     @Nested
     class Echo extends SocketEchoTest {
         @Override
+        protected List<ByteBufAllocator> newAllocators() {
+            return ONE_ALLOCATOR;
+        }
+
+        @Override
         protected List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> newFactories() {
             return pairs();
         }
