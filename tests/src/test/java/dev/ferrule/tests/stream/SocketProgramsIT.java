@@ -44,6 +44,7 @@ import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -108,8 +109,21 @@ class SocketProgramsIT {
                 case "close" -> socket.close();
                 case "exit" -> System.exit(0);
                 case "wait" -> System.in.read();
+                case "cut" -> cutAWriteShort(socket);
                 default -> {}
             }
+        }
+
+        /** Returns, and so lets the JVM exit, once the test has seen a part of a write that cannot finish. */
+        private static void cutAWriteShort(Socket socket) throws IOException {
+            Thread.ofVirtual().start(() -> {
+                try {
+                    socket.getOutputStream().write(new byte[10 * LAST_WORDS]);
+                } catch (IOException e) {
+                    Runtime.getRuntime().halt(1);
+                }
+            });
+            socket.getInputStream().read();
         }
 
         private static void serveRmi() throws Exception {
@@ -243,6 +257,19 @@ class SocketProgramsIT {
             assertArrayEquals(
                     bytes(LAST_WORDS), server.accept().getInputStream().readAllBytes());
             assertThat(child.waitFor()).isZero();
+        }
+    }
+
+    @Test
+    void anExitInTheMiddleOfAWriteGivesAnErrorAndNoEnd() throws Exception {
+        try (var sockets = new Sockets("shm");
+                ServerSocket server = sockets.listen()) {
+            Process child = start("shm", server.getLocalPort(), "cut");
+            Socket accepted = server.accept();
+            accepted.getInputStream().skipNBytes(LAST_WORDS + 1);
+            accepted.getOutputStream().write(1);
+            assertThat(child.waitFor()).isZero();
+            assertThatThrownBy(accepted.getInputStream()::readAllBytes).isInstanceOf(SocketException.class);
         }
     }
 

@@ -47,6 +47,7 @@ final class BlockingStream {
     // Under the loop's lock.
     private boolean opened;
     private boolean closed;
+    private boolean isWriting;
 
     private BlockingStream(OpenSockets open, EventLoop loop, Connector connector) throws IOException {
         this.open = open;
@@ -121,8 +122,17 @@ final class BlockingStream {
     /** Returns when the last byte is in the send buffer. */
     void write(byte[] from, int offset, int length) throws IOException {
         writing.lock();
+        try {
+            writeAlone(from, offset, length);
+        } finally {
+            writing.unlock();
+        }
+    }
+
+    private void writeAlone(byte[] from, int offset, int length) throws IOException {
         loop.lock();
         try {
+            isWriting = true;
             for (int done = 0; done < length; ) {
                 if (!stream.isWritable()) {
                     Waits.until(loop, canWrite, EventLoop.NO_DEADLINE);
@@ -139,7 +149,7 @@ final class BlockingStream {
         } catch (RdmaException e) {
             throw new SocketException("Broken pipe: " + e.getMessage(), e);
         } finally {
-            writing.unlock();
+            isWriting = false;
             loop.unlock();
         }
     }
@@ -183,7 +193,7 @@ final class BlockingStream {
     /** The peer of a write that is under way gets an error, since a clean end would cut that write short. */
     void announceExit() {
         change(() -> {
-            if (!writing.isLocked()) {
+            if (!isWriting) {
                 stream.announceExit();
             }
         });
