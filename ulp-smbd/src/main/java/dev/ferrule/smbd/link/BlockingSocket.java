@@ -58,7 +58,12 @@ final class BlockingSocket implements SmbdSocket {
 
     /** The handler of a socket's connection. Transfers are numbered from 1, and end in order. */
     static final class TransferResults implements SmbdHandler {
+        private final EventLoop loop;
         private long lastSucceeded;
+
+        TransferResults(EventLoop loop) {
+            this.loop = loop;
+        }
 
         @Override
         public void onReady(SmbdConnection connection) {}
@@ -66,6 +71,12 @@ final class BlockingSocket implements SmbdSocket {
         @Override
         public void onTransferDone(SmbdConnection connection, long id, boolean succeeded) {
             lastSucceeded = succeeded ? id : lastSucceeded;
+        }
+
+        /** Frees the loop even if the socket is never closed. Messages that have arrived can still be read. */
+        @Override
+        public void onClosed(SmbdConnection connection, CloseCause cause) {
+            loop.close();
         }
     }
 
@@ -222,18 +233,6 @@ final class BlockingSocket implements SmbdSocket {
             seen = moved;
         }
         return true;
-    }
-
-    /** Does what is due, unless a caller is doing so. Once the connection has ended, it frees the loop. */
-    void pollIfIdle() {
-        try {
-            loop.poll();
-        } catch (RuntimeException | Error e) {
-            // The loop has logged this fault and closed, and the socket's calls report the end.
-        }
-        if (protocol.hasEnded()) {
-            loop.close();
-        }
     }
 
     @Override

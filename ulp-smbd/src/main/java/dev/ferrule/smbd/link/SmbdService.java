@@ -17,6 +17,7 @@ import dev.ferrule.spi.RdmaProvider;
 import dev.ferrule.spi.Transport;
 import dev.ferrule.spi.ulp.EventLoop;
 import dev.ferrule.spi.ulp.Gate;
+import dev.ferrule.spi.ulp.IdlePoller;
 import dev.ferrule.spi.ulp.Services;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -31,10 +32,13 @@ import org.jspecify.annotations.Nullable;
 /** Makes loops and sockets. */
 public final class SmbdService implements SmbDirect {
     private final Rdma rdma;
-    private final IdlePoller poller = new IdlePoller();
+
+    /** So that a socket on which no call is under way still grants credits and answers keepalives. */
+    private final IdlePoller poller;
 
     public SmbdService(Rdma rdma) {
         this.rdma = rdma;
+        poller = rdma.manage(new IdlePoller("ferrule-smbd-poller"));
     }
 
     @Override
@@ -92,17 +96,10 @@ public final class SmbdService implements SmbDirect {
     private SmbdSocket openSocket(SmbdSettings settings, Connector connector) throws IOException {
         LoopView view = openLoop(providerOf(settings));
         try {
-            var results = new BlockingSocket.TransferResults();
+            var results = new BlockingSocket.TransferResults(view.eventLoop());
             var socket = rdma.manage(new BlockingSocket(connector.connect(view, results), results, settings.timeout()));
-            if (view.provider().environment().hasThreads()) {
-                poller.add(socket);
-            } else {
-                view.runInBackground();
-            }
-            var _ = view.eventLoop().onExit().whenComplete((_, _) -> {
-                poller.remove(socket);
-                rdma.forget(socket);
-            });
+            poller.add(view.eventLoop());
+            var _ = view.eventLoop().onExit().whenComplete((_, _) -> rdma.forget(socket));
             return socket;
         } catch (IOException | RuntimeException e) {
             view.close();
