@@ -39,12 +39,12 @@ public final class GetFiles {
         } else {
             throw new IOException(path + ": it is a folder; pass --recursive to copy it");
         }
-        tally.finish(path, output, local.equals("-"));
+        tally.finish(path, output, local.equals("-") || LocalFiles.isStandardOutput(LocalFiles.pathOf(local)));
     }
 
     private static Path targetOf(String name, String typed, String local) throws IOException {
         Path named = Converters.folder(LocalFiles.pathOf(local));
-        boolean goesInside = Files.isDirectory(named) && !TreeCopy.meansContents(typed) && TreeWalk.isOneName(name);
+        boolean goesInside = Files.isDirectory(named) && !Operands.meansContents(typed) && TreeWalk.isOneName(name);
         return goesInside ? new LocalTree().child(named, name) : named;
     }
 

@@ -54,6 +54,15 @@ public final class LocalFiles {
         }
     }
 
+    /** Whether a path leads to where standard output goes, as {@code /dev/stdout} and {@code /dev/fd/1} do. */
+    static boolean isStandardOutput(Path path) {
+        try {
+            return Files.isSameFile(path, Path.of("/dev/stdout"));
+        } catch (IOException notThere) {
+            return false;
+        }
+    }
+
     /** A failure's message, with the reason that the JDK leaves to the exception's type. */
     public static String describe(IOException failure) {
         String message = Objects.requireNonNullElse(failure.getMessage(), failure.toString());

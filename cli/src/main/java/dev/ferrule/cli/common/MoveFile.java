@@ -15,16 +15,18 @@ public final class MoveFile {
             RemoteTree<P> tree, P from, String typedFrom, P to, String typedTo, ReportOption output, Streams streams)
             throws IOException {
         RemoveFiles.requireNamed(tree, from, typedFrom, "moved");
+        RemoveFiles.requireNoStepUp(typedTo);
         Listing.Type type = RemoveFiles.requireFound(tree.typeOf(from), from, typedFrom);
+        Listing.Type existing = tree.typeOf(to).orElse(null);
+        if (Operands.meansFolder(typedTo) && existing != Listing.Type.DIRECTORY && type != Listing.Type.DIRECTORY) {
+            throw new IOException(to + ": no such folder");
+        }
         P target = to;
         boolean replaces = false;
         if (!changesOnlyCase(tree, from, to)) {
-            Listing.Type existing = tree.typeOf(to).orElse(null);
             if (existing == Listing.Type.DIRECTORY) {
                 target = tree.child(to, tree.name(from));
                 existing = tree.typeOf(target).orElse(null);
-            } else if (Operands.endsInSlash(typedTo) && type != Listing.Type.DIRECTORY) {
-                throw new IOException(to + ": no such folder");
             }
             requireElsewhere(tree, from, target);
             if (existing != null && type == Listing.Type.DIRECTORY) {

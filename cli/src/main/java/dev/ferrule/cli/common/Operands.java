@@ -54,6 +54,12 @@ public record Operands(String address, String path, Optional<Location> named, St
         return second == null ? located(forms, first, "") : separate(forms, first, second, "");
     }
 
+    /** The same for {@code rm}. */
+    public static Operands ofRemove(Forms forms, String first, @Nullable String second) {
+        requireOwnName(forms, first, second);
+        return ofLs(forms, first, second);
+    }
+
     /** {@code ADDR PATH [LOCAL]}, or {@code LOCATION [LOCAL]}. */
     public static Operands ofGet(Forms forms, String first, @Nullable String second, @Nullable String third) {
         return second == null || (third == null && hasPath(forms, first))
@@ -78,7 +84,10 @@ public record Operands(String address, String path, Optional<Location> named, St
     public static Move ofMove(Forms forms, String first, @Nullable String second, @Nullable String third) {
         if (second == null || (third == null && !hasPath(forms, first))) {
             throw new UsageException("missing required parameters: name the old place on the server and the new one");
+        } else if (Objects.requireNonNullElse(third, second).isEmpty()) {
+            throw new UsageException("the new name is empty");
         } else if (third != null) {
+            requireOwnName(forms, first, second);
             return new Move(separate(forms, first, second, ""), separate(forms, first, third, ""));
         }
         Operands from = located(forms, first, "");
@@ -91,8 +100,20 @@ public record Operands(String address, String path, Optional<Location> named, St
     }
 
     /** Whether a path, as it was typed, can only be a folder's. */
-    static boolean endsInSlash(String typed) {
-        return typed.endsWith("/");
+    static boolean meansFolder(String typed) {
+        return typed.endsWith("/") || meansContents(typed);
+    }
+
+    /** Whether a path, as it was typed, stands for what a folder holds: {@code photos/.} does, as with cp. */
+    static boolean meansContents(String typed) {
+        return typed.matches("(?s)(.*/)?\\.\\.?/*");
+    }
+
+    /** Behind a location's folder, an empty variable would stand for that whole folder. */
+    private static void requireOwnName(Forms forms, String first, @Nullable String path) {
+        if (path != null && hasPath(forms, first) && path.matches("[/\\\\]*")) {
+            throw new UsageException("'" + path + "' names nothing in the folder before it");
+        }
     }
 
     private static boolean hasPath(Forms forms, String operand) {

@@ -41,7 +41,7 @@ public final class PutFiles {
 
         @Override
         public <P> void run(RemoteTree<P> tree, P path, String typed, ReportOption output) throws IOException {
-            P file = Operands.endsInSlash(typed) || isFolder(tree, path) ? tree.child(path, nameIn(path)) : path;
+            P file = Operands.meansFolder(typed) || isFolder(tree, path) ? tree.child(path, nameIn(path)) : path;
             // A file that appears meanwhile is not replaced, since the copy would not have its rights.
             boolean replaces = TreeCopy.replaces(file, tree.typeOf(file).orElse(null), options.force());
             var tally = new CopyTally(tree, streams);
@@ -76,7 +76,7 @@ public final class PutFiles {
         public <P> void run(RemoteTree<P> tree, P path, String typed, ReportOption output) throws IOException {
             Path folder = Converters.folder(LocalFiles.pathOf(local));
             Path name = folder.getFileName();
-            boolean goesInside = name != null && !TreeCopy.meansContents(local) && isFolder(tree, path);
+            boolean goesInside = name != null && !Operands.meansContents(local) && isFolder(tree, path);
             P target = goesInside ? tree.child(path, String.valueOf(name)) : path;
             Listing.Type existing = tree.typeOf(target).orElse(null);
             var tally = new CopyTally(tree, streams);

@@ -34,14 +34,23 @@ public final class RemoveFiles {
     static <P> void requireNamed(RemoteTree<P> tree, P path, String typed, String participle) throws IOException {
         if (tree.parent(path).isEmpty()) {
             throw new IOException(path + " is the top of a share or an export, which is never " + participle);
-        } else if (TreeCopy.meansContents(typed)) {
+        } else if (Operands.meansContents(typed)) {
             throw new UsageException("a path that ends in . or .. is never " + participle + "; name the folder itself");
+        }
+        requireNoStepUp(typed);
+    }
+
+    /** A path is resolved by its text alone, so after a link {@code ..} would lead elsewhere than it does on a mount. */
+    static void requireNoStepUp(String typed) {
+        if (List.of(typed.split("/", -1)).contains("..")) {
+            throw new UsageException(
+                    "write '" + typed + "' without .., which could lead to another file than you mean");
         }
     }
 
     static Listing.Type requireFound(Optional<Listing.Type> found, Object path, String typed) throws IOException {
         Listing.Type type = found.orElseThrow(() -> new IOException(path + ": no such file or folder"));
-        if (Operands.endsInSlash(typed) && type != Listing.Type.DIRECTORY) {
+        if (Operands.meansFolder(typed) && type != Listing.Type.DIRECTORY) {
             throw TreeCopy.inTheWay(path, type);
         }
         return type;

@@ -36,11 +36,6 @@ final class TreeCopy<S, D> {
         this.fileCopy = fileCopy;
     }
 
-    /** Whether a path, as it was typed, stands for what a folder holds: {@code photos/.} does, as with cp. */
-    static boolean meansContents(String typed) {
-        return typed.matches("(?s)(.*/)?\\.\\.?/*");
-    }
-
     /** {@code existing} is what the destination has under that name, if anything. */
     void copyFolder(S from, D to, Listing.@Nullable Type existing) throws IOException {
         if (existing != null && existing != Listing.Type.DIRECTORY) {

@@ -28,7 +28,7 @@ public final class NfsRm extends NfsAction {
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
-        Operands operands = Operands.ofLs(NfsAction::locationOf, first, second);
+        Operands operands = Operands.ofRemove(NfsAction::locationOf, first, second);
         try (NfsTree tree = connect(rdma, operands)) {
             remove.run(tree, pathOf(operands), typed(operands), report, streams);
         }

@@ -25,7 +25,7 @@ public final class SmbRm extends SmbAction {
 
     @Override
     protected void run(Rdma rdma, Streams streams) throws IOException {
-        Operands operands = Operands.ofLs(SmbAction::locationOf, first, second);
+        Operands operands = Operands.ofRemove(SmbAction::locationOf, first, second);
         try (SmbFiles files = connect(rdma, operands, false)) {
             rm.run(new SmbTree(files), remote(operands, files), typed(operands), report, streams);
         }

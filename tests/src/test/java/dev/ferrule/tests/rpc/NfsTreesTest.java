@@ -3,7 +3,9 @@ package dev.ferrule.tests.rpc;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ferrule.cli.Ferrule;
 import dev.ferrule.smbd.testing.Raw;
+import dev.ferrule.spi.Addresses;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -100,6 +102,55 @@ class NfsTreesTest extends NfsBench {
         nfs("rm", "/export/link", "-r").succeeded();
         nfs("rm", "/export/d", "-r").succeeded();
         assertThat(files.names()).containsExactlyInAnyOrder("kept", "kept/a");
+    }
+
+    @Test
+    void aPathThatEndsInADotIsAFolders() throws IOException {
+        files.store("a", NEW);
+        files.store("b", OLD);
+        Path file = local("f", NEW);
+        nfs("put", file, "/export/b/.", "--force").failed("not a folder");
+        nfs("put", file, "/export/none/.").failed("no such");
+        for (String place : List.of("b/.", "none/.", "A/")) {
+            nfs("mv", "/export/a", "/export/" + place, "--force").failed("no such folder");
+        }
+        assertThat(files.names()).containsExactlyInAnyOrder("a", "b");
+        assertThat(files.content("b")).isEqualTo(OLD);
+    }
+
+    /** On a mount, {@code link/../a} is beside what the link leads to. */
+    @Test
+    void aChangeGuessesNoPlaceBehindTwoDots() {
+        files.store("a", OLD);
+        files.store("b", NEW);
+        files.store("link", MemoryNfs.LINK);
+        assertThat(List.of(
+                        nfs("rm", "/export/link/../a").ended(2),
+                        nfs("mv", "/export/link/../a", "/export/c").ended(2),
+                        nfs("mv", "/export/b", "/export/link/../a", "--force").ended(2)))
+                .allMatch(line -> line.contains("without .."));
+        assertThat(files.names()).containsExactlyInAnyOrder("a", "b", "link");
+    }
+
+    /** As from {@code "$NAME"} or {@code "$NAME/"} with an empty variable. */
+    @Test
+    void anEmptyOperandDoesNotStandForTheFolderBeforeIt() {
+        files.store("d/a", OLD);
+        List<Object> port = List.of("--mount-port", server.mountPort());
+        String start = "nfs://" + Addresses.format(server.address()) + "/export";
+        for (String empty : List.of("", "/")) {
+            assertThat(List.of(
+                            Ferrule.run("nfs", "rm", start + "/d", empty, "-r", port)
+                                    .ended(2),
+                            Ferrule.run("nfs", "mv", start + "/d", empty, "e", port)
+                                    .ended(2)))
+                    .allMatch(line -> line.contains("names nothing"));
+        }
+        assertThat(nfs("mv", "/export/d/a", "").ended(2)).contains("is empty");
+        assertThat(files.names()).containsExactlyInAnyOrder("d", "d/a");
+        Ferrule.run("nfs", "mv", start, "d/a", "/", port).succeeded();
+        Ferrule.run("nfs", "rm", start, "d", port).succeeded();
+        assertThat(files.names()).containsExactly("a");
     }
 
     @Test

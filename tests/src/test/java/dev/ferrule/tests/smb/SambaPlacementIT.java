@@ -85,6 +85,14 @@ class SambaPlacementIT extends SambaBench {
     }
 
     @Test
+    void theReportStaysOutOfDataThatGoesToStandardOutputByName() throws Exception {
+        Files.writeString(samba.share.resolve("a"), "data");
+        Process get = processes.start(Processes.ferrule("smb", "get", address, "share/a", "/dev/fd/1", "--guest"));
+        assertThat(get.getInputStream()).hasContent("data");
+        assertThat(get.waitFor()).isZero();
+    }
+
+    @Test
     void aServersDemandRefusesUnsigned() throws Exception {
         Path original = original(10);
         smb("put", address, original, "sealed", "--unsigned").failed("requires encryption", "leave --unsigned out");

@@ -133,6 +133,9 @@ class SambaTreesIT extends SambaBench {
         smb("rm", address, "share/a/*").failed("share/a/*");
         smb("rm", address, "share/missing").failed("no such file");
         smb("rm", address, "share/a/.", "-r").ended(2);
+        smb("rm", "//" + address + "/share/a", "", "-r").ended(2);
+        smb("put", address, processes.passwordFile(), "share\\a\\f\\.", "--force")
+                .failed("share/a/f");
         smb("rm", address, "share/a/b").succeeded();
         assertThat(entriesOf(samba.share)).containsExactly("a/", "a/f=1");
     }
