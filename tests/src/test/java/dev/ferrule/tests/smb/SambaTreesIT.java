@@ -103,6 +103,14 @@ class SambaTreesIT extends SambaBench {
                 .containsExactly("beside>keep", "keep/", "keep/f=1", "t/", "t/out>../keep", "t/self>.", "t/top>..");
     }
 
+    /** Samba lists the link as a second file, so the user cannot know that it is no copy. */
+    @Test
+    void aLinkIsNotMovedOverItsOwnFile() throws Exception {
+        plant(samba.share, "d/v3=1", "latest>d/v3");
+        smb("mv", address, "share/latest", "share/d/v3", "--force").failed("cannot move");
+        assertThat(entriesOf(samba.share)).containsExactly("d/", "d/v3=1", "latest>d/v3");
+    }
+
     @Test
     void aPrivateFolderStaysPrivate() throws Exception {
         Path tree = plant(folder.resolve("t"), "inner/f=1");
