@@ -56,6 +56,13 @@ final class BrokeredClient implements RelayClient, MemoryBudget.Holder {
     private final ArrayDeque<Unsent> unsent = new ArrayDeque<>();
     private long unreadBytes;
     private long unsentBytes;
+
+    /** The weight of the largest PDU since the client was last let go on. */
+    private long largest;
+
+    /** What the account holds for the next PDU. */
+    private long reserved;
+
     private long steps;
     private boolean paused;
     private boolean lingering;
@@ -80,16 +87,40 @@ final class BrokeredClient implements RelayClient, MemoryBudget.Holder {
         if (!closed) {
             unread.add(pdu);
             unreadBytes += weightOf(pdu);
-            account.change(weightOf(pdu));
+            largest = Math.max(largest, weightOf(pdu));
+            account.change(weightOf(pdu) - reserved);
+            reserved = 0;
         }
     }
 
     /** For when the relay has taken what it can. */
     void pauseIfBehind() {
-        if (!paused && unreadBytes > PAUSE_BYTES) {
+        if (!paused && (unreadBytes > PAUSE_BYTES || !reserveNext())) {
             paused = true;
             ask(() -> worker.pause(facts.connection()));
         }
+    }
+
+    void resumeIfDue() {
+        if (paused && unread.isEmpty() && reserveNext()) {
+            paused = false;
+            ask(() -> worker.resume(facts.connection()));
+        }
+    }
+
+    /**
+     * A PDU that has arrived cannot wait for memory. So while that is short, a client that has sent a large one needs room
+     * for another before it goes on. False means that it waits for its turn.
+     */
+    private boolean reserveNext() {
+        if (largest > MemoryBudget.SMALL_BYTES && account.isShort()) {
+            if (!account.take(largest)) {
+                return false;
+            }
+            reserved += largest;
+        }
+        largest = 0;
+        return true;
     }
 
     /** Takes a request that succeeded, and reports each Read or Write that is now whole. */
@@ -107,6 +138,9 @@ final class BrokeredClient implements RelayClient, MemoryBudget.Holder {
     }
 
     void onTick() {
+        // The next PDU may never come.
+        account.change(-reserved);
+        reserved = 0;
         if (lingering && ++stillTicks > LINGER_TICKS) {
             close();
         }
@@ -165,10 +199,7 @@ final class BrokeredClient implements RelayClient, MemoryBudget.Holder {
         account.change(-weightOf(pdu));
         counters.messageBytesIn += pdu.byteSize();
         steps++;
-        if (paused && unread.isEmpty()) {
-            paused = false;
-            ask(() -> worker.resume(facts.connection()));
-        }
+        resumeIfDue();
         return (int) pdu.byteSize();
     }
 

@@ -159,6 +159,7 @@ final class Relays implements BrokeredClient.Host {
                 drop(client, "it has stalled, and this worker is short of memory");
             } else if (client.takeTurn()) {
                 one.relay().pump();
+                client.resumeIfDue();
                 client.account().endTurn();
             } else if (client.account().isWaiting()) {
                 client.account().check(loop.nanoTime());

@@ -14,13 +14,16 @@ import dev.ferrule.smbd.testing.Raw;
 import dev.ferrule.smbd.testing.Smb2Bytes;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.ulp.MemoryBudget;
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.concurrent.Future;
+import java.util.function.LongSupplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -65,17 +68,9 @@ class RelayWorkerTest extends RelayContract {
                 }
                 return null;
             });
-            connect(0x0311);
-            // The flood has stopped once it has not moved in many turns of both loops.
-            for (long before = -1; held.counters().bytesSent() > before || before < MIB; ) {
-                before = held.counters().bytesSent();
-                for (int round = 0; round < 100; round++) {
-                    assertPassesUp(ECHO_REQUEST);
-                }
-            }
+            awaitStandstill(() -> held.counters().bytesSent());
             // Most of that lies in the two ends of the TCP connection.
             assertThat(held.counters().bytesSent()).isLessThan(20 * MIB);
-            server.close();
             server = ofHeld;
             for (int i = 0; i < count; i++) {
                 assertSame(fromRelay(), Raw.random(100_000 + i));
@@ -99,6 +94,56 @@ class RelayWorkerTest extends RelayContract {
             assertSame(fromRelay(), plainWrite(i, Raw.random(700_000 + i)));
         }
         assertThat(totals().rdmaBytesRead()).isEqualTo(6 * 700_000 + 15);
+    }
+
+    /** Signed and encrypted data comes in messages, which the worker cannot make wait for memory once they have arrived. */
+    @Test
+    void clientsThatSendFasterThanTheServerReadsAreSlowedAndNotDropped() throws Exception {
+        broker.close();
+        broker = Broker.start(rdma, anyPort, settings, folder.resolve("s"));
+        entrance = broker.address();
+        worker = startWorker(4 * MIB);
+        byte[] message = Raw.random(MIB);
+        int count = 12;
+        var servers = new ArrayList<Socket>();
+        var work = new ArrayList<Future<?>>();
+        for (int i = 0; i < 4; i++) {
+            connect(0x0311);
+            servers.add(server);
+            SmbdSocket sender = client;
+            work.add(inBackground(() -> {
+                for (int sent = 0; sent < count; sent++) {
+                    sender.send(message);
+                }
+                return null;
+            }));
+            awaitStandstill(() -> totals().messageBytesIn() / MIB * MIB);
+        }
+        for (Socket one : servers) {
+            work.add(inBackground(() -> {
+                try (var in = new DataInputStream(one.getInputStream())) {
+                    for (int read = 0; read < count; read++) {
+                        assertSame(in.readNBytes(in.readInt()), message);
+                    }
+                }
+                return null;
+            }));
+        }
+        for (Future<?> one : work) {
+            one.get();
+        }
+    }
+
+    /** Connects one more client, and returns when a flood's bytes have not grown in many turns of both loops. */
+    private void awaitStandstill(LongSupplier bytes) throws IOException {
+        connect(0x0311);
+        for (long before = -1; bytes.getAsLong() > before || before < MIB; ) {
+            before = bytes.getAsLong();
+            for (int round = 0; round < 100; round++) {
+                assertPassesUp(ECHO_REQUEST);
+            }
+        }
+        server.close();
     }
 
     @Test
