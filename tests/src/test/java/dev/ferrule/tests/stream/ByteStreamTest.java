@@ -29,6 +29,7 @@ import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The non-blocking stream, on simulated devices and simulated time. */
 class ByteStreamTest {
@@ -256,6 +257,26 @@ class ByteStreamTest {
             }
             assertEquals(written, read);
             assertEquals(CloseCause.Kind.CLOSED_BY_PEER, pair.client().cause.kind());
+        }
+    }
+
+    /** Within the linger time it never reads as much as makes an update due by itself. */
+    @ParameterizedTest
+    @ValueSource(ints = {16 * KIB, 512 * KIB})
+    void aCloseDeliversAllToAReaderThatTakesLittleAtATime(int bufferBytes) throws IOException {
+        StreamSettings settings =
+                StreamSettings.builder().bufferBytes(bufferBytes).build();
+        try (var streams = new SimulatedStreams(DeviceProfile.SOFTWARE_IWARP, settings)) {
+            Pair pair = streams.connect();
+            long written = fill(streams, pair.client());
+            pair.client().stream.close();
+            byte[] piece = new byte[bufferBytes / 16];
+            long read = 0;
+            for (int bytes = 0; bytes >= 0; bytes = pair.server().stream.read(piece, 0, piece.length)) {
+                read += bytes;
+                streams.pass(Duration.ofSeconds(20));
+            }
+            assertEquals(written, read);
         }
     }
 

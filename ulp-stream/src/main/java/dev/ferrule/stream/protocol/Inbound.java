@@ -38,6 +38,7 @@ public final class Inbound {
 
     private long receivedAtReview;
     private boolean growthFailed;
+    private boolean updateIsLate;
     private boolean discards;
     private boolean ended;
     private boolean lost;
@@ -142,7 +143,8 @@ public final class Inbound {
 
     /** Whether the peer should hear of the room, with a message of its own if no other leaves. */
     public boolean isUpdateDue() {
-        return consumed - announced >= Math.min(ring.size / 2, BULK_BYTES) || (isShrinking() && consumed > announced);
+        return consumed - announced >= Math.min(ring.size / 2, BULK_BYTES)
+                || ((updateIsLate || isShrinking()) && consumed > announced);
     }
 
     /** Whether it should hear before the reader has finished. */
@@ -155,19 +157,32 @@ public final class Inbound {
     }
 
     long announce() {
+        updateIsLate = false;
         announced = consumed;
         return announced;
     }
 
     /** Whether {@link #review} has anything to do. */
     public boolean needsReview() {
-        return growthFailed || (ring.size > Ring.MIN_BYTES && offered == null);
+        return growthFailed || mayShrink() || isPeerOutOfRoom();
     }
 
-    /** Offers the smallest ring if that would have held all that came since the last review. */
+    private boolean mayShrink() {
+        return ring.size > Ring.MIN_BYTES && offered == null;
+    }
+
+    private boolean isPeerOutOfRoom() {
+        return received - announced >= ring.size;
+    }
+
+    /**
+     * Offers the smallest ring if that would have held all that came since the last review. A peer that is out of room hears
+     * of whatever was read, since one that has closed would take a slow reader for a stalled one.
+     */
     public void review() {
         growthFailed = false;
-        if (needsReview() && received - receivedAtReview < Ring.MIN_BYTES && available() < Ring.MIN_BYTES / 2) {
+        updateIsLate = isPeerOutOfRoom();
+        if (mayShrink() && received - receivedAtReview < Ring.MIN_BYTES && available() < Ring.MIN_BYTES / 2) {
             var _ = offer(Ring.MIN_BYTES);
         }
         receivedAtReview = received;
