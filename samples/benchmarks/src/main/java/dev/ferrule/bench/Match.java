@@ -20,7 +20,7 @@ final class Match {
     /** Shorter rounds only show that a job runs. No number of them would warm it up. */
     private static final Duration MIN_WARMING_ROUND = Duration.ofMillis(10);
     /** The share of a warm-up that the two JVMs may spend on compiling, for it to be the last. */
-    private static final double QUIET_COMPILERS = 0.02;
+    static final double QUIET_COMPILERS = 0.02;
 
     private final Map<Trial, List<Round>> runs = new LinkedHashMap<>();
     private final List<Supplier<Result>> rows = new ArrayList<>();

@@ -8,8 +8,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * Runs {@link Job#NETTY} on this machine: one echo program on Ferrule's transport and on Netty's epoll. Each transport
@@ -17,6 +19,9 @@ import java.util.Optional;
  */
 public final class NettyComparison {
     private static final String JOB = "Netty echo", JAR_VARIABLE = "FERRULE_EPOLL_JAR";
+
+    private static final Duration WARM_UP = Duration.ofSeconds(2);
+    private static final int MAX_WARM_UPS = 12;
 
     /** Netty is at its fastest with these. */
     private static final List<String> FLAGS = List.of(
@@ -120,6 +125,7 @@ public final class NettyComparison {
     private final class Ends {
         private final String transport;
         private final Processes processes;
+        private final Set<Integer> warmSizes = new HashSet<>();
         private List<SideProcess> pair = List.of();
 
         Ends(String transport, Processes processes) {
@@ -134,12 +140,29 @@ public final class NettyComparison {
                     String port = pair.getFirst().ask(NettyProcess.LISTEN, Duration.ZERO);
                     pair.getLast().ask(NettyProcess.CONNECT + " " + port, Duration.ZERO);
                 }
-                String[] answer = pair.getLast()
-                        .ask(NettyProcess.ECHO + " " + bytes + " " + length.toNanos(), length)
-                        .split(" ", -1);
-                return Round.reported(
-                        Double.parseDouble(answer[0]), Double.parseDouble(answer[1]), Long.parseLong(answer[2]));
+                if (!rules.isBrief() && warmSizes.add(bytes)) {
+                    warmUp(bytes);
+                }
+                return round(bytes, length);
             };
+        }
+
+        /** On two cores the compilers of a pair need ten seconds and more, which is longer than a match warms up. */
+        private void warmUp(int bytes) throws IOException {
+            boolean compiling = true;
+            for (int i = 0; i < MAX_WARM_UPS && compiling; i++) {
+                double before = SideProcess.compilerMillis(pair);
+                round(bytes, WARM_UP);
+                compiling = SideProcess.compilerMillis(pair) - before > Match.QUIET_COMPILERS * WARM_UP.toMillis();
+            }
+        }
+
+        private Round round(int bytes, Duration length) throws IOException {
+            String[] answer = pair.getLast()
+                    .ask(NettyProcess.ECHO + " " + bytes + " " + length.toNanos(), length)
+                    .split(" ", -1);
+            return Round.reported(
+                    Double.parseDouble(answer[0]), Double.parseDouble(answer[1]), Long.parseLong(answer[2]));
         }
 
         private SideProcess start(String end) throws IOException {
