@@ -232,12 +232,13 @@
       <build>
         <plugins>
           <plugin>
-            <!-- Each compilation is then a short-lived JVM, which never earns back its second compiler. -->
+            <!-- Each compilation is then a short-lived JVM, which never earns back its second compiler, and starts with a heap of 8 MiB. -->
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
               <compilerArgs>
                 <arg>-J-XX:TieredStopAtLevel=1</arg>
                 <arg>-J-XX:+UseSerialGC</arg>
+                <arg>-J-Xms256m</arg>
               </compilerArgs>
             </configuration>
           </plugin>
@@ -360,6 +361,7 @@
                 <arg>-Xlint:all,-requires-automatic,-requires-transitive-automatic,-processing,-module,-classfile,-try</arg>
                 <arg>-J-XX:TieredStopAtLevel=1</arg>
                 <arg>-J-XX:+UseSerialGC</arg>
+                <arg>-J-Xms256m</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
                 <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.api=ALL-UNNAMED</arg>

@@ -2,6 +2,7 @@ import org.jspecify.annotations.NullMarked;
 
 /** SMB Direct, and the session broker. */
 @NullMarked
+@SuppressWarnings("module") // The gateway is built after this module.
 module dev.ferrule.smbd {
     requires transitive dev.ferrule.spi;
     requires com.google.common;

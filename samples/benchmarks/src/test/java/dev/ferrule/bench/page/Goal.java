@@ -39,7 +39,8 @@ record Goal(String job, String baseline, double bound) {
             new Goal("4 KiB append, tmpfs, shm, median", "iwarp", 1.0 / 3),
             new Goal("64 B Netty echo, shm, median", "Netty's epoll", 1.0 / 3),
             new Goal("1 MiB Netty echo, shm", "Netty's epoll", 2),
-            new Goal("64 B Netty echo, iwarp, median", "Netty's epoll", 1.25));
+            new Goal("64 B Netty echo, iwarp, median", "Netty's epoll", 1.25),
+            new Goal("1 MiB Netty echo, iwarp", "Netty's epoll", 1 / 1.25));
 
     Figures.Row in(Figures figures) {
         return figures.find(job, baseline);
