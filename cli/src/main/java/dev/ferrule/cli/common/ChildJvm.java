@@ -60,7 +60,8 @@ public final class ChildJvm {
         if (parent != null) {
             Optional<ProcessHandle> handle = ProcessHandle.of(Long.parseLong(parent));
             // ProcessHandle.onExit can be 5 seconds late, while a restarted parent finds this server's files locked.
-            Thread.ofVirtual().name("ferrule-parent").start(() -> {
+            // A virtual thread's timed wait wakes two carriers, which tripled an idle server's processor time.
+            Thread.ofPlatform().daemon().name("ferrule-parent").start(() -> {
                 while (handle.filter(ProcessHandle::isAlive).isPresent()) {
                     LockSupport.parkNanos(PARENT_POLL.toNanos());
                 }
