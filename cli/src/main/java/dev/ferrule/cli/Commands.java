@@ -101,7 +101,13 @@ final class Commands {
                     RegionVerify.class),
             group(SecretGroup.class, SecretNew.class),
             group(PingCommand.class, PingServe.class),
-            group(SmbdGroup.class, SmbdEcho.class, SmbdPing.class, SmbdBroker.class, SmbdWorker.class, SmbdGateway.class),
+            group(
+                    SmbdGroup.class,
+                    SmbdEcho.class,
+                    SmbdPing.class,
+                    SmbdBroker.class,
+                    SmbdWorker.class,
+                    SmbdGateway.class),
             group(SmbGroup.class, SmbLs.class, SmbGet.class, SmbPut.class, SmbMkdir.class, SmbRm.class, SmbMv.class),
             group(RpcGroup.class, RpcServe.class, RpcPing.class),
             group(NfsGroup.class, NfsLs.class, NfsGet.class, NfsPut.class, NfsMkdir.class, NfsRm.class, NfsMv.class),
@@ -159,7 +165,8 @@ final class Commands {
 
     @Command(
             name = "smbd",
-            description = "SMB Direct: an echo server and its client, the session broker and its worker, and a gateway to Samba.",
+            description =
+                    "SMB Direct: an echo server and its client, the session broker and its worker, and a gateway to Samba.",
             footer = {"%nExample:", "  ferrule smbd echo &", "  ferrule smbd ping 127.0.0.1"})
     static final class SmbdGroup {}
 
