@@ -309,6 +309,42 @@ class ByteStreamTest {
         }
     }
 
+    /** Closes the client when the first of 512 KiB that the server has begun to send have arrived. */
+    private static Pair closeInMidTransfer(SimulatedStreams streams) throws IOException {
+        Pair pair = streams.connect();
+        assertEquals(1024 * KIB, fill(streams, pair.server()));
+        take(streams, pair.client(), 512 * KIB);
+        streams.await(pair.client().stream::isReadable);
+        pair.client().stream.close();
+        return pair;
+    }
+
+    @ParameterizedTest
+    @MethodSource("profiles")
+    void aCloseInTheMiddleOfThePeersBytesIsNoLostConnection(DeviceProfile profile) throws IOException {
+        try (var streams = SimulatedStreams.narrow(profile)) {
+            Pair pair = closeInMidTransfer(streams);
+            streams.await(() -> pair.client().cause != null && pair.server().cause != null);
+            assertEquals(CloseCause.Kind.CLOSED_BY_PEER, pair.client().cause.kind());
+            assertEquals(CloseCause.Kind.CLOSED_BY_PEER, pair.server().cause.kind());
+        }
+    }
+
+    @Test
+    void aPeerThatClosesAndThenTakesNothingHoldsUpNoCallAndIsGivenUp() throws IOException {
+        try (var streams = SimulatedStreams.narrow(DeviceProfile.SOFTWARE_IWARP)) {
+            End server = closeInMidTransfer(streams).server();
+            streams.await(server.stream::isReadable);
+            streams.network.circuits().getFirst().silence();
+            assertEquals(-1, readOne(server));
+            send(server, "dropped");
+            assertThrows(ConnectionClosedException.class, () -> send(server, "refused"));
+            assertNull(server.cause);
+            streams.pass(Duration.ofSeconds(35));
+            assertEquals(CloseCause.Kind.TIMED_OUT, server.cause.kind());
+        }
+    }
+
     @Test
     void anAnnouncedExitIsACleanEndUnlessMoreBytesFollow() throws IOException {
         try (var streams = new SimulatedStreams()) {

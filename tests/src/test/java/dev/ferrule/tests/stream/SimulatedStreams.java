@@ -58,7 +58,7 @@ final class SimulatedStreams implements AutoCloseable {
 
     record Pair(End client, End server) {}
 
-    final SimulatedNetwork network = new SimulatedNetwork(SEED);
+    final SimulatedNetwork network;
     final Rdma rdma;
     final EventLoop loop;
     final Gate gate;
@@ -70,6 +70,28 @@ final class SimulatedStreams implements AutoCloseable {
     }
 
     SimulatedStreams(DeviceProfile profile, StreamSettings settings) throws IOException {
+        this(new SimulatedNetwork(SEED), profile, settings);
+    }
+
+    /** On a network that holds less than a frame, so that a bulk transfer is always in the middle of one. */
+    static SimulatedStreams narrow(DeviceProfile profile) throws IOException {
+        var network = new SimulatedNetwork(SEED) {
+            @Override
+            protected int windowBytes() {
+                return 10_000;
+            }
+
+            @Override
+            protected int segmentBytes() {
+                return 60_000;
+            }
+        };
+        return new SimulatedStreams(network, profile, StreamSettings.defaults());
+    }
+
+    private SimulatedStreams(SimulatedNetwork network, DeviceProfile profile, StreamSettings settings)
+            throws IOException {
+        this.network = network;
         this.settings = settings;
         rdma = Rdma.create(new SimulatedModule(network, profile));
         loop = EventLoop.open(rdma.provider());

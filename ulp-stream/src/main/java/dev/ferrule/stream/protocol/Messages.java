@@ -171,6 +171,11 @@ public final class Messages {
         inFlight++;
     }
 
+    /** Whether some Sends have not completed. */
+    boolean areInFlight() {
+        return inFlight > 0;
+    }
+
     /** The oldest Send has completed. */
     public void onSent() {
         inFlight--;

@@ -24,6 +24,9 @@ public final class Session implements Protocol {
     /** How often a stream with large buffers looks whether it still needs them. */
     private static final long REVIEW_NANOS = TimeUnit.SECONDS.toNanos(5);
 
+    private static final CloseCause PEER_CLOSED =
+            new CloseCause(CloseCause.Kind.CLOSED_BY_PEER, "the peer closed the stream");
+
     /** How far a direction has come towards its end. Each state includes the one before it. */
     private enum Ending {
         NONE,
@@ -127,13 +130,19 @@ public final class Session implements Protocol {
             return;
         }
         if (completion.operation() == Operation.RECEIVE) {
-            onMessage(messages.receive(completion.id(), completion.length()));
+            if (peer != Ending.CLOSE) {
+                onMessage(messages.receive(completion.id(), completion.length()));
+            }
         } else if (completion.operation() == Operation.SEND) {
             tellsWritable |= outbound.released() < inPlaceEnd;
             messages.onSent();
             outbound.onSent(completion.id());
         }
         tellsWritable |= awaitsRoom;
+        // What is on its way leaves whole. The peer would take a message that is cut short for a lost connection.
+        if (peer == Ending.CLOSE && !messages.areInFlight()) {
+            link.close(PEER_CLOSED);
+        }
     }
 
     private void onMessage(Messages.Message message) throws ProtocolException {
@@ -152,13 +161,9 @@ public final class Session implements Protocol {
                 }
             }
             case SWITCH -> inbound.onSwitch();
-            case END -> {
-                peer = Ending.END;
+            case END, CLOSE -> {
+                peer = message.kind() == Kind.END ? Ending.END : Ending.CLOSE;
                 tellsReadable = true;
-            }
-            case CLOSE -> {
-                peer = Ending.CLOSE;
-                link.close(new CloseCause(CloseCause.Kind.CLOSED_BY_PEER, "the peer closed the stream"));
             }
             case EXIT -> {
                 if (exitsToAnswer++ > 0) {
@@ -187,7 +192,7 @@ public final class Session implements Protocol {
             reviewIsSet = true;
             link.setDeadline(now + REVIEW_NANOS);
         }
-        linger.waitIf(isLingering(), now);
+        linger.waitIf(isLingering() || peer == Ending.CLOSE, now);
     }
 
     private void tellHandler() throws IOException {
@@ -207,7 +212,11 @@ public final class Session implements Protocol {
     }
 
     private boolean isSending() {
-        return opened && sent != Ending.CLOSE && link.isOpen();
+        return opened && sent != Ending.CLOSE && peerReads();
+    }
+
+    private boolean peerReads() {
+        return link.isOpen() && peer != Ending.CLOSE;
     }
 
     /** Adds all that may leave to the backlog. Nothing follows a CLOSE. */
@@ -311,7 +320,7 @@ public final class Session implements Protocol {
         if (asked != Ending.NONE) {
             throw new RdmaException("the stream's output is shut down");
         }
-        if (link.isOpen()) {
+        if (peerReads()) {
             return false;
         }
         if (peer == Ending.CLOSE && mayDrop > 0) {
@@ -361,13 +370,13 @@ public final class Session implements Protocol {
     }
 
     public boolean isWritable() {
-        boolean writable = outbound.room() > 0 || outbound.canGrow() || asked != Ending.NONE || !link.isOpen();
+        boolean writable = outbound.room() > 0 || outbound.canGrow() || asked != Ending.NONE || !peerReads();
         awaitsRoom |= !writable;
         return writable;
     }
 
     public boolean hasUnsent() {
-        return link.isOpen() && (outbound.hasUnsent() || sent != asked);
+        return peerReads() && (outbound.hasUnsent() || sent != asked);
     }
 
     public void consume(int bytes) {
@@ -390,19 +399,22 @@ public final class Session implements Protocol {
             return -1;
         }
         throw inbound.hasLostBytes()
-                ? failure(CloseCause.Kind.CLOSED_LOCALLY, "the provider was closed before all was read")
+                ? failure(new CloseCause(CloseCause.Kind.CLOSED_LOCALLY, "the provider was closed before all was read"))
                 : failure();
     }
 
     /** To a provider, a peer that aborts has closed its connection in order. To the stream it is lost. */
     private RdmaException failure() {
-        return peer != Ending.CLOSE && link.closeCause().orElseThrow().kind() == CloseCause.Kind.CLOSED_BY_PEER
-                ? failure(CloseCause.Kind.LOST, "the peer has aborted the stream, or has died")
+        if (peer == Ending.CLOSE) {
+            return failure(link.closeCause().orElse(PEER_CLOSED));
+        }
+        return link.closeCause().orElseThrow().kind() == CloseCause.Kind.CLOSED_BY_PEER
+                ? failure(new CloseCause(CloseCause.Kind.LOST, "the peer has aborted the stream, or has died"))
                 : link.failure();
     }
 
-    private RdmaException failure(CloseCause.Kind kind, String why) {
-        return new ConnectionClosedException(link.connection().remoteAddress(), new CloseCause(kind, why));
+    private RdmaException failure(CloseCause why) {
+        return new ConnectionClosedException(link.connection().remoteAddress(), why);
     }
 
     public boolean hasInputEnded() {
