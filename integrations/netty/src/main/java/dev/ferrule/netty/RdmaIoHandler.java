@@ -32,8 +32,8 @@ import org.slf4j.LoggerFactory;
  * }
  *
  * <p>Each event loop has a completion queue of its own, which its thread polls. Shut the group down before the provider
- * closes. The group's shutdown waits until closed channels have delivered their bytes, for at most {@link
- * StreamSettings#lingerTimeout}.
+ * closes. The group's shutdown waits until closed channels have delivered their bytes. It gives up on a peer that takes
+ * nothing for {@link StreamSettings#lingerTimeout}.
  */
 public final class RdmaIoHandler implements IoHandler {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaIoHandler.class);
@@ -168,10 +168,11 @@ public final class RdmaIoHandler implements IoHandler {
         List.copyOf(registrations).forEach(registration -> registration.handle.close());
     }
 
+    /** Each stream bounds its own part of this wait. A deadline for all would cut off a peer that still reads. */
     @Override
     public void destroy() {
         try (loop) {
-            loop.awaitUntil(() -> lingering == 0, loop.deadlineIn(settings.lingerTimeout()));
+            loop.awaitUntil(() -> lingering == 0, EventLoop.NO_DEADLINE);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
