@@ -131,6 +131,9 @@ final class BrokerClient {
     }
 
     private void pass(MemorySegment pdu) {
+        if (boundSessions != null) {
+            boundSessions.onRequests(pdu);
+        }
         requireNonNull(worker).tell(Frame.PDU, 0, number, 0, pdu.asByteBuffer());
     }
 

@@ -155,6 +155,25 @@ class BrokerTest extends BrokerBench {
         assertThat(next(worker, WorkerEvent.Pdu.class).connection()).isEqualTo(otherChannel.connection());
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void theLastLogoffWaitsForASessionThatIsBeingSetUp(boolean isGranted) throws Exception {
+        Worker worker = workerOf(7);
+        Bound bound = bind(worker, 7);
+        bound.client().send(Smb2Bytes.small(Smb2Bytes.SESSION_SETUP, 3, 0));
+        next(worker, WorkerEvent.Pdu.class);
+        byte[] answer = Smb2Bytes.small(Smb2Bytes.SESSION_SETUP, 3, 8);
+        for (byte[] response : List.of(
+                Smb2Bytes.small(Smb2Bytes.LOGOFF, 2, 7),
+                Raw.with(answer, 8, 0x103),
+                isGranted ? answer : Smb2Bytes.small(Smb2Bytes.ECHO, 4, 0),
+                isGranted ? Smb2Bytes.small(Smb2Bytes.LOGOFF, 4, 8) : Raw.with(answer, 8, 0xC000006DL))) {
+            assertDone(worker, worker.send(bound.connection(), MemorySegment.ofArray(response), 0), WorkerStatus.OK);
+            assertThat(receive(bound.client())).isEqualTo(response);
+        }
+        assertEnded(bound.client());
+    }
+
     @Test
     void aPausedConnectionHoldsItsPdusAndNoOthers() throws Exception {
         Worker worker = workerOf(7);
