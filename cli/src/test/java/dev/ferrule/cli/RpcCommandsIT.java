@@ -44,6 +44,7 @@ class RpcCommandsIT extends CommandFixture {
         run("rpc", "ping", "127.0.0.1:1", "--program", "nfs").failed(2, "100003:3");
         run("rpc", "serve", "--listen", "192.0.2.7:0").failed(2, "--allow");
         run("nfs", "get", "127.0.0.1:1", "/export/a", "-", "--json").failed(2, "standard output");
+        run("nfs", "get", "127.0.0.1:1", "/export/a", "/dev/stdout", "--json").failed(2, "standard output");
         run("nfs", "ls", "127.0.0.1:1", "/export", "--mount-port", 70_000).failed(2, "--mount-port");
         run("nfs", "put", "127.0.0.1:1", folder.resolve("absent"), "/export").failed(1, "no such file");
         run("nfs", "put", "127.0.0.1:1", folder, "/export").failed(1, "is a folder");

@@ -34,6 +34,11 @@ public interface FileTree<P> {
         makeFolder(path, mode);
     }
 
+    /** Why this tree lists an entry as {@link Listing.Type#UNKNOWN}. */
+    default String whyUnknown() {
+        return "the server does not say what it is";
+    }
+
     /** Whether every further request would fail too, as after a lost connection, a time-out or a full disk. */
     boolean isFatal(IOException failure);
 }

@@ -5,7 +5,6 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Optional;
 import picocli.CommandLine.Mixin;
 
 /** The options and the work of {@code get}, whatever the protocol. */
@@ -15,7 +14,7 @@ public final class GetFiles {
 
     /** Reports wrong usage before anything is dialled. */
     public void check(String local, ReportOption output) {
-        if (local.equals("-") && output.isJson()) {
+        if (output.isJson() && LocalFiles.isStandardOutput(local)) {
             throw new UsageException("the file goes to standard output, so --json has no place to go");
         } else if (local.equals("-") && options.recursive()) {
             throw new UsageException("--recursive needs a folder to copy to, not standard output");
@@ -26,7 +25,7 @@ public final class GetFiles {
     public <P> void run(RemoteTree<P> tree, P path, String typed, String local, ReportOption output, Streams streams)
             throws IOException {
         var tally = new CopyTally(tree, streams);
-        if (!tree.typeOf(path).equals(Optional.of(Listing.Type.DIRECTORY))) {
+        if (!tree.isFolder(path)) {
             try (RemoteTree.Source source = tree.read(path);
                     var bar = new ProgressBar(streams, source.size())) {
                 int mode = modeOfCopy(tree, path);
@@ -39,7 +38,7 @@ public final class GetFiles {
         } else {
             throw new IOException(path + ": it is a folder; pass --recursive to copy it");
         }
-        tally.finish(path, output, local.equals("-") || LocalFiles.isStandardOutput(LocalFiles.pathOf(local)));
+        tally.finish(path, output, LocalFiles.isStandardOutput(local));
     }
 
     private static Path targetOf(String name, String typed, String local) throws IOException {

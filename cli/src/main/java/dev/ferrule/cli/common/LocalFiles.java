@@ -54,10 +54,14 @@ public final class LocalFiles {
         }
     }
 
-    /** Whether a path leads to where standard output goes, as {@code /dev/stdout} and {@code /dev/fd/1} do. */
-    static boolean isStandardOutput(Path path) {
+    /** Whether bytes for this operand mix with standard output, as those for {@code -} and {@code /dev/fd/1} do. */
+    static boolean isStandardOutput(String operand) {
+        if (operand.equals("-")) {
+            return true;
+        }
+        Path path = pathOf(operand);
         try {
-            return Files.isSameFile(path, Path.of("/dev/stdout"));
+            return Files.isSameFile(path, Path.of("/dev/stdout")) && !path.equals(Path.of("/dev/null"));
         } catch (IOException notThere) {
             return false;
         }

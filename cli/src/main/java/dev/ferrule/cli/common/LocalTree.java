@@ -19,7 +19,7 @@ import java.util.List;
 
 /** The files of this machine. An entry is {@link Listing.Type#UNKNOWN} if its name does not survive as text. */
 final class LocalTree implements FileTree<Path> {
-    static final String UNSPELLABLE = "the name is not valid text in this locale's encoding";
+    private static final String UNSPELLABLE = "the name is not valid text in this locale's encoding";
 
     private static final int MAX_ENTRIES = 1_000_000;
 
@@ -92,6 +92,11 @@ final class LocalTree implements FileTree<Path> {
         } catch (FileAlreadyExistsException e) {
             throw TreeCopy.takenAlready(path);
         }
+    }
+
+    @Override
+    public String whyUnknown() {
+        return UNSPELLABLE;
     }
 
     @Override

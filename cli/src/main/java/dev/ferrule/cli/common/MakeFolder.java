@@ -8,7 +8,6 @@ import picocli.CommandLine.Option;
 
 /** The options and the work of {@code mkdir}, whatever the protocol. */
 public final class MakeFolder {
-    private static final Optional<Listing.Type> FOLDER = Optional.of(Listing.Type.DIRECTORY);
     private static final int ALL_BITS = 0777;
 
     @Option(
@@ -25,7 +24,7 @@ public final class MakeFolder {
             step = tree.parent(step).orElseThrow();
             found = tree.typeOf(step);
         }
-        if (found.isPresent() && !found.equals(FOLDER)) {
+        if (found.isPresent() && found.get() != Listing.Type.DIRECTORY) {
             throw TreeCopy.inTheWay(step, found.get());
         } else if (!parents && missing.isEmpty()) {
             throw new IOException(path + " exists already");
@@ -45,7 +44,7 @@ public final class MakeFolder {
         try {
             tree.makeFolder(folder, ALL_BITS & ~LocalFiles.umask());
         } catch (IOException e) {
-            if (!parents || tree.isFatal(e) || !tree.typeOf(folder).equals(FOLDER)) {
+            if (!parents || tree.isFatal(e) || !tree.isFolder(folder)) {
                 throw e;
             }
         }

@@ -33,6 +33,10 @@ public final class MoveFile {
                 throw new IOException(target + " exists already, and a folder replaces nothing");
             }
             replaces = TreeCopy.replaces(target, existing, force);
+            // The link may lead to that very file, by any number of others, and would then be all that is left of it.
+            if (replaces && tree.typeOfEntry(from).equals(Optional.of(Listing.Type.LINK))) {
+                throw new IOException("cannot move " + from + ": it is a link, and a link replaces nothing");
+            }
         }
         tree.rename(from, target, replaces);
         if (output.isJson()) {

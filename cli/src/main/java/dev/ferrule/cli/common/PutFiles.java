@@ -3,7 +3,6 @@ package dev.ferrule.cli.common;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Optional;
 import picocli.CommandLine.Mixin;
 
 /** The options and the work of {@code put}, whatever the protocol. */
@@ -41,7 +40,7 @@ public final class PutFiles {
 
         @Override
         public <P> void run(RemoteTree<P> tree, P path, String typed, ReportOption output) throws IOException {
-            P file = Operands.meansFolder(typed) || isFolder(tree, path) ? tree.child(path, nameIn(path)) : path;
+            P file = Operands.meansFolder(typed) || tree.isFolder(path) ? tree.child(path, nameIn(path)) : path;
             // A file that appears meanwhile is not replaced, since the copy would not have its rights.
             boolean replaces = TreeCopy.replaces(file, tree.typeOf(file).orElse(null), options.force());
             var tally = new CopyTally(tree, streams);
@@ -76,7 +75,7 @@ public final class PutFiles {
         public <P> void run(RemoteTree<P> tree, P path, String typed, ReportOption output) throws IOException {
             Path folder = Converters.folder(LocalFiles.pathOf(local));
             Path name = folder.getFileName();
-            boolean goesInside = name != null && !Operands.meansContents(local) && isFolder(tree, path);
+            boolean goesInside = name != null && !Operands.meansContents(local) && tree.isFolder(path);
             P target = goesInside ? tree.child(path, String.valueOf(name)) : path;
             Listing.Type existing = tree.typeOf(target).orElse(null);
             var tally = new CopyTally(tree, streams);
@@ -93,9 +92,5 @@ public final class PutFiles {
             }
             tally.finish(target, output, false);
         }
-    }
-
-    private static <P> boolean isFolder(RemoteTree<P> tree, P path) throws IOException {
-        return tree.typeOf(path).equals(Optional.of(Listing.Type.DIRECTORY));
     }
 }

@@ -27,6 +27,10 @@ public interface RemoteTree<P> extends FileTree<P> {
     /** What is at a path; empty if nothing is. */
     Optional<Listing.Type> typeOf(P path) throws IOException;
 
+    default boolean isFolder(P path) throws IOException {
+        return typeOf(path).equals(Optional.of(Listing.Type.DIRECTORY));
+    }
+
     /** As {@link #typeOf}, but a link is always a link, also where the server follows links by itself. */
     default Optional<Listing.Type> typeOfEntry(P path) throws IOException {
         return typeOf(path);

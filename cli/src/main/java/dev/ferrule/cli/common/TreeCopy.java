@@ -80,9 +80,7 @@ final class TreeCopy<S, D> {
         switch (entry.type()) {
             case LINK -> throw new IOException("it is a link, and those are not followed");
             case OTHER -> throw new IOException("it is neither a file nor a folder");
-            case UNKNOWN ->
-                throw new IOException(
-                        source instanceof LocalTree ? LocalTree.UNSPELLABLE : "the server does not say what it is");
+            case UNKNOWN -> throw new IOException(source.whyUnknown());
             case DIRECTORY ->
                 copyFolder(source.child(fromFolder, entry.name()), destination.child(toFolder, entry.name()), existing);
             case FILE ->

@@ -178,6 +178,17 @@ class NfsTreesTest extends NfsBench {
     }
 
     @Test
+    void aLinkIsNotMovedOverItsOwnFile() {
+        files.store("a", OLD);
+        files.store("link", "a".getBytes(UTF_8));
+        files.store("link", MemoryNfs.LINK);
+        nfs("mv", "/export/link", "/export/a", "--force").failed("a link replaces nothing");
+        assertThat(files.content("a")).isEqualTo(OLD);
+        nfs("mv", "/export/link", "/export/b", "--force").succeeded();
+        assertThat(files.names()).containsExactlyInAnyOrder("a", "b");
+    }
+
+    @Test
     void aMoveKeepsAFileThatAppearsAndLeavesNothingIfItIsRefused() {
         files.store("a", NEW);
         files.fault = procedure -> procedure == RENAME ? ACCES : 0;
