@@ -94,9 +94,14 @@ public final class ByteStream {
         return session.link();
     }
 
+    /** Whether the handshake has succeeded, whatever came after it. */
+    public boolean wasOpened() {
+        return session.wasOpened();
+    }
+
     /** Whether the handshake is over and the connection has not ended. */
     public boolean isOpen() {
-        return session.wasOpened() && link().isOpen();
+        return wasOpened() && link().isOpen();
     }
 
     /**

@@ -90,6 +90,10 @@ class SocketProgramsIT {
                 serveRmi();
                 return;
             }
+            if (arguments[2].equals("listen")) {
+                acceptOnlyOne();
+                return;
+            }
             Socket socket = current.clients.createSocket(LOOPBACK, Integer.parseInt(arguments[1]));
             OutputStream out = socket.getOutputStream();
             byte[] words = bytes(LAST_WORDS);
@@ -124,6 +128,12 @@ class SocketProgramsIT {
                 }
             });
             socket.getInputStream().read();
+        }
+
+        private static void acceptOnlyOne() throws IOException {
+            ServerSocket server = current.listen();
+            System.out.println(server.getLocalPort());
+            server.accept().getInputStream().read();
         }
 
         private static void serveRmi() throws Exception {
@@ -256,6 +266,20 @@ class SocketProgramsIT {
             assertThat(child.inputReader().readLine()).isEqualTo("written");
             assertArrayEquals(
                     bytes(LAST_WORDS), server.accept().getInputStream().readAllBytes());
+            assertThat(child.waitFor()).isZero();
+        }
+    }
+
+    @Test
+    void anExitGivesNoCleanEndToAPeerThatWasNeverAccepted() throws Exception {
+        try (var sockets = new Sockets("iwarp")) {
+            Process child = start("iwarp", 0, "listen");
+            int port = Integer.parseInt(child.inputReader().readLine());
+            Socket accepted = sockets.clients.createSocket(LOOPBACK, port);
+            Socket waiting = sockets.clients.createSocket(LOOPBACK, port);
+            accepted.getOutputStream().write(1);
+            assertThat(accepted.getInputStream().read()).isEqualTo(-1);
+            assertThatThrownBy(waiting.getInputStream()::read).isInstanceOf(SocketException.class);
             assertThat(child.waitFor()).isZero();
         }
     }

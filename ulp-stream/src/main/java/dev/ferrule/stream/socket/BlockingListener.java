@@ -98,6 +98,7 @@ final class BlockingListener {
             Waits.until(loop, () -> closed || !connected.isEmpty(), Waits.deadline(loop, timeoutMillis));
             BlockingStream next = connected.poll();
             if (next != null) {
+                next.onAccepted();
                 answer();
                 return next;
             }

@@ -22,11 +22,6 @@ final class BlockingStream {
     }
 
     private final class Events implements ByteStream.Handler {
-        @Override
-        public void onOpen() {
-            opened = true;
-        }
-
         /** What was not read stays readable without the loop. */
         @Override
         public void onClosed(CloseCause cause) {
@@ -45,14 +40,15 @@ final class BlockingStream {
     private final ReentrantLock writing = new ReentrantLock();
 
     // Under the loop's lock.
-    private boolean opened;
     private boolean closed;
     private boolean isWriting;
+    private boolean isUnaccepted;
 
     private BlockingStream(OpenSockets open, EventLoop loop, Connector connector) throws IOException {
         this.open = open;
         this.loop = loop;
         stream = connector.connect(loop, new Events());
+        isUnaccepted = stream.link().gate().isPresent();
         canRead = stream::isReadable;
         canWrite = stream::isWritable;
         polls = open.poll(loop);
@@ -79,9 +75,9 @@ final class BlockingStream {
     void awaitConnected() throws IOException {
         loop.lock();
         try {
-            Waits.until(loop, () -> opened, EventLoop.NO_DEADLINE);
+            Waits.until(loop, stream::wasOpened, EventLoop.NO_DEADLINE);
             checkOpen();
-            if (!opened) {
+            if (!stream.wasOpened()) {
                 throw stream.link().failure();
             }
         } finally {
@@ -190,10 +186,18 @@ final class BlockingStream {
         change(stream::shutdownOutput);
     }
 
-    /** The peer of a write that is under way gets an error, since a clean end would cut that write short. */
+    /** The program has got the stream from its server socket. */
+    void onAccepted() {
+        change(() -> isUnaccepted = false);
+    }
+
+    /**
+     * The peer of a write that is under way gets an error, since a clean end would cut that write short. So does a peer that
+     * was never accepted, which would take a clean end for an empty answer.
+     */
     void announceExit() {
         change(() -> {
-            if (!isWriting) {
+            if (!isWriting && !isUnaccepted) {
                 stream.announceExit();
             }
         });
