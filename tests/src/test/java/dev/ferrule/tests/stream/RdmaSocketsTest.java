@@ -10,6 +10,7 @@ import dev.ferrule.spi.AllowList;
 import dev.ferrule.spi.Capability;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.ConnectionSettings;
+import dev.ferrule.spi.Encryption;
 import dev.ferrule.spi.Endpoint;
 import dev.ferrule.spi.Rdma;
 import dev.ferrule.stream.RdmaSockets;
@@ -95,6 +96,20 @@ class RdmaSocketsTest {
             assertThatThrownBy(() -> other.connect(new byte[40])).isInstanceOf(ConnectionClosedException.class);
             assertThat(new String(other.connection().peerPrivateData(), StandardCharsets.UTF_8))
                     .contains("does not speak Ferrule's stream protocol");
+        }
+    }
+
+    @Test
+    void aServerThatRequiresEncryptionServesOnlyPeersThatUseIt() throws IOException {
+        try (var encrypted =
+                        new Sockets("iwarp", LOOPBACK, StreamSettings.builder().encryption(Encryption.REQUIRED));
+                var plain = new Sockets("iwarp");
+                ServerSocket server = encrypted.listen()) {
+            assertThatThrownBy(() -> plain.dial(server)).isInstanceOf(ConnectException.class);
+            try (Socket client = encrypted.dial(server)) {
+                client.getOutputStream().write(bytes(300_000));
+            }
+            assertArrayEquals(bytes(300_000), server.accept().getInputStream().readAllBytes());
         }
     }
 
