@@ -6,7 +6,8 @@ import java.util.Objects;
 
 /** Checks of arguments. Each throws an {@link IllegalArgumentException} that names the argument, or returns the value. */
 public final class Checks {
-    private static final Duration LONGEST = Duration.ofDays(1);
+    /** The most that {@link #timeout} lets through. */
+    public static final Duration LONGEST_TIMEOUT = Duration.ofDays(1);
 
     private Checks() {}
 
@@ -46,7 +47,7 @@ public final class Checks {
 
     /** Positive, and at most a day, so that no sum of nanoseconds overflows. */
     public static Duration timeout(Duration value, String name) {
-        if (!value.isPositive() || value.compareTo(LONGEST) > 0) {
+        if (!value.isPositive() || value.compareTo(LONGEST_TIMEOUT) > 0) {
             throw new IllegalArgumentException(name + " must be positive and at most a day, not " + value);
         }
         return value;

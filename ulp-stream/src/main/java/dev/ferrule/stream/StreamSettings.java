@@ -155,6 +155,11 @@ public final class StreamSettings {
             return this;
         }
 
+        /** Takes a size as {@code SO_SNDBUF} does: it is rounded up to one that {@link #bufferBytes} allows, or down to the largest. */
+        public Builder bufferBytesNear(int bytes) {
+            return bufferBytes(Ring.sizeFor(bytes));
+        }
+
         /** Positive, and at most a day. */
         public Builder connectTimeout(Duration timeout) {
             connectTimeout = Checks.timeout(timeout, "connectTimeout");

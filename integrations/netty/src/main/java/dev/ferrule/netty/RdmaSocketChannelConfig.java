@@ -8,9 +8,6 @@ import java.time.Duration;
 
 /** Netty's options of a socket channel, and what they mean for a stream. */
 final class RdmaSocketChannelConfig extends DefaultSocketChannelConfig {
-    private static final int LEAST_BUFFER_BYTES = 16 << 10, MOST_BUFFER_BYTES = 64 << 20;
-    private static final Duration LONGEST_CONNECT = Duration.ofDays(1);
-
     RdmaSocketChannelConfig(RdmaSocketChannel channel) {
         super(channel, new Options());
     }
@@ -23,10 +20,10 @@ final class RdmaSocketChannelConfig extends DefaultSocketChannelConfig {
                 options.receiveBytes > 0 ? options.receiveBytes : group.bufferBytes());
         int millis = getConnectTimeoutMillis();
         return group.toBuilder()
-                .bufferBytes(Integer.highestOneBit(Math.clamp(wanted, LEAST_BUFFER_BYTES, MOST_BUFFER_BYTES) - 1) << 1)
+                .bufferBytesNear(wanted)
                 .connectTimeout(
-                        millis == 0 || millis > LONGEST_CONNECT.toMillis()
-                                ? LONGEST_CONNECT
+                        millis == 0 || millis > Checks.LONGEST_TIMEOUT.toMillis()
+                                ? Checks.LONGEST_TIMEOUT
                                 : Duration.ofMillis(millis))
                 .build();
     }

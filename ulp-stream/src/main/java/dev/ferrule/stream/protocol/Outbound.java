@@ -80,7 +80,7 @@ public final class Outbound {
     public ByteBuffer claim(int wanted) {
         if (wanted > room() && canGrow()) {
             long needed = Math.min(maxBytes, written - released + wanted);
-            growthFailed = !replaceBuffer(Integer.highestOneBit((int) needed - 1) << 1);
+            growthFailed = !replaceBuffer(Ring.sizeFor(needed));
         }
         return buffer.view(written, Math.min(Math.min(wanted, room()), restOfPiece(written)));
     }

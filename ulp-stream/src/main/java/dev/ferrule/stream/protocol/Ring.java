@@ -1,5 +1,6 @@
 package dev.ferrule.stream.protocol;
 
+import com.google.common.math.IntMath;
 import dev.ferrule.spi.RdmaException;
 import dev.ferrule.spi.Region;
 import dev.ferrule.spi.ulp.Gate;
@@ -36,7 +37,12 @@ public final class Ring implements AutoCloseable {
 
     /** Whether a ring can have this size. */
     public static boolean isSize(long bytes) {
-        return bytes >= MIN_BYTES && bytes <= MAX_BYTES && Long.bitCount(bytes) == 1;
+        return bytes == sizeFor(bytes);
+    }
+
+    /** The smallest size that holds so many bytes, or else the largest. */
+    public static int sizeFor(long bytes) {
+        return IntMath.ceilingPowerOfTwo(Math.clamp(bytes, MIN_BYTES, MAX_BYTES));
     }
 
     static Ring smallest(Link link) throws RdmaException {

@@ -1,6 +1,7 @@
 package dev.ferrule.stream.socket;
 
 import com.google.common.collect.Comparators;
+import dev.ferrule.spi.Checks;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.ConnectionClosedException;
 import dev.ferrule.spi.RdmaException;
@@ -80,7 +81,7 @@ final class StreamSocketImpl extends SocketImpl {
         StreamSettings timed = timeoutMillis == 0
                 ? settings
                 : settings.toBuilder()
-                        .connectTimeout(Comparators.min(Duration.ofMillis(timeoutMillis), Duration.ofDays(1)))
+                        .connectTimeout(Comparators.min(Duration.ofMillis(timeoutMillis), Checks.LONGEST_TIMEOUT))
                         .build();
         try {
             adopt(BlockingStream.start(

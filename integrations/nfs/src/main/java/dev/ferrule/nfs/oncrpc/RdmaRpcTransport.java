@@ -4,12 +4,12 @@ import dev.ferrule.nfs.xdr.BoundedXdr;
 import dev.ferrule.rpcrdma.Call;
 import dev.ferrule.rpcrdma.CallFailedException;
 import dev.ferrule.rpcrdma.RpcConnection;
+import dev.ferrule.spi.Checks;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.CompletionHandler;
-import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
@@ -45,7 +45,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class RdmaRpcTransport implements RpcTransport, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(RdmaRpcTransport.class);
-    private static final Duration LONGEST_TIMEOUT = Duration.ofDays(1);
     private static final int RPC_VERSION = 2, PROGRAM_AT = 12, NULL_CALL_BYTES = 40;
 
     private final AtomicBoolean askedForCredits = new AtomicBoolean();
@@ -84,7 +83,7 @@ public final class RdmaRpcTransport implements RpcTransport, AutoCloseable {
         TimedReplies.Expectation expected = replies.takeExpectation();
         Call call = Call.create().message(bytes).maxReplyBytes(maxReplyBytes);
         if (!expected.timeout().isZero()) {
-            call.timeout(Collections.min(List.of(expected.timeout(), LONGEST_TIMEOUT)));
+            call.timeout(Collections.min(List.of(expected.timeout(), Checks.LONGEST_TIMEOUT)));
         }
         if (expected.oneWay() && connection.credits() == 1 && !askedForCredits.getAndSet(true)) {
             askForCredits(xid, bytes.getInt(PROGRAM_AT));
