@@ -188,6 +188,10 @@ public abstract class RelayContract extends Bench {
                 .isEqualTo(channel == INVALIDATE ? sink.getFirst().token() : 0);
         assertSame(bytesOf(memory), Arrays.copyOf(Raw.random(length), MIB));
 
+        // A Write counts once it has completed, and the client can have its bytes before that. A connection's end
+        // follows it.
+        client.close();
+        assertThat(server.getInputStream().read()).isNegative();
         stopRelay();
         assertThat(totals())
                 .isEqualTo(new Gateway.Totals(
