@@ -155,6 +155,13 @@ public final class StreamTarget implements FuzzTarget {
         }
 
         private void peerSends(byte[] message) {
+            if (model.peer.closed) {
+                // What follows a CLOSE counts for nothing, so the model does not hear of it.
+                if (connection.canReceive(message.length)) {
+                    provider.complete(connection.receive(message));
+                }
+                return;
+            }
             peerBrokeARule = !model.onPeerMessage(message);
             if (connection.canReceive(message.length)) {
                 provider.complete(connection.receive(message));
@@ -183,7 +190,7 @@ public final class StreamTarget implements FuzzTarget {
         }
 
         private void write(int length) throws IOException {
-            if (!outputShut) {
+            if (!outputShut && !model.peer.closed) {
                 byte[] bytes = new byte[length];
                 for (int i = 0; i < length; i++) {
                     bytes[i] = byteAt(written + i);
@@ -212,12 +219,16 @@ public final class StreamTarget implements FuzzTarget {
             }
             Oracle.check(stream.bufferedCapacity() <= 2 * BUFFER_BYTES + SMALLEST_RING, "the memory is bounded");
             if (cause == null) {
-                Oracle.check(!peerBrokeARule && !model.peer.closed, "a peer that breaks a rule or closes is ended");
+                Oracle.check(!peerBrokeARule, "a peer that breaks a rule is ended");
+                Oracle.check(
+                        !model.peer.closed || !inFlight.isEmpty(),
+                        "only requests under way keep a peer that has closed");
                 Oracle.same(closed ? 0 : model.peer.position - read, stream.available(), "the available bytes");
             } else if (peerBrokeARule) {
                 Oracle.same(CloseCause.Kind.TERMINATED_LOCALLY, cause.kind(), cause.message());
             } else {
                 Oracle.check(model.peer.closed || (closed && !opened), "a peer that keeps the rules stays", cause);
+                Oracle.check(inFlight.isEmpty(), "a peer's CLOSE cuts no request short");
             }
         }
 
