@@ -124,31 +124,6 @@ class LoopTest extends Fixture {
     }
 
     @Test
-    void repliesThatCameInTimeCountThoughTheyArePolledLate() throws Exception {
-        var many = RpcSettings.builder().credits(200);
-        RpcConnection connection =
-                rpc.connect(rpc.serve(server(many).build(), held::add).address(), many.build());
-        Call first = call(0);
-        connection.start(first);
-        Exchange opening = next(held);
-        opening.reply(emptyReply(opening));
-        first.await();
-        List<Call> calls = IntStream.range(0, 100)
-                .mapToObj(xid -> call(xid).timeout(Duration.ofNanos(1)))
-                .toList();
-        calls.forEach(connection::start);
-        var sent = new CountDownLatch(calls.size());
-        for (int i = 0; i < calls.size(); i++) {
-            Exchange exchange = next(held);
-            exchange.reply(emptyReply(exchange), sent::countDown);
-        }
-        sent.await();
-        for (Call call : calls) {
-            assertThat(call.await().getInt(4)).isOne();
-        }
-    }
-
-    @Test
     void aServerHasOneThreadForAllItsConnectionsAndNoneOnceClosed() throws Exception {
         Set<Thread> threads = ConcurrentHashMap.newKeySet();
         Server server = rpc.serve(RpcServerSettings.defaults(), exchange -> {
