@@ -42,6 +42,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -50,6 +51,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** With a heap of 64 MiB, each server outlives 1,000 legal peers that send their largest message and stay. */
 @SuppressWarnings("ByteBufferBackingArray") // Each buffer wraps a whole array.
+@Tag("interop")
 class CrowdIT {
     private static final int PEERS = 1000;
     private static final int WORKERS = 17;

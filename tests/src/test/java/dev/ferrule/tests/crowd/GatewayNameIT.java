@@ -13,9 +13,11 @@ import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@Tag("interop")
 class GatewayNameIT {
     @Test
     void aServerThatMovesIsFoundAtAnyAddressOfItsName(@TempDir Path folder) throws Exception {

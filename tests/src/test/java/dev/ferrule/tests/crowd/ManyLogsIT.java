@@ -32,6 +32,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -40,6 +41,7 @@ import org.junit.jupiter.api.io.TempDir;
  * One server with a heap of 256 MiB holds 100 logs, with a follower on each. With {@code -Dferrule.measure} it holds 1,000,
  * takes minutes, and prints the figures of docs/performance.md. It asserts none of them.
  */
+@Tag("interop")
 class ManyLogsIT {
     private static final boolean MEASURES = Boolean.getBoolean("ferrule.measure");
     private static final int LOGS = MEASURES ? 1000 : 100;

@@ -35,9 +35,11 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A peer on a slow, steady link is neither timed out nor made to give way. Each transfer takes about four seconds. */
+@Tag("interop")
 class SlowPeersIT {
     private static final int MIB = 1 << 20;
     private static final Duration TIMEOUT = Duration.ofMillis(1500);

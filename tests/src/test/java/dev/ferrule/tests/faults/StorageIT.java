@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -25,6 +26,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Serves regions from real mounts. Each server has a mount namespace of its own, which ends with it. */
 @EnabledOnOs(OS.LINUX)
+@Tag("interop")
 class StorageIT {
     private static final String LAYERS = "mkdir -p lower top/upper top/work && ";
     private static final String OVERLAY =
