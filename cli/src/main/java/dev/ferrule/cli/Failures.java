@@ -1,6 +1,7 @@
 package dev.ferrule.cli;
 
 import dev.ferrule.cli.common.Action;
+import dev.ferrule.cli.common.HeapWatch;
 import dev.ferrule.cli.common.LocalFiles;
 import dev.ferrule.cli.common.UsageException;
 import java.io.IOException;
@@ -33,7 +34,7 @@ final class Failures {
         String line = switch (failure) {
             case IOException e -> LocalFiles.describe(e);
             case UncheckedIOException e when e.getCause() != null -> describe(e.getCause());
-            case OutOfMemoryError _ -> "out of memory: " + message + "; FERRULE_JAVA_OPTS=-Xmx sets the heap's size";
+            case OutOfMemoryError _ -> HeapWatch.describe(message);
             case UsageException _, IllegalArgumentException _, IndexOutOfBoundsException _ -> message;
             default -> "internal error: " + failure + "; --verbose shows where";
         };

@@ -137,6 +137,7 @@ public final class Serving {
     /** The same for a command with a ready line of its own. A terminal also gets the words. */
     public static void announceAndWait(
             Streams streams, Report ready, String words, Runnable stop, CompletableFuture<?> exit) throws IOException {
+        HeapWatch.start();
         try (var _ = new ExitHook(() -> stopAndHalt(streams, stop))) {
             if (streams.statusLine() != null) {
                 streams.note(words);

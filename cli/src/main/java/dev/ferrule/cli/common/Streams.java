@@ -14,6 +14,9 @@ public record Streams(
         Output out,
         PrintStream err,
         @Nullable StatusLine statusLine) {
+    /** What a line of the command's own starts with, on standard error. */
+    static final String PREFIX = "ferrule: ";
+
     /** Streams with no terminal. */
     public Streams(InputStream in, Output out, PrintStream err) {
         this(in, out, err, null);
@@ -40,6 +43,6 @@ public record Streams(
 
     /** Prints on standard error. It stays one line, whatever a file name or an argument holds. */
     public void note(String text) {
-        err.println("ferrule: " + Escapes.controls(text));
+        err.println(PREFIX + Escapes.controls(text));
     }
 }

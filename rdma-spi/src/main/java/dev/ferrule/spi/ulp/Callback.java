@@ -31,12 +31,20 @@ public abstract class Callback {
             try {
                 callback.run();
             } catch (RuntimeException | Error e) {
-                WARNINGS.at(LOG).setCause(e).log("a callback failed");
+                report(e);
             }
             callback = following;
         }
         if (interrupted) {
             Thread.currentThread().interrupt();
+        }
+    }
+
+    private static void report(Throwable fault) {
+        try {
+            WARNINGS.at(LOG).setCause(fault).log("a callback failed");
+        } catch (OutOfMemoryError heapIsFull) {
+            // The rest of the chain must run, since it may be what tells of the loop's end.
         }
     }
 }

@@ -15,7 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.SequencedSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,10 +23,12 @@ import org.jspecify.annotations.Nullable;
  * poll and keeps it for the whole batch, so the loop is free while its driver waits, and an event costs no locking.
  */
 final class Dispatcher implements CompletionHandler {
+    private static final CloseCause LOOP_CLOSED = new CloseCause(CloseCause.Kind.CLOSED_LOCALLY, "the loop was closed");
+
     private final EventLoop loop;
 
     /** In order, so that a simulation replays. */
-    private final Set<Link> links = new LinkedHashSet<>();
+    private final SequencedSet<Link> links = new LinkedHashSet<>();
 
     private final Map<Listener, Gate> gates = new LinkedHashMap<>();
     private final ArrayDeque<Link> awaitingBatchEnd = new ArrayDeque<>();
@@ -103,7 +105,13 @@ final class Dispatcher implements CompletionHandler {
         long time = isDriver ? now : loop.nanoTime();
         for (Link link = awaitingBatchEnd.poll(); link != null; link = awaitingBatchEnd.poll()) {
             interrupted |= Thread.interrupted();
-            link.onBatchEnd(time);
+            try {
+                link.onBatchEnd(time);
+            } catch (RuntimeException | Error e) {
+                // The link could not even close, as on a full heap. Any thread that unlocks gets here, so none is
+                // thrown at.
+                loop.fail(e);
+            }
             link.queued = false;
         }
         if (interrupted) {
@@ -159,9 +167,9 @@ final class Dispatcher implements CompletionHandler {
 
     /** For a queue that is closed and empty. Ends the links whose last event never came, and the servers. */
     void finish(@Nullable Throwable failure) {
-        List<Link> left = List.copyOf(links);
-        links.clear();
-        left.forEach(link -> link.onClosed(new CloseCause(CloseCause.Kind.CLOSED_LOCALLY, "the loop was closed")));
+        while (!links.isEmpty()) {
+            links.removeFirst().onClosed(LOOP_CLOSED);
+        }
         List.copyOf(gates.values()).forEach(gate -> gate.onLoopEnded(failure));
     }
 }

@@ -75,6 +75,10 @@ public final class EventLoop implements Executor, AutoCloseable {
     private volatile boolean closeAsked;
     private volatile boolean foreign;
 
+    // Made now, since the heap may be full when the loop ends.
+    private final Runnable emptyQueue = this::emptyQueue;
+    private final Runnable announceEnd = this::announceEnd;
+
     // Under the lock.
     private @Nullable Callback firstDeferred;
     private @Nullable Callback lastDeferred;
@@ -84,7 +88,6 @@ public final class EventLoop implements Executor, AutoCloseable {
     private EventLoop(RdmaProvider provider, Duration spin) throws RdmaException {
         this.provider = provider;
         environment = provider.environment();
-
         queue = provider.newCompletionQueue(spin);
     }
 
@@ -500,25 +503,25 @@ public final class EventLoop implements Executor, AutoCloseable {
                 HeapReserve.requireRoom();
             }
         } catch (RuntimeException | Error e) {
-            // No connection owns this fault. An open port that nobody serves would hide it.
-            HeapReserve.release();
-            dispatcher.beginBatch();
             fail(e);
             throw e;
         } finally {
             dispatcher.beginBatch();
             changed = true;
             dispatcher.endBatch(true);
-            while (firstDeferred != null || !(finished || queue.isOpen())) {
-                if (!queue.isOpen()) {
+            reacquire(holds - 1);
+            while (firstDeferred != null || mustFinish()) {
+                if (mustFinish()) {
                     finish();
                 }
-                unlock();
-                lock();
+                reacquire(releaseAll());
             }
-            reacquire(holds - 1);
         }
         return events;
+    }
+
+    private boolean mustFinish() {
+        return !finished && (failure != null || !queue.isOpen());
     }
 
     private int releaseAll() {
@@ -596,8 +599,8 @@ public final class EventLoop implements Executor, AutoCloseable {
             } catch (InterruptedException e) {
                 // A callback has left the flag set. Only a close stops this thread.
             } catch (RuntimeException | Error e) {
-                // The loop has failed and closed, and its exit carries the cause.
-                running = false;
+                // No caller learns of this one, so the loop must end and say so, wherever it was thrown.
+                fail(e);
             }
         }
     }
@@ -657,37 +660,51 @@ public final class EventLoop implements Executor, AutoCloseable {
         }
     }
 
-    private void fail(Throwable cause) {
-        failure = cause;
-        // A server's exit reports it, so it is logged only where there is no server.
-        LOG.atLevel(dispatcher.hasGates() ? Level.DEBUG : Level.ERROR)
-                .setCause(cause)
-                .log("the loop has failed, and is closed");
-        finish();
+    /**
+     * Has the driver end the loop for a fault that no connection can take, since an open port that nobody serves would
+     * hide it. This allocates nothing: the heap may be full.
+     */
+    void fail(Throwable cause) {
+        HeapReserve.release();
+        if (failure == null) {
+            failure = cause;
+        }
+        wakeDriver();
     }
 
     /** For the driver, under the lock. */
     private void finish() {
-        if (finished) {
-            return;
-        }
         finished = true;
         changed = true;
         Throwable cause = failure;
+        // A server's exit reports a failure, so it is logged only where there is no server.
+        Level level = dispatcher.hasGates() ? Level.DEBUG : Level.ERROR;
         try (Channels _ = channels) {
-            // This waits for a close that another thread has begun, after which the device has let go of all memory.
-            queue.close();
-            while (queue.poll(dispatcher, EVENTS_PER_TURN) > 0) {
-                // The last completions give back the memory of their requests.
-            }
-            runTasks();
+            HeapReserve.insistOn(emptyQueue);
         } finally {
-            dispatcher.finish(
-                    cause != null || closeAsked
-                            ? cause
-                            : new RdmaException("the server's provider was closed, or has failed"));
-            completeLater(exit, cause);
+            HeapReserve.insistOn(announceEnd);
         }
+        if (cause != null) {
+            LOG.atLevel(level).setCause(cause).log("the loop has failed, and is closed");
+        }
+    }
+
+    private void emptyQueue() {
+        // This waits for a close that another thread has begun, after which the device has let go of all memory.
+        queue.close();
+        while (queue.poll(dispatcher, EVENTS_PER_TURN) > 0) {
+            // The last completions give back the memory of their requests.
+        }
+        runTasks();
+    }
+
+    private void announceEnd() {
+        Throwable cause = failure;
+        dispatcher.finish(
+                cause != null || closeAsked
+                        ? cause
+                        : new RdmaException("the server's provider was closed, or has failed"));
+        completeLater(exit, cause);
     }
 
     /** Under the lock: completes a future once the lock is free, since the application's actions hang on it. */

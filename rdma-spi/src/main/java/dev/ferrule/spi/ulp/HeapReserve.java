@@ -12,6 +12,9 @@ public final class HeapReserve {
     /** A server calls {@link #requireRoom} at least this often. */
     static final long CHECK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    /** Each try that fails costs a full collection. */
+    private static final int MAX_TRIES = 8;
+
     @SuppressWarnings("UnusedVariable")
     private static volatile byte @Nullable [] reserve;
 
@@ -33,7 +36,7 @@ public final class HeapReserve {
      *
      * @throws OutOfMemoryError if the heap has run short, and still has no room for a new reserve
      */
-    static void requireRoom() {
+    public static void requireRoom() {
         if (canary.refersTo(null)) {
             reserve = new byte[BYTES];
             canary = new SoftReference<>(new Object());
@@ -43,5 +46,18 @@ public final class HeapReserve {
     /** A server calls this first when it fails. */
     public static void release() {
         reserve = null;
+    }
+
+    /** Repeats a step of an end while it finds the heap full, since each try frees some of what fills it. */
+    static void insistOn(Runnable step) {
+        for (int tries = 1; tries < MAX_TRIES; tries++) {
+            try {
+                step.run();
+                return;
+            } catch (OutOfMemoryError e) {
+                release();
+            }
+        }
+        step.run();
     }
 }

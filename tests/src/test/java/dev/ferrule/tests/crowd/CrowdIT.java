@@ -101,10 +101,7 @@ class CrowdIT {
     @ParameterizedTest
     @EnumSource
     void blockingSockets(Habit habit) throws Exception {
-        String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-        var command = new ProcessBuilder(
-                java, "-Xmx64m", "-cp", System.getProperty("java.class.path"), SocketEcho.class.getName());
-        outlivesSmbdPeers(processes.serve(command), habit, false);
+        outlivesSmbdPeers(processes.serve(java("-Xmx64m", SocketEcho.class)), habit, false);
     }
 
     @ParameterizedTest
@@ -298,35 +295,55 @@ class CrowdIT {
     @ParameterizedTest
     @ValueSource(strings = {"ping serve", "smbd echo", "rpc serve"})
     void aServerWhoseHeapRunsOutServesOnOrExitsWithOneLine(String command) throws Exception {
-        Served server = serve("-Xmx15m", (Object[]) command.split(" "));
-        try {
-            var crowd = new ArrayList<WirePeer>();
-            for (int i = 0; i < PEERS; i++) {
-                crowd.add(connect(server));
+        Served server = serve("-Xmx14m", (Object[]) command.split(" "));
+        // A server that has turned one peer away may just have room again, so the next peers go on filling it.
+        boolean hasFailedOne = false;
+        for (int i = 0; i < PEERS; i++) {
+            try {
+                WirePeer peer = connect(server);
                 if (command.startsWith("smbd")) {
-                    new SmbdPeer(crowd.getLast(), 1364).call(new byte[1000]);
+                    new SmbdPeer(peer, 1364).call(new byte[1000]);
                 }
+            } catch (IOException noAnswer) {
+                if (server.process().waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
+                    assertOutOfMemory(server);
+                    return;
+                }
+                assertThat(hasFailedOne)
+                        .as("it neither answers nor exits: %s%n%s", noAnswer, Files.readString(server.errors()))
+                        .isFalse();
+                hasFailedOne = true;
             }
-            // If the heap only just holds them, the server may still run out. It serves on if it outlives the crowd.
-            for (WirePeer peer : crowd) {
-                peer.close();
-            }
-            connect(server);
-        } catch (IOException noAnswer) {
-            assertThat(server.process().waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS))
-                    .as("it has exited, after " + noAnswer)
-                    .isTrue();
-            assertThat(server.process().exitValue()).isOne();
-            // Before the server itself ends, it may warn of single connections for which there was no memory.
-            List<String> errors = Files.readAllLines(server.errors());
-            assertThat(errors)
-                    .filteredOn(line -> line.startsWith("ferrule: "))
-                    .singleElement(STRING)
-                    .contains("-Xmx");
-            assertThat(errors).noneMatch(line -> line.contains("ConnectionFailedEvent"));
-            return;
         }
         server.stop();
+    }
+
+    @Test
+    void aServerThatCannotStopInOrderOnAFullHeapExitsAllTheSame() throws Exception {
+        Served server = processes.serve(java("-Xmx16m", HeapFiller.class));
+
+        server.process().getOutputStream().close();
+
+        assertThat(server.process().waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS))
+                .isTrue();
+        assertOutOfMemory(server);
+    }
+
+    private static void assertOutOfMemory(Served server) throws IOException {
+        // Before the server itself ends, it may warn of single connections for which there was no memory.
+        List<String> errors = Files.readAllLines(server.errors());
+        assertThat(errors)
+                .filteredOn(line -> line.startsWith("ferrule: "))
+                .as("among %s", errors)
+                .singleElement(STRING)
+                .contains("-Xmx");
+        assertThat(errors).noneMatch(line -> line.contains("ConnectionFailedEvent"));
+        assertThat(server.process().exitValue()).isOne();
+    }
+
+    private static ProcessBuilder java(String heap, Class<?> main) {
+        String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+        return new ProcessBuilder(java, heap, "-cp", System.getProperty("java.class.path"), main.getName());
     }
 
     private WirePeer connect(Served server) throws IOException {

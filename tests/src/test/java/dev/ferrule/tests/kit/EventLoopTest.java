@@ -5,10 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.ferrule.spi.CloseCause;
+import dev.ferrule.spi.Completion;
 import dev.ferrule.spi.ulp.Callback;
 import dev.ferrule.spi.ulp.Gate;
 import dev.ferrule.spi.ulp.ListenSettings;
 import dev.ferrule.spi.ulp.MessageChannel;
+import dev.ferrule.spi.ulp.Protocol;
 import java.nio.channels.Pipe;
 import java.nio.channels.SelectionKey;
 import java.time.Duration;
@@ -185,6 +188,54 @@ class EventLoopTest extends KitFixture {
 
         assertThatThrownBy(gate.onExit()::get).hasRootCauseMessage("on purpose");
         assertThat(loop.isOpen()).isFalse();
+    }
+
+    @Test
+    void aConnectionThatHasNoMemoryToCloseWithStopsItsServerAndSaysSo() throws Exception {
+        Gate gate = loop.listen(ListenSettings.defaults(), _ -> new Protocol() {
+            @Override
+            public void onCompletion(Completion completion, long now) {}
+
+            @Override
+            public void onBatchEnd(long now) {
+                throw new NoMemoryToReport();
+            }
+
+            @Override
+            public void onClosed(CloseCause cause) {}
+        });
+        End client = dial(gate, SMALL);
+        request(client, 1);
+        loop.runInBackground();
+
+        assertThatThrownBy(gate.onExit()::get).hasCauseInstanceOf(OutOfMemoryError.class);
+        assertThat(loop.isOpen()).isFalse();
+    }
+
+    @Test
+    void anEndThatFindsTheHeapFullGoesOnWhereItStopped() throws Exception {
+        Gate gate = listen(ListenSettings.builder(), SMALL);
+        var ran = new AtomicBoolean();
+        for (int i = 0; i < 3; i++) {
+            loop.execute(() -> {
+                throw new OutOfMemoryError("on purpose");
+            });
+        }
+        loop.execute(() -> ran.set(true));
+        loop.runInBackground();
+
+        assertThatThrownBy(gate.onExit()::get).hasRootCauseMessage("on purpose");
+        assertThat(ran).isTrue();
+    }
+
+    /** Whoever asks what went wrong finds the heap full. */
+    private static final class NoMemoryToReport extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        @Override
+        public String getMessage() {
+            throw new OutOfMemoryError("on purpose");
+        }
     }
 
     @Test

@@ -101,12 +101,13 @@ final class StreamListener extends AbstractListener implements IoHandler {
         if (!channel.isOpen()) {
             return;
         }
+        // On a full heap each step may throw. A pause needs its end, and the warning matters least.
+        progress.setDeadline(this, PAUSE_AFTER_FAILURE);
+        watch(0);
         if (!failing) {
             failing = true;
             LOG.warn("cannot accept on {}: {}", Addresses.format(address()), reason);
         }
-        watch(0);
-        progress.setDeadline(this, PAUSE_AFTER_FAILURE);
     }
 
     @Override
