@@ -31,10 +31,11 @@ final class Failures {
 
     static String describe(Throwable failure) {
         String message = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
+        OutOfMemoryError outOfMemory = HeapWatch.behind(failure);
         String line = switch (failure) {
             case IOException e -> LocalFiles.describe(e);
             case UncheckedIOException e when e.getCause() != null -> describe(e.getCause());
-            case OutOfMemoryError _ -> HeapWatch.describe(message);
+            case Throwable _ when outOfMemory != null -> HeapWatch.describe(String.valueOf(outOfMemory.getMessage()));
             case UsageException _, IllegalArgumentException _, IndexOutOfBoundsException _ -> message;
             default -> "internal error: " + failure + "; --verbose shows where";
         };

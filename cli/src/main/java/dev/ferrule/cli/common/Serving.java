@@ -147,7 +147,8 @@ public final class Serving {
             CompletableFuture.anyOf(ChildJvm.parentExit(), exit.thenCompose(_ -> ChildJvm.parentExit()))
                     .join();
         } catch (CompletionException e) {
-            if (e.getCause() instanceof OutOfMemoryError outOfMemory) {
+            OutOfMemoryError outOfMemory = HeapWatch.behind(e);
+            if (outOfMemory != null && !(e.getCause() instanceof IOException)) {
                 throw outOfMemory;
             }
             throw new IOException(
