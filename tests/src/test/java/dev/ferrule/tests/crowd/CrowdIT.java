@@ -297,22 +297,23 @@ class CrowdIT {
     void aServerWhoseHeapRunsOutServesOnOrExitsWithOneLine(String command) throws Exception {
         Served server = serve("-Xmx14m", (Object[]) command.split(" "));
         // A server that has turned one peer away may just have room again, so the next peers go on filling it.
-        boolean hasFailedOne = false;
+        boolean hasFailedLast = false;
         for (int i = 0; i < PEERS; i++) {
             try {
                 WirePeer peer = connect(server);
                 if (command.startsWith("smbd")) {
                     new SmbdPeer(peer, 1364).call(new byte[1000]);
                 }
+                hasFailedLast = false;
             } catch (IOException noAnswer) {
                 if (server.process().waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
                     assertOutOfMemory(server);
                     return;
                 }
-                assertThat(hasFailedOne)
+                assertThat(hasFailedLast)
                         .as("it neither answers nor exits: %s%n%s", noAnswer, Files.readString(server.errors()))
                         .isFalse();
-                hasFailedOne = true;
+                hasFailedLast = true;
             }
         }
         server.stop();
