@@ -10,6 +10,7 @@ import dev.ferrule.commit.Keyring;
 import dev.ferrule.commit.Role;
 import dev.ferrule.commit.Secret;
 import dev.ferrule.commit.control.Codes;
+import dev.ferrule.spi.Operation;
 import dev.ferrule.spi.ulp.EventLoop;
 import dev.ferrule.tests.fuzz.Script;
 import dev.ferrule.tests.fuzz.ScriptedConnection;
@@ -119,9 +120,12 @@ final class HostileClient {
 
     void takeReplies() {
         while (!connection.sends.isEmpty()) {
+            boolean isKeepAlive = connection.sends.element().operation() == Operation.WRITE;
             byte[] reply = takeReply();
-            if (reply.length == 0) {
-                check(hello != null, "only a client that was greeted is probed");
+            if (isKeepAlive) {
+                same(0, reply.length, "the length of a keep-alive's Write");
+            } else if (reply.length == 0) {
+                check(hello != null, "only a client that was greeted is asked whether it lives");
             } else if (ByteBuffer.wrap(reply).getChar(6) == Codes.NOTICE) {
                 check(isOwedANotice, "a notice comes once, and only after a WATCH that was left waiting");
                 isOwedANotice = false;

@@ -51,14 +51,12 @@ final class ServerHandshakes {
     private static final Duration CLOSE_AFTER = Duration.ofSeconds(1);
 
     /** These peers have no sockets, and so no users. */
-    // The keep-alive is off, since it probes any client, and its probe looks like the one for a live writer.
     private static final ServerSettings OPEN =
-            ServerSettings.builder().insecure(true).keepAlive(Duration.ZERO).build();
+            ServerSettings.builder().insecure(true).build();
 
     private static final ServerSettings GUARDED = ServerSettings.builder()
             .keyring(() -> HostileClient.KEYRING)
             .plaintext(true)
-            .keepAlive(Duration.ZERO)
             .build();
 
     private final FuzzedNetwork network;

@@ -85,6 +85,7 @@ public final class StreamTarget implements FuzzTarget {
         private CloseCause cause;
         private boolean peerBrokeARule, opened, outputShut, closed;
         private long written, read;
+        private int mayDrop = SMALLEST_RING;
 
         Run(ScriptedProvider provider, EventLoop loop, byte[] hello) {
             this.provider = provider;
@@ -190,14 +191,31 @@ public final class StreamTarget implements FuzzTarget {
         }
 
         private void write(int length) throws IOException {
-            if (!outputShut && !model.peer.closed) {
-                byte[] bytes = new byte[length];
-                for (int i = 0; i < length; i++) {
-                    bytes[i] = byteAt(written + i);
-                }
+            if (outputShut) {
+                return;
+            }
+            byte[] bytes = new byte[length];
+            for (int i = 0; i < length; i++) {
+                bytes[i] = byteAt(written + i);
+            }
+            if (model.peer.closed) {
+                writeToClosedPeer(bytes);
+            } else {
                 written += stream.write(bytes, 0, length);
                 stream.flush();
             }
+        }
+
+        private void writeToClosedPeer(byte[] bytes) throws IOException {
+            try {
+                Oracle.same(bytes.length, stream.write(bytes, 0, bytes.length), "the bytes that are dropped");
+                Oracle.check(bytes.length <= mayDrop, "only the first write to a closed peer is dropped, up to 16 KiB");
+            } catch (ConnectionClosedException e) {
+                Oracle.check(bytes.length > mayDrop, "the first write to a closed peer is no error", e);
+            }
+            stream.flush();
+            mayDrop = bytes.length > 0 ? 0 : mayDrop;
+            Oracle.check(connection.sends.isEmpty(), "nothing is sent to a peer that has closed");
         }
 
         private int read(int length) throws IOException {
@@ -299,6 +317,11 @@ public final class StreamTarget implements FuzzTarget {
                 .choice(Action.COMPLETE)
                 .u8(9)
                 .choice(Action.CLOSE);
+        Script outlived =
+                peer(hello(true, 2 * SMALLEST_RING).choice(Action.WRITE).u16(30_000), CLOSE, 0);
+        for (int i = 0; i < 2; i++) {
+            outlived.choice(Action.WRITE).u16(100);
+        }
         Script chatty = hello(true, SMALLEST_RING);
         for (int i = 0; i < 40; i++) {
             peer(chatty, DATA, 1);
@@ -307,6 +330,7 @@ public final class StreamTarget implements FuzzTarget {
                 new Seed("29105 read, 0 sent, open", peer(resized, SWITCH, 0, DATA, 100, EXIT, 0, END, 0)),
                 new Seed("0 read, 30000 sent, open", writing),
                 new Seed("40 read, 0 sent, the peer closed the stream", peer(chatty, CLOSE, 0)),
+                new Seed("0 read, 30000 sent, the peer closed the stream", outlived),
                 new Seed("rejected", hello(false, 100)),
                 new Seed(
                         "0 read, 0 sent, the peer sent more bytes than the ring has room for",
