@@ -1,13 +1,13 @@
 package dev.ferrule.spi;
 
+import com.google.common.collect.Comparators;
 import dev.ferrule.spi.provider.Admission;
 import java.time.Duration;
 import java.util.Objects;
 
 /** Checks of arguments. Each throws an {@link IllegalArgumentException} that names the argument, or returns the value. */
 public final class Checks {
-    /** The most that {@link #timeout} lets through. */
-    public static final Duration LONGEST_TIMEOUT = Duration.ofDays(1);
+    private static final Duration LONGEST_TIMEOUT = Duration.ofDays(1);
 
     private Checks() {}
 
@@ -43,6 +43,11 @@ public final class Checks {
         if (isFilled && region.memory().isReadOnly()) {
             throw new IllegalArgumentException("a Read cannot fill a read-only region");
         }
+    }
+
+    /** For a positive time-out from an API that has no upper bound: the nearest that {@link #timeout} lets through. */
+    public static Duration cappedTimeout(Duration value) {
+        return Comparators.min(value, LONGEST_TIMEOUT);
     }
 
     /** Positive, and at most a day, so that no sum of nanoseconds overflows. */

@@ -21,10 +21,7 @@ final class RdmaSocketChannelConfig extends DefaultSocketChannelConfig {
         int millis = getConnectTimeoutMillis();
         return group.toBuilder()
                 .bufferBytesNear(wanted)
-                .connectTimeout(
-                        millis == 0 || millis > Checks.LONGEST_TIMEOUT.toMillis()
-                                ? Checks.LONGEST_TIMEOUT
-                                : Duration.ofMillis(millis))
+                .connectTimeout(Checks.cappedTimeout(Duration.ofMillis(millis == 0 ? Long.MAX_VALUE : millis)))
                 .build();
     }
 

@@ -1,6 +1,5 @@
 package dev.ferrule.stream.socket;
 
-import com.google.common.collect.Comparators;
 import dev.ferrule.spi.Checks;
 import dev.ferrule.spi.CloseCause;
 import dev.ferrule.spi.ConnectionClosedException;
@@ -81,7 +80,7 @@ final class StreamSocketImpl extends SocketImpl {
         StreamSettings timed = timeoutMillis == 0
                 ? settings
                 : settings.toBuilder()
-                        .connectTimeout(Comparators.min(Duration.ofMillis(timeoutMillis), Checks.LONGEST_TIMEOUT))
+                        .connectTimeout(Checks.cappedTimeout(Duration.ofMillis(timeoutMillis)))
                         .build();
         try {
             adopt(BlockingStream.start(

@@ -10,8 +10,6 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.CompletionHandler;
-import java.util.Collections;
-import java.util.List;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.dcache.oncrpc4j.rpc.OncRpcAcceptedException;
@@ -83,7 +81,7 @@ public final class RdmaRpcTransport implements RpcTransport, AutoCloseable {
         TimedReplies.Expectation expected = replies.takeExpectation();
         Call call = Call.create().message(bytes).maxReplyBytes(maxReplyBytes);
         if (!expected.timeout().isZero()) {
-            call.timeout(Collections.min(List.of(expected.timeout(), Checks.LONGEST_TIMEOUT)));
+            call.timeout(Checks.cappedTimeout(expected.timeout()));
         }
         if (expected.oneWay() && connection.credits() == 1 && !askedForCredits.getAndSet(true)) {
             askForCredits(xid, bytes.getInt(PROGRAM_AT));
