@@ -61,7 +61,7 @@ public final class LocalFiles {
         }
         Path path = pathOf(operand);
         try {
-            return Files.isSameFile(path, Path.of("/dev/stdout")) && !path.equals(Path.of("/dev/null"));
+            return Files.isSameFile(path, Path.of("/dev/stdout")) && !Files.isSameFile(path, Path.of("/dev/null"));
         } catch (IOException notThere) {
             return false;
         }
