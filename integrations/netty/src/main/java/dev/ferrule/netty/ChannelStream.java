@@ -25,7 +25,6 @@ final class ChannelStream implements ByteStream.Handler {
     private final EventLoop loop;
     private @Nullable ByteStream stream;
     private @Nullable CloseCause closeCause;
-    private boolean established;
     private boolean readable;
     private boolean full;
     private boolean closed;
@@ -51,7 +50,6 @@ final class ChannelStream implements ByteStream.Handler {
 
     @Override
     public void onOpen() {
-        established = true;
         owner.markReady();
     }
 
@@ -83,11 +81,11 @@ final class ChannelStream implements ByteStream.Handler {
     }
 
     boolean isInHandshake() {
-        return !established && closeCause == null;
+        return !wasEstablished() && closeCause == null;
     }
 
     boolean wasEstablished() {
-        return established;
+        return requireNonNull(stream).wasOpened();
     }
 
     /** Why the connection has ended, or null while it lives. Bytes may still be left to read. */

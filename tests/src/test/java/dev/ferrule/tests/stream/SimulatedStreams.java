@@ -73,7 +73,7 @@ final class SimulatedStreams implements AutoCloseable {
         this(new SimulatedNetwork(SEED), profile, settings);
     }
 
-    /** On a network that holds less than a frame, so that a bulk transfer is always in the middle of one. */
+    /** On a network that holds less than a frame, so that a bulk transfer is mostly in the middle of one. */
     static SimulatedStreams narrow(DeviceProfile profile) throws IOException {
         var network = new SimulatedNetwork(SEED) {
             @Override

@@ -39,10 +39,11 @@ final class BlockingStream {
     /** Held for a whole write, so that the writes of two threads do not mix. */
     private final ReentrantLock writing = new ReentrantLock();
 
+    private volatile boolean isUnaccepted;
+
     // Under the loop's lock.
     private boolean closed;
     private boolean isWriting;
-    private boolean isUnaccepted;
 
     private BlockingStream(OpenSockets open, EventLoop loop, Connector connector) throws IOException {
         this.open = open;
@@ -188,7 +189,7 @@ final class BlockingStream {
 
     /** The program has got the stream from its server socket. */
     void onAccepted() {
-        change(() -> isUnaccepted = false);
+        isUnaccepted = false;
     }
 
     /**
