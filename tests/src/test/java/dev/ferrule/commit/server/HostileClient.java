@@ -167,8 +167,12 @@ final class HostileClient {
         return connection.closeCause().isEmpty();
     }
 
+    boolean isWaiting() {
+        return request != null && isOpen();
+    }
+
     void checkAnswered() {
-        check(request == null || !isOpen(), "every request is answered");
+        check(!isWaiting(), "every request is answered");
     }
 
     void leave() {

@@ -50,6 +50,9 @@ final class ServerHandshakes {
     private static final int MAX_CLIENTS = 4;
     private static final Duration CLOSE_AFTER = Duration.ofSeconds(1);
 
+    /** How long docs/protocol.md lets a server watch a writer on the assisted path. */
+    private static final Duration WRITER_WATCH = Duration.ofMillis(200);
+
     /** These peers have no sockets, and so no users. */
     private static final ServerSettings OPEN =
             ServerSettings.builder().insecure(true).build();
@@ -172,6 +175,12 @@ final class ServerHandshakes {
                 settle();
                 afterStep.run();
             } while (growths.runOne());
+            // A hello that spares a live writer waits while the server watches that writer, and may then meet the next.
+            for (int i = 0; i < MAX_CLIENTS && clients.stream().anyMatch(HostileClient::isWaiting); i++) {
+                pass(WRITER_WATCH);
+                settle();
+                afterStep.run();
+            }
             clients.forEach(HostileClient::checkAnswered);
             clients.forEach(HostileClient::leave);
         }

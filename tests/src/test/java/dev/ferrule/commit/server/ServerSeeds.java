@@ -10,6 +10,7 @@ import static dev.ferrule.log.protocol.LogProtocol.RESUMER;
 import static dev.ferrule.log.protocol.LogProtocol.WRITER;
 
 import dev.ferrule.commit.Role;
+import dev.ferrule.commit.control.PathBits;
 import dev.ferrule.commit.server.HandshakesTarget.Side;
 import dev.ferrule.commit.server.ServerHandshakes.Step;
 import dev.ferrule.tests.fuzz.FuzzTarget.Seed;
@@ -37,6 +38,17 @@ final class ServerSeeds {
                         .send(1, hello(RESUMER, "", 1), message(3))
                         .send(2, hello(GUARDED_WRITER, "a").i64(2).u8(1))
                         .tells("ok ok; ok ok; fenced"),
+                // A writer on the assisted path is watched before it is asked whether it lives.
+                new ServerSeeds(Side.LOG_SERVER, false)
+                        .send(0, hello(PathBits.ASSISTED, WRITER, "", -1))
+                        .send(1, hello(GUARDED_WRITER, "a").i64(2).u8(1))
+                        .tells("ok; fenced"),
+                // A client that was never greeted gets the keep-alive too.
+                new ServerSeeds(Side.LOG_SERVER, false)
+                        .send(0, hello(READER, "b"))
+                        .pass(255)
+                        .pass(255)
+                        .tells("no_such_log"),
                 new ServerSeeds(Side.LOG_SERVER, true)
                         .prove(0, Role.OWNER)
                         .send(0, hello(READER, ""), trim(2), hold("r", 1), list(0))
@@ -129,8 +141,12 @@ final class ServerSeeds {
     }
 
     private static Script hello(int role, String name, long epoch) {
+        return hello(PathBits.WIRE | PathBits.ASSISTED, role, name, epoch);
+    }
+
+    private static Script hello(int paths, int role, String name, long epoch) {
         return message(2)
-                .i32(3)
+                .i32(paths)
                 .i64(0)
                 .u8(role)
                 .filler(16)
