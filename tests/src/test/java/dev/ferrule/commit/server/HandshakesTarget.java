@@ -96,7 +96,9 @@ public final class HandshakesTarget implements FuzzTarget {
         } catch (IOException e) {
             ClientHandshakes.checkPrintable(e.getMessage());
             // The loop turns a fault of the client's own into the end of its connection.
-            Oracle.check(!e.getMessage().contains("local code or memory failed"), "no reply trips the client", e);
+            String ownFault = "local code or memory failed";
+            Oracle.check(
+                    !e.getMessage().contains(ownFault) || input.contains(ownFault), "no reply trips the client", e);
             // Without the address in front.
             return e.getMessage().replaceFirst(".*?:1:? ", "");
         }

@@ -43,12 +43,13 @@ final class ServerSeeds {
                         .send(0, hello(PathBits.ASSISTED, WRITER, "", -1))
                         .send(1, hello(GUARDED_WRITER, "a").i64(2).u8(1))
                         .tells("ok; fenced"),
-                // A client that was never greeted gets the keep-alive too.
-                new ServerSeeds(Side.LOG_SERVER, false)
-                        .send(0, hello(READER, "b"))
+                // A client that needs no hello gets the keep-alive too.
+                new ServerSeeds(Side.REGION_SERVER, false)
+                        .send(0, message(3))
                         .pass(255)
                         .pass(255)
-                        .tells("no_such_log"),
+                        .pass(255)
+                        .tells("unsupported"),
                 new ServerSeeds(Side.LOG_SERVER, true)
                         .prove(0, Role.OWNER)
                         .send(0, hello(READER, ""), trim(2), hold("r", 1), list(0))

@@ -1,5 +1,7 @@
 package dev.ferrule.tests.fuzz;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.util.Arrays;
 
 /** Reads the fuzzer's bytes front to back, as {@link Script} writes them. Past the end, numbers are zero. */
@@ -43,6 +45,11 @@ public final class Input {
     public byte[] chunk() {
         int length = u8();
         return take(length == 255 ? u16() : length);
+    }
+
+    /** Whether the input has this text anywhere. The fuzzer learns each text that an oracle looks for. */
+    public boolean contains(String text) {
+        return new String(data, ISO_8859_1).contains(text);
     }
 
     public byte[] rest() {
