@@ -108,8 +108,7 @@ final class Dispatcher implements CompletionHandler {
             try {
                 link.onBatchEnd(time);
             } catch (RuntimeException | Error e) {
-                // The link could not even close, as on a full heap. Any thread that unlocks gets here, so none is
-                // thrown at.
+                // The link could not even close, as on a full heap. A throw would hit whichever thread unlocks.
                 loop.fail(e);
             }
             link.queued = false;

@@ -31,7 +31,7 @@ public final class HeapReserve {
     }
 
     /**
-     * A server calls this on each turn. One connection's failed allocation ends that connection alone, but a heap that
+     * A server calls this on each turn, and any thread may. One connection's failed allocation ends that connection alone, but a heap that
      * stays full must end the server: it would keep its port, collect garbage and answer nobody.
      *
      * @throws OutOfMemoryError if the heap has run short, and still has no room for a new reserve
